@@ -1,0 +1,90 @@
+//! The project's own commands. This crate has no dependencies, so that it builds when nothing else does.
+
+mod checks;
+mod step;
+
+use std::{env, ffi::OsString, process::ExitCode};
+
+use step::{Step, root};
+
+const USAGE: &str = "\
+Usage:
+  cargo xtask test [CRATE]                         format check, clippy, tests, doctests and docs
+  cargo xtask bench [WORKLOAD] [--json]            statecast beside its peers (more under bench --help)
+  cargo xtask bench trace FILE --rate HZ [--json]  the bandwidth of each on a motion trace";
+
+#[derive(Debug, PartialEq)]
+enum Task {
+    Help,
+    Test { only: Option<String> },
+    Bench { arguments: Vec<OsString> },
+}
+
+impl Task {
+    fn parse(arguments: &[OsString]) -> Result<Self, String> {
+        let Some((task, rest)) = arguments.split_first() else { return Err(format!("name a task\n\n{USAGE}")) };
+        match (task.to_str(), rest) {
+            (Some("help" | "--help" | "-h"), _) => Ok(Self::Help),
+            (Some("bench"), _) => Ok(Self::Bench { arguments: rest.to_vec() }),
+            (Some("test"), []) => Ok(Self::Test { only: None }),
+            (Some("test"), [flag]) if flag == "--help" || flag == "-h" => Ok(Self::Help),
+            (Some("test"), [name]) => Ok(Self::Test { only: Some(name.to_string_lossy().into_owned()) }),
+            (Some("test"), _) => Err(format!("`test` takes at most one crate\n\n{USAGE}")),
+            _ => Err(format!("there is no task {task:?}\n\n{USAGE}")),
+        }
+    }
+
+    fn run(self) -> Result<(), String> {
+        match self {
+            Self::Help => {
+                println!("{USAGE}");
+                Ok(())
+            }
+            Self::Test { only } => checks::run(only.as_deref()),
+            // Stays in the caller's folder, so that a relative path to a trace means what they typed.
+            Self::Bench { arguments } => Step::cargo(["run", "--release", "--manifest-path"])
+                .with([root().join("bench/Cargo.toml")])
+                .with(["--"])
+                .with(arguments)
+                .run(),
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = env::args_os().skip(1).collect();
+    match Task::parse(&arguments).and_then(Task::run) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(message) => {
+            eprintln!("xtask: {message}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(line: &str) -> Result<Task, String> {
+        Task::parse(&line.split_whitespace().map(OsString::from).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn bench_passes_its_arguments_on() {
+        assert_eq!(parse("bench arena --json"), Ok(Task::Bench { arguments: vec!["arena".into(), "--json".into()] }));
+    }
+
+    #[test]
+    fn test_takes_at_most_one_crate() {
+        assert_eq!(parse("test"), Ok(Task::Test { only: None }));
+        assert_eq!(parse("test statecast"), Ok(Task::Test { only: Some("statecast".into()) }));
+        assert!(parse("test a b").unwrap_err().contains("at most one crate"));
+    }
+
+    #[test]
+    fn an_unknown_task_is_named_beside_the_usage() {
+        let error = parse("tset").unwrap_err();
+        assert!(error.contains("\"tset\"") && error.contains("cargo xtask test"), "{error}");
+    }
+}
