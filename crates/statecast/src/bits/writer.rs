@@ -1,0 +1,178 @@
+use std::ops::Range;
+
+use super::low_bits;
+
+/// A growing string of bits.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct BitWriter {
+    words: Vec<u64>,
+    /// The bits after the last whole word. Everything above `fill` is zero.
+    tail: u64,
+    /// Always below 64.
+    fill: u32,
+}
+
+impl BitWriter {
+    pub(crate) fn new() -> Self {
+        Self::default()
+    }
+
+    /// The number of bits written.
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.words.len() * 64 + self.fill as usize
+    }
+
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Forgets the bits and keeps the allocation.
+    #[inline]
+    pub(crate) fn clear(&mut self) {
+        self.words.clear();
+        (self.tail, self.fill) = (0, 0);
+    }
+
+    /// Keeps the first `bits` bits, or all of them if there are fewer.
+    pub(crate) fn truncate(&mut self, bits: usize) {
+        if bits < self.len() {
+            self.fill = (bits % 64) as u32;
+            self.tail = low_bits(self.word(bits / 64), self.fill);
+            self.words.truncate(bits / 64);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn bit(&mut self, bit: bool) {
+        self.put(u64::from(bit), 1);
+    }
+
+    /// Writes the low `count` bits of `value`, at most 64.
+    #[inline]
+    pub(crate) fn bits(&mut self, value: u64, count: u32) {
+        debug_assert!(count <= 64);
+        self.put(low_bits(value, count), count);
+    }
+
+    /// Writes `(value, count)` pairs, each with a count below 64 and no bit set above it. Faster than repeated calls
+    /// to [`Self::bits`], because the unfinished word stays in registers.
+    #[inline]
+    pub(crate) fn codes(&mut self, codes: impl Iterator<Item = (u64, u32)>) {
+        let (mut tail, mut fill) = (self.tail, self.fill);
+        for (value, count) in codes {
+            debug_assert!(count < 64 && value >> count == 0);
+            tail |= value << fill;
+            fill += count;
+            if fill >= 64 {
+                self.words.push(tail);
+                fill -= 64;
+                tail = value >> (count - fill);
+            }
+        }
+        (self.tail, self.fill) = (tail, fill);
+    }
+
+    /// Writes `value` in the Exp-Golomb code of order 0.
+    #[inline]
+    pub(crate) fn uint(&mut self, value: u64) {
+        self.golomb(value, 0);
+    }
+
+    /// Writes `value` in the Exp-Golomb code of `order`, which is below 64.
+    #[inline]
+    pub(crate) fn golomb(&mut self, value: u64, order: u32) {
+        debug_assert!(order < 64);
+        // Only the largest value wraps, and the 64 bits below its lost top bit are indeed zero.
+        let quotient = (value >> order).wrapping_add(1);
+        let zeros = quotient.checked_ilog2().unwrap_or(64);
+        let rest = low_bits(quotient, zeros);
+        let head = 2 * zeros + 1;
+        if head + order < 64 {
+            self.put((low_bits(value, order) << head) | ((rest << 1 | 1) << zeros), head + order);
+        } else {
+            self.put(0, zeros);
+            self.put(1, 1);
+            self.put(rest, zeros);
+            self.bits(value, order);
+        }
+    }
+
+    /// Writes 0, -1, 1, -2 and so on as [`Self::uint`] writes 0, 1, 2, 3.
+    #[inline]
+    pub(crate) fn int(&mut self, value: i64) {
+        self.uint(((value << 1) ^ (value >> 63)) as u64);
+    }
+
+    /// Writes the bytes where the stream stands, with no length and no padding.
+    pub(crate) fn bytes(&mut self, bytes: &[u8]) {
+        let (words, rest) = bytes.as_chunks();
+        self.put_words(words.iter().map(|&word| u64::from_le_bytes(word)));
+        self.codes(rest.iter().map(|&byte| (u64::from(byte), 8)));
+    }
+
+    #[inline]
+    pub(crate) fn append(&mut self, other: &Self) {
+        self.put_words(other.words.iter().copied());
+        self.put(other.tail, other.fill);
+    }
+
+    /// Appends the bits of `other` in `range`, which must lie within it.
+    #[inline]
+    pub(crate) fn append_range(&mut self, other: &Self, range: Range<usize>) {
+        debug_assert!(range.start <= range.end && range.end <= other.len());
+        let (first, last) = (range.start / 64, range.end / 64);
+        let (skip, keep) = ((range.start % 64) as u32, (range.end % 64) as u32);
+        let head = other.word(first) >> skip;
+        if first == last {
+            self.bits(head, keep - skip);
+        } else {
+            self.put(head, 64 - skip);
+            self.put_words(other.words[first + 1..last].iter().copied());
+            self.bits(other.word(last), keep);
+        }
+    }
+
+    /// Appends the bits to `out`, padded with zeros to a whole byte.
+    pub(crate) fn write_to(&self, out: &mut Vec<u8>) {
+        out.reserve(self.len().div_ceil(8));
+        out.extend(self.words.iter().flat_map(|word| word.to_le_bytes()));
+        out.extend_from_slice(&self.tail.to_le_bytes()[..self.fill.div_ceil(8) as usize]);
+    }
+
+    pub(crate) fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        self.write_to(&mut bytes);
+        bytes
+    }
+
+    #[inline]
+    fn word(&self, index: usize) -> u64 {
+        self.words.get(index).copied().unwrap_or(self.tail)
+    }
+
+    /// `value` has no bit set above `count`.
+    #[inline]
+    fn put(&mut self, value: u64, count: u32) {
+        self.tail |= value << self.fill;
+        if self.fill + count >= 64 {
+            self.words.push(self.tail);
+            self.tail = overflow(value, self.fill);
+        }
+        self.fill = (self.fill + count) % 64;
+    }
+
+    #[inline]
+    fn put_words(&mut self, words: impl Iterator<Item = u64>) {
+        let (mut tail, fill) = (self.tail, self.fill);
+        self.words.extend(words.map(|word| std::mem::replace(&mut tail, overflow(word, fill)) | word << fill));
+        self.tail = tail;
+    }
+}
+
+/// The bits that `value << shift` loses. Two shifts, since one by 64 is not defined.
+#[inline]
+fn overflow(value: u64, shift: u32) -> u64 {
+    value >> 1 >> (63 - shift)
+}
