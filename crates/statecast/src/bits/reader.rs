@@ -80,7 +80,21 @@ impl<'a> BitReader<'a> {
         self.golomb(0)
     }
 
+    #[inline]
     pub(crate) fn golomb(&mut self, order: u32) -> Result<u64, Malformed> {
+        let ahead = self.peek();
+        let zeros = ahead.trailing_zeros();
+        let head = 2 * zeros + 1;
+        if head.saturating_add(order) > Self::PEEK {
+            return self.long_golomb(order);
+        }
+        self.skip(head + order)?;
+        let quotient = (1 << zeros | low_bits(ahead >> (zeros + 1), zeros)) - 1;
+        Ok(quotient << order | low_bits(ahead >> head, order))
+    }
+
+    #[cold]
+    fn long_golomb(&mut self, order: u32) -> Result<u64, Malformed> {
         let mut zeros = self.peek().trailing_zeros().min(Self::PEEK);
         self.skip(zeros)?;
         while !self.bit()? {

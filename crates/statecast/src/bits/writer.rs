@@ -81,22 +81,28 @@ impl BitWriter {
     }
 
     /// Writes `value` in the Exp-Golomb code of `order`, which is below 64.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn golomb(&mut self, value: u64, order: u32) {
         debug_assert!(order < 64);
+        let quotient = (value >> order).saturating_add(1);
+        let zeros = quotient.ilog2();
+        let head = 2 * zeros + 1;
+        if head + order >= 64 {
+            return self.long_golomb(value, order);
+        }
+        let rest = quotient ^ 1 << zeros;
+        self.put(low_bits(value, order) << head | (rest << 1 | 1) << zeros, head + order);
+    }
+
+    #[cold]
+    fn long_golomb(&mut self, value: u64, order: u32) {
         // Only the largest value wraps, and the 64 bits below its lost top bit are indeed zero.
         let quotient = (value >> order).wrapping_add(1);
         let zeros = quotient.checked_ilog2().unwrap_or(64);
-        let rest = low_bits(quotient, zeros);
-        let head = 2 * zeros + 1;
-        if head + order < 64 {
-            self.put((low_bits(value, order) << head) | ((rest << 1 | 1) << zeros), head + order);
-        } else {
-            self.put(0, zeros);
-            self.put(1, 1);
-            self.put(rest, zeros);
-            self.bits(value, order);
-        }
+        self.put(0, zeros);
+        self.put(1, 1);
+        self.bits(quotient, zeros);
+        self.bits(value, order);
     }
 
     /// Writes 0, -1, 1, -2 and so on as [`Self::uint`] writes 0, 1, 2, 3.

@@ -50,6 +50,13 @@ pub(super) fn bit_length(value: u32) -> u32 {
     32 - value.leading_zeros()
 }
 
+/// The base-2 logarithm of a number from 1 up, in 128ths, read from its exponent and top bits. It is at most 0.09 too
+/// low, the same on every machine, and unlike an integer logarithm it vectorises on every target.
+#[inline]
+pub(super) fn log2_128ths(value: f32) -> u32 {
+    (value.to_bits() >> 16).wrapping_sub(127 << 7)
+}
+
 /// The truncated binary code of one of `choices` values, and its length. A single choice takes no bits.
 #[inline]
 pub(super) fn choice_code(value: u32, choices: u32) -> (u64, u32) {

@@ -7,7 +7,8 @@
 //! | Part | Module | Idea |
 //! |---|---|---|
 //! | The block's slots; who carries a field | [`members`] | Interpolative code: runs are free, clusters cheap |
-//! | A field against the client's samples | [`changes`] | Extrapolate as far as this block's motion deserves |
+//! | A field against the client's samples | [`changes`] | Extrapolate each lane as far as its motion deserves |
+//! | The same, for up to four entities | [`few`] | No lane headers: each value's speed sets its code |
 //! | A field with no samples | [`values`] | Against the default, a centre or the value before |
 //! | One lane of either | [`residuals`] | A Rice code with a short escape, or a fixed width |
 //!
@@ -21,15 +22,18 @@
 //! lanes are the caller's to get right.
 
 mod changes;
+mod few;
 mod integer;
 mod members;
+mod past;
 mod residuals;
 #[cfg(test)]
 mod tests;
 mod values;
 
-pub(crate) use changes::{Past, read_changes, write_changes};
+pub(crate) use changes::{read_changes, write_changes};
 pub(crate) use members::{read_slots, read_subset, write_slots, write_subset};
+pub(crate) use past::Past;
 pub(crate) use values::{read_values, write_values};
 
 /// The most entities in a block.

@@ -5,8 +5,10 @@
 //! Rice on a bell curve, and a long tail costs only its logarithm. Beyond the last group comes an escape, which gives
 //! the value against its anchor: a teleport costs about its own length, and so does the false speed that it leaves.
 
+use std::hint::select_unpredictable;
+
 use super::MAX_ENTITIES;
-use super::integer::{Width, bit_length, choice_code, read_choice, read_sized, read_unary, sized_code};
+use super::integer::{Width, bit_length, choice_code, log2_128ths, read_choice, read_sized, read_unary, sized_code};
 use crate::bits::{BitReader, BitWriter, Malformed, low_bits};
 
 /// What both ends know about a lane. The slices have one element per entity.
@@ -74,11 +76,8 @@ const MAX_ORDER: u32 = 31;
 impl Code {
     /// The bits that name this code, and their length. `previous` is that of the field's last lane that had residuals:
     /// if there is one, the first bit says "the same". Then come, in unary: Rice, no residuals, flagged Rice, fixed.
-    #[inline]
+    #[inline(always)]
     fn header(self, previous: Option<Self>, width: Width) -> (u64, u32) {
-        if previous == Some(self) {
-            return (1, 1);
-        }
         let ((kind, kind_length), (rest, rest_length)) = match self {
             Self::Rice { order, flagged } => (
                 if flagged { (0b100, 3) } else { (0b1, 1) },
@@ -91,7 +90,13 @@ impl Code {
             Self::Fixed(bits) => ((0b000, 3), choice_code(width.bits() - bits, width.bits())),
         };
         let same = u32::from(previous.is_some());
-        ((kind | rest << kind_length) << same, same + kind_length + rest_length)
+        let named = ((kind | rest << kind_length) << same, same + kind_length + rest_length);
+        select_unpredictable(previous == Some(self), (1, 1), named)
+    }
+
+    #[inline(always)]
+    fn header_length(self, previous: Option<Self>, width: Width) -> u32 {
+        self.header(previous, width).1
     }
 
     fn read(r: &mut BitReader<'_>, previous: Option<Self>, width: Width) -> Result<Self, Malformed> {
@@ -131,13 +136,6 @@ impl Code {
     }
 }
 
-/// The base-2 logarithm of a positive number, in 128ths, read from its exponent and top bits. It is at most 0.09 too
-/// low, the same on every machine, and unlike an integer logarithm it vectorises on every target.
-#[inline]
-pub(super) fn log2_128ths(value: f32) -> u32 {
-    (value.to_bits() >> 16).wrapping_sub(127 << 7)
-}
-
 /// A lane's residuals and the code chosen for them. It can be reused from lane to lane.
 #[derive(Debug)]
 pub(super) struct Plan {
@@ -174,27 +172,29 @@ impl Plan {
 
         let longest = bit_length(union);
         (self.longest, self.code) = (longest, Code::Fixed(longest));
-        let mut least = self.code.header(previous, width).1 + count * longest;
+        let fixed = self.code.header_length(previous, width) + count * longest;
         if longest == 0 {
-            return least;
+            return fixed;
         }
 
         // The mean logarithm is close to the best order and, unlike the mean, is hardly moved by a teleport.
         let lowest = ((logs / (count - stayed)) >> 7).saturating_sub(2).min(MAX_ORDER + 1 - ORDERS);
         let lengths: u64 = residuals.iter().map(|&r| LENGTHS[((r >> lowest) as usize).min(LENGTHS.len() - 1)]).sum();
+        // Each candidate is its cost above its number, so that the least is found without a branch.
+        let mut best = u32::MAX;
         for step in 0..ORDERS {
             let order = lowest + step;
             let plain = u32::from((lengths >> (16 * step)) as u16) + count * order;
             let with_flags = plain + resting - stayed * (order + 1);
             for (flagged, body) in [(false, plain), (true, with_flags)] {
-                let code = Code::Rice { order, flagged };
-                let cost = body + code.header(previous, width).1;
-                if cost < least {
-                    (least, self.code) = (cost, code);
-                }
+                let cost = body + Code::Rice { order, flagged }.header_length(previous, width);
+                best = best.min(cost << 6 | order << 1 | u32::from(flagged));
             }
         }
-        least
+        if best >> 6 < fixed {
+            self.code = Code::Rice { order: best >> 1 & MAX_ORDER, flagged: best & 1 == 1 };
+        }
+        fixed.min(best >> 6)
     }
 
     /// Writes the lane. The arguments must be those last given to [`Self::choose`].
@@ -203,7 +203,7 @@ impl Plan {
             return self.write_body(w, code, now, guess);
         }
         let (start, fixed) = (w.len(), Code::Fixed(self.longest));
-        let limit = start + fixed.header(*previous, guess.width).1 as usize + now.len() * self.longest as usize;
+        let limit = start + fixed.header_length(*previous, guess.width) as usize + now.len() * self.longest as usize;
         // Escapes are priced low, so a lane full of them can turn out longer than at a fixed width.
         for code in [self.code, fixed] {
             let (header, length) = code.header(*previous, guess.width);
@@ -234,7 +234,7 @@ impl Plan {
                     w.codes(residuals.enumerate().zip(resting).map(|((index, residual), resting)| {
                         let ((code, length), flag) = (rice((index, residual)), u32::from(resting));
                         let moved = (code << flag | u64::from(flag), length + flag);
-                        std::hint::select_unpredictable(resting & (residual == 0), (0, 1), moved)
+                        select_unpredictable(resting & (residual == 0), (0, 1), moved)
                     }));
                 } else {
                     w.codes(residuals.enumerate().map(rice));

@@ -18,7 +18,7 @@ impl Random {
 
     /// Small blocks have paths of their own, so they come up often.
     fn count(&mut self) -> usize {
-        let limit = [4, 64][self.below(2) as usize];
+        let limit = [6, 64][self.below(2) as usize];
         1 + self.below(limit) as usize
     }
 
@@ -179,7 +179,7 @@ fn changes_round_trip_and_never_cost_much_more_than_absolute_values() {
         let past = Past { newer: &newer, older: if gap == 0 { &[] } else { &older }, age, gap };
         let absolute: usize = widths.iter().map(|&width| usize::from(width) * count).sum();
         let bits = changes_bits(&widths, count, &now, &past);
-        assert!(bits <= absolute + 2 + 9 * widths.len(), "{bits} bits for {count} of {widths:?}");
+        assert!(bits <= absolute + 11 * widths.len(), "{bits} bits for {count} of {widths:?}");
     }
 }
 
@@ -236,6 +236,23 @@ fn values_that_jump_are_not_extrapolated() {
         let bits = changes_bits(&[8], count, &now, &Past { newer: &newer, older: &older, age: 3, gap: 1 });
         assert!(bits <= plain + 2, "{bits} bits against {plain} for {count}");
     }
+}
+
+#[test]
+fn jitter_in_the_speeds_of_walkers_is_evened_out() {
+    let mut random = Random(9);
+    let walking = |tick: u32| lane(|index| if index % 2 == 0 { 5_000 + 40 * tick } else { 5_000 - 40 * tick });
+    let older = walking(0).map(|lane| lane.map(|value| value + random.below(2) * 16 - 8));
+    let past = Past { newer: &walking(1), older: &older, age: 3, gap: 1 };
+    // Each one's own speed is 24 out after three ticks, which would take six bits.
+    assert!(changes_bits(&[32], 64, &walking(4), &past) <= 64 * 5 + 11);
+}
+
+#[test]
+fn a_lone_entity_pays_for_no_lane_headers() {
+    let [older, newer, now] = [0, 1, 4].map(|tick| [[100 + 4 * tick; 64], [900 - 4 * tick; 64], [0; 64]]);
+    let past = Past { newer: &newer, older: &older, age: 3, gap: 1 };
+    assert_eq!(changes_bits(&[32; 3], 1, &now, &past), 8);
 }
 
 #[test]
