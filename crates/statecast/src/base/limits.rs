@@ -6,3 +6,29 @@ pub const MIN_DATAGRAM: usize = 400;
 pub const MAX_DATAGRAM: usize = 1500;
 /// The longest text of a disconnect reason, in bytes. A longer one is cut.
 pub const MAX_REASON: usize = 256;
+/// The most entities in a world, counting despawned ones whose end some client has yet to acknowledge.
+pub const MAX_ENTITIES: usize = 1 << 22;
+/// The largest encoded value of one field, in bytes.
+pub const MAX_VALUE: usize = 4 << 20;
+/// The most parts in one value: every number, text, item and member counts as one.
+pub const MAX_PARTS: usize = 1 << 20;
+/// How deeply types and dynamic values may nest.
+pub const MAX_NESTING: usize = 24;
+/// The longest name in a schema, in bytes.
+pub const MAX_NAME: usize = 128;
+/// The most fields in a component, members in a struct or variants in an enum.
+pub const MAX_FIELDS: usize = 256;
+/// The most components, prefabs and calls in a schema, together.
+pub const MAX_DEFINITIONS: usize = 1 << 16;
+/// The largest encoded schema, defaults and prefab values included, in bytes.
+pub const MAX_SCHEMA: usize = 16 << 20;
+/// The most ancestors that an entity may have.
+pub const MAX_DEPTH: usize = 256;
+/// How many channels reliable calls may use, numbered from 0.
+pub const CALL_CHANNELS: u8 = 8;
+/// The largest encoded arguments of an unreliable call, in bytes, so that it fits any datagram.
+pub const MAX_UNRELIABLE_CALL: usize = 320;
+/// The most reliable calls that one end may have sent on a connection without learning their outcome.
+pub const MAX_OPEN_CALLS: usize = 4096;
+/// The most bytes of reliable calls that one end keeps for a connection until they are acknowledged.
+pub const MAX_OPEN_CALL_BYTES: usize = 16 << 20;

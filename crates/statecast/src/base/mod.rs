@@ -1,6 +1,19 @@
+//! Ids, time, limits and errors: what every other part stands on.
+
 mod connection;
+mod entity;
+mod error;
 pub mod limits;
+mod name;
+mod slots;
 mod time;
 
 pub use connection::{Capacity, ClientId, DisconnectReason, Stats};
+pub use entity::EntityId;
+pub use error::{Error, ErrorKind};
+pub use name::Name;
+pub(crate) use slots::{Run, Slot, SlotSet, ones, tidy};
 pub use time::{Tick, Time};
+
+/// Seeded alike everywhere. Even so, nothing that is sent or reported may follow its order.
+pub(crate) type Map<K, V> = std::collections::HashMap<K, V, foldhash::fast::FixedState>;

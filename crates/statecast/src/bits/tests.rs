@@ -31,7 +31,7 @@ fn bits_fill_bytes_from_the_low_end_and_are_padded_with_zeros() {
     w.write_to(&mut out);
     assert_eq!((w.len(), out), (11, vec![7, 0b0010_0001, 0b011]));
     w.clear();
-    assert!(w.is_empty() && w.to_bytes().is_empty());
+    assert!(w.len() == 0 && w.to_bytes().is_empty());
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn appending_equals_writing_bit_by_bit() {
     for (offset, len) in sizes.into_iter().flat_map(|offset| sizes.map(|len| (offset, len))) {
         let source = patterned(len);
         let (mut fast, mut slow) = (patterned(offset), patterned(offset));
-        fast.append(&source);
+        fast.append_range(&source, 0..source.len());
         pattern(0..len, &mut slow);
         for (start, end) in sizes.into_iter().flat_map(|start| sizes.map(|end| (start, end))) {
             if start <= end && end <= len {

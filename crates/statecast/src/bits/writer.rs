@@ -23,11 +23,6 @@ impl BitWriter {
         self.words.len() * 64 + self.fill as usize
     }
 
-    #[inline]
-    pub(crate) fn is_empty(&self) -> bool {
-        self.len() == 0
-    }
-
     /// Forgets the bits and keeps the allocation.
     #[inline]
     pub(crate) fn clear(&mut self) {
@@ -116,12 +111,6 @@ impl BitWriter {
         let (words, rest) = bytes.as_chunks();
         self.put_words(words.iter().map(|&word| u64::from_le_bytes(word)));
         self.codes(rest.iter().map(|&byte| (u64::from(byte), 8)));
-    }
-
-    #[inline]
-    pub(crate) fn append(&mut self, other: &Self) {
-        self.put_words(other.words.iter().copied());
-        self.put(other.tail, other.fill);
     }
 
     /// Appends the bits of `other` in `range`, which must lie within it.

@@ -1,0 +1,125 @@
+//! Where entities sit. Slots come in pages of 64, so that a set of them is one word per page.
+
+/// An entity's place in the store. A server and its clients use the same one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Slot(pub(crate) u32);
+
+impl Slot {
+    pub(crate) fn at(page: u32, index: usize) -> Slot {
+        Slot(page << 6 | index as u32)
+    }
+
+    pub(crate) fn page(self) -> u32 {
+        self.0 >> 6
+    }
+
+    /// Its place within its page.
+    pub(crate) fn index(self) -> usize {
+        (self.0 & 63) as usize
+    }
+
+    pub(crate) fn bit(self) -> u64 {
+        1 << self.index()
+    }
+
+    pub(crate) fn run(self) -> Run {
+        Run { page: self.page(), mask: self.bit() }
+    }
+}
+
+/// Some of the slots of one page.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Run {
+    pub(crate) page: u32,
+    pub(crate) mask: u64,
+}
+
+impl Run {
+    pub(crate) fn slots(self) -> impl Iterator<Item = Slot> {
+        ones(self.mask).map(move |index| Slot::at(self.page, index))
+    }
+
+    /// Those of its slots that are also in `mask`.
+    pub(crate) fn only(self, mask: u64) -> Run {
+        Run { page: self.page, mask: self.mask & mask }
+    }
+
+    pub(crate) fn len(self) -> usize {
+        self.mask.count_ones() as usize
+    }
+}
+
+/// The positions of the set bits, lowest first.
+pub(crate) fn ones(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let index = (mask != 0).then(|| mask.trailing_zeros() as usize);
+        mask &= mask.wrapping_sub(1);
+        index
+    })
+}
+
+/// Sorts runs by page and leaves one, not empty, per page.
+pub(crate) fn tidy(runs: &mut Vec<Run>) {
+    runs.sort_unstable_by_key(|run| run.page);
+    runs.dedup_by(|next, kept| {
+        let same = next.page == kept.page;
+        if same {
+            kept.mask |= next.mask;
+        }
+        same
+    });
+    runs.retain(|run| run.mask != 0);
+}
+
+/// A bit per slot.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct SlotSet(Vec<u64>);
+
+impl SlotSet {
+    #[inline]
+    pub(crate) fn page(&self, page: u32) -> u64 {
+        self.0.get(page as usize).copied().unwrap_or(0)
+    }
+
+    #[inline]
+    pub(crate) fn page_mut(&mut self, page: u32) -> &mut u64 {
+        if page as usize >= self.0.len() {
+            self.0.resize(page as usize + 1, 0);
+        }
+        &mut self.0[page as usize]
+    }
+
+    #[inline]
+    pub(crate) fn contains(&self, slot: Slot) -> bool {
+        self.page(slot.page()) & slot.bit() != 0
+    }
+
+    pub(crate) fn add(&mut self, run: Run) {
+        if run.mask != 0 {
+            *self.page_mut(run.page) |= run.mask;
+        }
+    }
+
+    pub(crate) fn remove(&mut self, run: Run) {
+        if let Some(word) = self.0.get_mut(run.page as usize) {
+            *word &= !run.mask;
+        }
+    }
+
+    pub(crate) fn set(&mut self, slot: Slot, member: bool) {
+        if member { self.add(slot.run()) } else { self.remove(slot.run()) }
+    }
+
+    /// Whether nothing was ever added: the cheap test that lets a caller skip a whole feature.
+    pub(crate) fn is_unused(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(crate) fn runs(&self) -> impl Iterator<Item = Run> {
+        (0..).zip(&self.0).filter(|(_, mask)| **mask != 0).map(|(page, &mask)| Run { page, mask })
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.0.fill(0);
+    }
+}

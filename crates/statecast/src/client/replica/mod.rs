@@ -1,0 +1,110 @@
+//! Applies the server's state to the client's world.
+
+mod arrivals;
+mod reassembly;
+
+use std::collections::VecDeque;
+
+pub(super) use arrivals::Arrivals;
+use reassembly::Reassembly;
+
+use super::ClientEvent;
+use crate::base::{EntityId, Slot, SlotSet, Tick};
+use crate::bits::{BitReader, Malformed};
+use crate::schema::PAWN;
+use crate::store::FIRST_LOCAL_PAGE;
+use crate::wire::{Decoder, Form, Fragment, Header, Kind, Samples};
+use crate::world::{Departure, State};
+
+#[derive(Debug)]
+pub(super) struct Replica {
+    pub(super) arrivals: Arrivals,
+    pub(super) decoder: Decoder,
+    reassembly: Reassembly,
+    pub(super) owned: SlotSet,
+    /// The slots that the server said something about owning, since the last step.
+    told: Vec<(Slot, bool)>,
+    pub(super) pawn: Option<EntityId>,
+}
+
+impl Replica {
+    pub(super) fn new(memory: usize) -> Replica {
+        let (arrivals, decoder, reassembly) = (Arrivals::default(), Decoder::new(memory), Reassembly::default());
+        Replica { arrivals, decoder, reassembly, owned: SlotSet::default(), told: Vec::new(), pawn: None }
+    }
+
+    /// Applies one item of a packet that is not late.
+    pub(super) fn apply(
+        &mut self,
+        state: &mut State,
+        header: &Header,
+        kind: Kind,
+        r: &mut BitReader,
+    ) -> Result<(), Malformed> {
+        if kind != Kind::Fragment {
+            return self.block(
+                state,
+                header.tick,
+                Form::read(kind, Samples::usual(header.tick, header.horizon), r)?,
+                r,
+            );
+        }
+        let fragment = Fragment::read(r, header.tick)?;
+        let tick = fragment.tick;
+        if let Some(unit) = self.reassembly.add(fragment, self.decoder.memory)? {
+            let r = &mut BitReader::new(&unit);
+            while let Some(kind) = Kind::read(r)? {
+                self.block(state, tick, Form::read(kind, None, r)?, r)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn block(&mut self, state: &mut State, tick: Tick, form: Form, r: &mut BitReader) -> Result<(), Malformed> {
+        state.store.now = tick;
+        self.decoder.block(state, form, r)?;
+        if let Form::Enter { owned } | Form::Refresh { owned, .. } = form {
+            let news = self.decoder.slots().filter(|slot| self.owned.contains(*slot) != owned);
+            self.told.extend(news.map(|slot| (slot, owned)));
+        }
+        Ok(())
+    }
+
+    /// Raises the events of all that has been applied or written since the last time.
+    pub(super) fn finish_step(
+        &mut self,
+        state: &mut State,
+        controller: Option<EntityId>,
+        events: &mut VecDeque<ClientEvent>,
+    ) {
+        let ended = state.lives.ended.iter().map(|ended| ended.0);
+        for slot in self.told.iter().filter(|told| !told.1).map(|told| told.0).chain(ended) {
+            if self.owned.contains(slot) {
+                self.owned.remove(slot.run());
+                events.push_back(ClientEvent::OwnershipLost { entity: state.store.pages.id(slot) });
+            }
+        }
+        let lives = state.finish_step(|event| events.push_back(ClientEvent::World(event)));
+        state.store.take_changes(|_, _| {});
+        lives.ended.into_iter().for_each(|(slot, _)| state.release(slot));
+        for (slot, owned) in self.told.drain(..) {
+            if owned && state.store.pages.alive.contains(slot) && !self.owned.contains(slot) {
+                self.owned.add(slot.run());
+                events.push_back(ClientEvent::OwnershipGained { entity: state.store.pages.id(slot) });
+            }
+        }
+        let slot = |entity: EntityId| state.store.pages.slot(entity);
+        let pawn = controller.and_then(slot).and_then(|controller| state.link(controller, PAWN));
+        let pawn = pawn.filter(|pawn| slot(*pawn).is_some_and(|slot| self.owned.contains(slot)));
+        if std::mem::replace(&mut self.pawn, pawn) != pawn {
+            events.push_back(ClientEvent::Possessed { pawn });
+        }
+    }
+
+    /// Ends every entity that is still the server's.
+    pub(super) fn end_all(&mut self, state: &mut State) {
+        let runs: Vec<_> = state.store.pages.alive.runs().filter(|run| run.page < FIRST_LOCAL_PAGE).collect();
+        runs.into_iter().flat_map(|run| run.slots()).for_each(|slot| state.end(slot, Departure::Disconnected));
+        self.reassembly = Reassembly::default();
+    }
+}

@@ -1,0 +1,184 @@
+//! Reliable, ordered messages, cut into numbered segments that are sent again until they are acknowledged.
+//!
+//! Segments are acknowledged by number, not by packet, so a late packet still delivers them.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::base::Time;
+use crate::bits::{BitReader, BitWriter, Malformed};
+use crate::wire::{read_below, restore};
+
+const SEGMENT: usize = 256;
+/// How far past the oldest unacknowledged segment a sender may go, which bounds what a receiver keeps.
+const WINDOW: usize = 1024;
+pub(super) const NUMBER_BITS: u32 = 24;
+/// Numbers start just short of wrapping on the wire, so that every connection exercises the wrap.
+pub(super) const FIRST_NUMBER: u64 = (1 << NUMBER_BITS) - 8;
+const MAX_RANGES: usize = 48;
+
+#[derive(Debug)]
+struct Segment {
+    /// None once it is withdrawn.
+    bytes: Option<(Arc<[u8]>, Range<usize>)>,
+    is_last: bool,
+    acked: bool,
+    sent: Time,
+    tries: u32,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Sender {
+    /// Counted from zero, whereas the wire counts from `FIRST_NUMBER`.
+    first: u64,
+    segments: VecDeque<Segment>,
+}
+
+impl Sender {
+    /// Roughly the bytes that are not yet acknowledged.
+    pub(super) fn backlog(&self) -> usize {
+        self.segments.len() * SEGMENT
+    }
+
+    /// How many segments have been acknowledged, with none missing.
+    pub(super) fn acked(&self) -> u64 {
+        self.first
+    }
+
+    /// Returns the numbers of its segments. A message is never empty.
+    pub(super) fn push(&mut self, message: Vec<u8>) -> Range<u64> {
+        let (start, message) = (self.first + self.segments.len() as u64, Arc::<[u8]>::from(message));
+        self.segments.extend((0..message.len()).step_by(SEGMENT).map(|from| {
+            let to = message.len().min(from + SEGMENT);
+            let bytes = Some((message.clone(), from..to));
+            Segment { bytes, is_last: to == message.len(), acked: false, sent: Time::ZERO, tries: 0 }
+        }));
+        start..self.first + self.segments.len() as u64
+    }
+
+    /// From now on these go as empty placeholders. The receiver drops a message if it gets one in place of any part.
+    pub(super) fn withdraw(&mut self, numbers: Range<u64>) {
+        let [from, to] = [numbers.start, numbers.end].map(|number| number.saturating_sub(self.first) as usize);
+        self.segments.range_mut(from..to).for_each(|segment| segment.bytes = None);
+    }
+
+    /// Offers the next segment that is due, from `cursor` on, to `put`. Returns whether there was one and it was taken.
+    pub(super) fn send_next(
+        &mut self,
+        cursor: &mut usize,
+        (now, patience): (Time, Duration),
+        put: impl FnOnce(&dyn Fn(&mut BitWriter)) -> bool,
+    ) -> bool {
+        let is_due = |segment: &Segment| {
+            let backoff =
+                (patience * (1 << segment.tries.saturating_sub(2).min(4))).min(patience.max(Duration::from_secs(1)));
+            !segment.acked && (segment.tries == 0 || now.since(segment.sent) >= backoff)
+        };
+        let end = self.segments.len().min(WINDOW);
+        *cursor = (*cursor..end).find(|index| is_due(&self.segments[*index])).unwrap_or(end);
+        let Some(segment) = self.segments.get_mut(*cursor).filter(|_| *cursor < end) else { return false };
+        let taken = put(&|w| {
+            let bytes = segment.bytes.as_ref().map_or(&[][..], |(message, range)| &message[range.clone()]);
+            w.bits(FIRST_NUMBER + self.first + *cursor as u64, NUMBER_BITS);
+            w.bit(segment.is_last);
+            w.bits(bytes.len() as u64, 9);
+            w.bytes(bytes);
+        });
+        if taken {
+            (segment.sent, segment.tries) = (now, segment.tries.saturating_add(1));
+            *cursor += 1;
+        }
+        taken
+    }
+
+    /// Returns when a segment that this acknowledges was sent, if it was sent only once.
+    pub(super) fn read_ack(&mut self, r: &mut BitReader) -> Result<Option<Time>, Malformed> {
+        let base = FIRST_NUMBER + self.first;
+        let next = restore(r.bits(NUMBER_BITS)?, NUMBER_BITS, base + WINDOW as u64).unwrap_or(0);
+        let mut sample = None;
+        let mut ack = |numbers: Range<u64>| {
+            let [from, to] = [numbers.start, numbers.end].map(|at| at.saturating_sub(base).min(WINDOW as u64) as usize);
+            for segment in self.segments.iter_mut().take(to).skip(from).filter(|segment| segment.tries > 0) {
+                if !std::mem::replace(&mut segment.acked, true) && segment.tries == 1 {
+                    sample = sample.max(Some(segment.sent));
+                }
+            }
+        };
+        ack(0..next);
+        let mut end = next;
+        for _ in 0..read_below(r, MAX_RANGES + 1, "an ack has too many ranges")? {
+            let start = end + 1 + read_below(r, WINDOW, "an ack is out of range")? as u64;
+            end = start + 1 + read_below(r, WINDOW, "an ack is out of range")? as u64;
+            ack(start..end);
+        }
+        while self.segments.pop_front_if(|segment| segment.acked).is_some() {
+            self.first += 1;
+        }
+        Ok(sample)
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Receiver {
+    next: u64,
+    /// Segments that came early, and whether each ends a message.
+    early: BTreeMap<u64, (Vec<u8>, bool)>,
+    partial: Vec<u8>,
+    withdrawn: bool,
+    pub(super) owes_ack: bool,
+}
+
+impl Receiver {
+    pub(super) fn read_segment(&mut self, r: &mut BitReader) -> Result<(), Malformed> {
+        let number = restore(r.bits(NUMBER_BITS)?, NUMBER_BITS, FIRST_NUMBER + self.next + WINDOW as u64 - 1);
+        let (is_last, len) = (r.bit()?, r.bits(9)? as usize);
+        if len > SEGMENT {
+            return Err(Malformed("a segment is too long"));
+        }
+        let bytes = r.bytes(len)?;
+        if let Some(number) = number.and_then(|number| number.checked_sub(FIRST_NUMBER)).filter(|at| *at >= self.next) {
+            self.early.entry(number).or_insert((bytes, is_last));
+        }
+        self.owes_ack = true;
+        Ok(())
+    }
+
+    /// The next whole message, which is `None` inside if it was withdrawn.
+    pub(super) fn pop(&mut self, longest: usize) -> Result<Option<Option<Vec<u8>>>, Malformed> {
+        while let Some((bytes, is_last)) = self.early.remove(&self.next) {
+            self.next += 1;
+            self.withdrawn |= bytes.is_empty();
+            if self.partial.len() + bytes.len() > longest {
+                return Err(Malformed("a message is longer than its limit"));
+            }
+            self.partial.extend_from_slice(&bytes);
+            if is_last {
+                let message = std::mem::take(&mut self.partial);
+                return Ok(Some((!std::mem::take(&mut self.withdrawn)).then_some(message)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Every whole message must have been popped, so that `next` itself is missing.
+    pub(super) fn write_ack(&self, w: &mut BitWriter) {
+        let mut ranges: Vec<Range<u64>> = Vec::new();
+        for &number in self.early.keys() {
+            match ranges.last_mut() {
+                Some(range) if range.end == number => range.end += 1,
+                _ => ranges.push(number..number + 1),
+            }
+        }
+        ranges.truncate(MAX_RANGES);
+        w.bits(FIRST_NUMBER + self.next, NUMBER_BITS);
+        w.uint(ranges.len() as u64);
+        let mut end = self.next;
+        for range in ranges {
+            w.uint((range.start - end).saturating_sub(1));
+            w.uint(range.end - range.start - 1);
+            end = range.end;
+        }
+    }
+}

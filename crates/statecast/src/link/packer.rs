@@ -1,0 +1,81 @@
+use std::ops::Range;
+
+use crate::base::Capacity;
+use crate::bits::BitWriter;
+use crate::wire::Header;
+
+/// Lays items out in packets. Items are ranges of `arena`, which outlives one connection's packets, so what several
+/// connections need is written once.
+#[derive(Debug, Default)]
+pub(crate) struct Packer {
+    pub(crate) arena: BitWriter,
+    pieces: Vec<Range<usize>>,
+    /// Each packet's first piece.
+    packets: Vec<usize>,
+    /// In bits: what a packet may hold, what the last one holds, and all so far with room for headers.
+    largest: usize,
+    filled: usize,
+    used: usize,
+    room: usize,
+    packet: BitWriter,
+}
+
+impl Packer {
+    pub(crate) fn begin(&mut self, capacity: Capacity) {
+        self.pieces.clear();
+        self.packets.clear();
+        self.largest = 8 * (capacity.datagram - Header::LONGEST);
+        self.room = capacity.room.saturating_mul(8);
+        (self.filled, self.used) = (0, 0);
+    }
+
+    /// The most bits that one packet's items may take.
+    pub(crate) fn largest(&self) -> usize {
+        self.largest
+    }
+
+    /// The bits of items so far.
+    pub(crate) fn used(&self) -> usize {
+        self.used
+    }
+
+    pub(crate) fn packets(&self) -> usize {
+        self.packets.len()
+    }
+
+    /// Puts pieces, together at most `largest`, in one packet. Returns its index, or `None` if the transport is full.
+    pub(crate) fn place(&mut self, pieces: &[Range<usize>]) -> Option<usize> {
+        let bits: usize = pieces.iter().map(Range::len).sum();
+        let opens = self.packets.is_empty() || self.filled + bits > self.largest;
+        let packets = self.packets.len() + usize::from(opens);
+        if self.used + bits + packets * 8 * Header::LONGEST > self.room || packets > Header::MAX_PACKETS {
+            return None;
+        }
+        if opens {
+            self.packets.push(self.pieces.len());
+            self.filled = 0;
+        }
+        self.pieces.extend_from_slice(pieces);
+        self.filled += bits;
+        self.used += bits;
+        Some(packets - 1)
+    }
+
+    /// Places one item that is for this connection alone.
+    pub(crate) fn put(&mut self, write: impl FnOnce(&mut BitWriter)) -> Option<usize> {
+        let start = self.arena.len();
+        write(&mut self.arena);
+        self.place(std::slice::from_ref(&(start..self.arena.len())))
+    }
+
+    /// Appends one packet to `out`.
+    pub(crate) fn assemble(&mut self, index: usize, header: impl FnOnce(&mut BitWriter), out: &mut Vec<u8>) {
+        let end = self.packets.get(index + 1).copied().unwrap_or(self.pieces.len());
+        self.packet.clear();
+        header(&mut self.packet);
+        for piece in &self.pieces[self.packets[index]..end] {
+            self.packet.append_range(&self.arena, piece.clone());
+        }
+        self.packet.write_to(out);
+    }
+}

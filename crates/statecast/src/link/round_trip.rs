@@ -1,0 +1,29 @@
+use std::time::Duration;
+
+/// A smoothed round trip, with the gains of RFC 6298.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct RoundTrip {
+    smoothed: Option<Duration>,
+    variation: Duration,
+}
+
+impl RoundTrip {
+    pub(crate) fn sample(&mut self, sample: Duration) {
+        let sample = sample.min(Duration::from_secs(60));
+        (self.smoothed, self.variation) = match self.smoothed {
+            None => (Some(sample), sample / 2),
+            Some(old) => (Some((old * 7 + sample) / 8), (self.variation * 3 + old.abs_diff(sample)) / 4),
+        };
+    }
+
+    /// Zero until there is a sample.
+    pub(crate) fn get(&self) -> Duration {
+        self.smoothed.unwrap_or_default()
+    }
+
+    /// How long to wait for an acknowledgement before sending something again.
+    pub(crate) fn patience(&self) -> Duration {
+        let margin = (self.variation * 4).max(Duration::from_millis(20));
+        self.smoothed.map_or(Duration::from_millis(300), |smoothed| smoothed + margin.max(smoothed / 4))
+    }
+}

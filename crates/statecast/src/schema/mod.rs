@@ -1,0 +1,28 @@
+//! Types, values and definitions as data, and how a value becomes lanes or bytes.
+
+mod blob;
+pub(crate) mod check;
+mod definition;
+pub(crate) mod derive_support;
+mod encoding;
+mod lanes;
+mod mapping;
+mod registry;
+mod replicate;
+mod std_types;
+mod stored;
+mod types;
+mod value;
+
+pub(crate) use blob::{read_sized, read_text, write_sized, write_text};
+pub(crate) use definition::Definition;
+pub use definition::{Audience, CallDef, ComponentDef, FieldDef, PrefabDef, Route};
+pub(crate) use registry::{CallIndex, FIRST_OWN_FIELD, FieldInfo, OWNER, PARENT, PAWN};
+pub use registry::{ComponentId, FieldId, PrefabId, Schema};
+#[cfg(feature = "serde")]
+pub use replicate::Serde;
+pub use replicate::{Codec, Coded, Hints, NameHash, Replicate, Trigger};
+pub(crate) use stored::{Bytes, Item, Layout, Stored, list_key};
+pub(crate) use types::check_name;
+pub use types::{Float, Type};
+pub use value::Value;

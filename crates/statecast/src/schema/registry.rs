@@ -1,0 +1,397 @@
+//! The schema: definitions in the order in which they were added, checked and numbered.
+
+use std::ops::Range;
+
+use xxhash_rust::xxh64::xxh64;
+
+use super::types::{check_name, check_names};
+use super::{Audience, CallDef, ComponentDef, Definition, FieldDef, Layout, PrefabDef, Stored, Type, Value};
+use crate::base::limits::{CALL_CHANNELS, MAX_DEFINITIONS, MAX_SCHEMA};
+use crate::base::{Error, ErrorKind, Map, Name};
+
+/// A component's number in one [`Schema`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ComponentId(pub(crate) u32);
+
+/// A field's number in one [`Schema`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FieldId(pub(crate) u32);
+
+/// A prefab's number in one [`Schema`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct PrefabId(pub(crate) u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct CallIndex(pub(crate) u32);
+
+/// Links are fields of components that every schema starts with, so they travel as any other state does.
+const BUILT_IN: [(&str, &str); 3] =
+    [("statecast.Parent", "entity"), ("statecast.Owner", "entity"), ("statecast.Controller", "pawn")];
+pub(crate) const PARENT: FieldId = FieldId(1);
+pub(crate) const OWNER: FieldId = FieldId(3);
+pub(crate) const PAWN: FieldId = FieldId(5);
+/// The first field of the game's first component, after its presence.
+pub(crate) const FIRST_OWN_FIELD: FieldId = FieldId(7);
+
+#[derive(Clone, Debug)]
+pub(crate) struct FieldInfo {
+    pub(crate) def: FieldDef,
+    pub(crate) component: ComponentId,
+    pub(crate) layout: Layout,
+    pub(crate) default: Stored,
+    pub(crate) has_references: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct ComponentInfo {
+    pub(crate) def: ComponentDef,
+    /// The first is a hidden bool that says whether an entity has the component, so adding and removing are changes
+    /// like any other.
+    pub(crate) fields: Range<u32>,
+    /// How many definitions a client must know to know this one.
+    pub(crate) needs: u32,
+}
+
+impl ComponentInfo {
+    pub(crate) fn presence(&self) -> FieldId {
+        FieldId(self.fields.start)
+    }
+
+    pub(crate) fn own_fields(&self) -> impl Iterator<Item = FieldId> + use<> {
+        (self.fields.start + 1..self.fields.end).map(FieldId)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct PrefabInfo {
+    pub(crate) def: PrefabDef,
+    /// Presence and starting values, sorted by field. Clients are told only those of fields for everyone.
+    pub(crate) values: Vec<(FieldId, Stored)>,
+    pub(crate) needs: u32,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct CallInfo {
+    pub(crate) def: CallDef,
+    pub(crate) args: Type,
+}
+
+/// All of a game's components, prefabs and calls. It only grows, and a client holds a copy of its server's.
+#[derive(Clone, Debug)]
+pub struct Schema {
+    pub(crate) components: Vec<ComponentInfo>,
+    pub(crate) fields: Vec<FieldInfo>,
+    pub(crate) prefabs: Vec<PrefabInfo>,
+    pub(crate) calls: Vec<CallInfo>,
+    component_names: Map<Name, ComponentId>,
+    prefab_names: Map<Name, PrefabId>,
+    call_names: Map<(Name, Name), CallIndex>,
+    /// Each definition as clients get it, with the hash of all up to it.
+    encoded: Vec<(Vec<u8>, u64)>,
+    size: usize,
+}
+
+fn invalid(text: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Invalid, text)
+}
+
+fn clash() -> Error {
+    invalid("the name is already registered with another definition; rename one of them")
+}
+
+impl Schema {
+    /// How many definitions every schema starts with.
+    pub(crate) const BUILT_IN: u32 = BUILT_IN.len() as u32;
+
+    pub(crate) fn new() -> Schema {
+        let mut schema = Schema {
+            components: Vec::new(),
+            fields: Vec::new(),
+            prefabs: Vec::new(),
+            calls: Vec::new(),
+            component_names: Map::default(),
+            prefab_names: Map::default(),
+            call_names: Map::default(),
+            encoded: Vec::new(),
+            size: 0,
+        };
+        for (component, field) in BUILT_IN {
+            let def = ComponentDef::new(component).field(FieldDef::new(field, Type::Entity));
+            schema.add_component(def).expect("the built-in components are valid");
+        }
+        schema
+    }
+
+    /// The game's components, in the order in which they were added.
+    pub fn components(&self) -> impl Iterator<Item = (ComponentId, &ComponentDef)> {
+        (0..).map(ComponentId).zip(self.components.iter().map(|info| &info.def)).skip(BUILT_IN.len())
+    }
+
+    /// The prefabs. A client's lack the starting values of fields that are not for everyone.
+    pub fn prefabs(&self) -> impl Iterator<Item = (PrefabId, &PrefabDef)> {
+        (0..).map(PrefabId).zip(self.prefabs.iter().map(|info| &info.def))
+    }
+
+    /// The calls.
+    pub fn calls(&self) -> impl Iterator<Item = &CallDef> {
+        self.calls.iter().map(|info| &info.def)
+    }
+
+    /// The component of that name.
+    pub fn find_component(&self, name: &str) -> Option<ComponentId> {
+        self.component_names.get(name).copied().filter(|id| !Schema::is_built_in(*id))
+    }
+
+    /// The field of that name in a component.
+    pub fn find_field(&self, component: ComponentId, name: &str) -> Option<FieldId> {
+        self.fields_of(component).find(|field| self.info(*field).def.name == *name)
+    }
+
+    /// The prefab of that name.
+    pub fn find_prefab(&self, name: &str) -> Option<PrefabId> {
+        self.prefab_names.get(name).copied()
+    }
+
+    /// A component's definition.
+    pub fn component(&self, component: ComponentId) -> Option<&ComponentDef> {
+        self.components.get(component.0 as usize).map(|info| &info.def)
+    }
+
+    /// A component's fields, in the order of its definition.
+    pub fn fields_of(&self, component: ComponentId) -> impl Iterator<Item = FieldId> + use<> {
+        self.components.get(component.0 as usize).map(ComponentInfo::own_fields).into_iter().flatten()
+    }
+
+    /// A field's component and definition.
+    pub fn field(&self, field: FieldId) -> Option<(ComponentId, &FieldDef)> {
+        self.fields.get(field.0 as usize).map(|info| (info.component, &info.def))
+    }
+
+    /// A prefab's definition.
+    pub fn prefab(&self, prefab: PrefabId) -> Option<&PrefabDef> {
+        self.prefabs.get(prefab.0 as usize).map(|info| &info.def)
+    }
+
+    pub(crate) fn is_built_in(component: ComponentId) -> bool {
+        (component.0 as usize) < BUILT_IN.len()
+    }
+
+    #[inline]
+    pub(crate) fn info(&self, field: FieldId) -> &FieldInfo {
+        &self.fields[field.0 as usize]
+    }
+
+    #[inline]
+    pub(crate) fn component_info(&self, component: ComponentId) -> &ComponentInfo {
+        &self.components[component.0 as usize]
+    }
+
+    pub(crate) fn is_presence(&self, field: FieldId) -> bool {
+        self.component_info(self.info(field).component).presence() == field
+    }
+
+    /// `Component.field`, for messages.
+    pub(crate) fn title(&self, field: FieldId) -> String {
+        let info = self.info(field);
+        format!("{}.{}", self.component_info(info.component).def.name, info.def.name)
+    }
+
+    pub(crate) fn find_call(&self, namespace: &Name, name: &Name) -> Option<CallIndex> {
+        self.call_names.get(&(namespace.clone(), name.clone())).copied()
+    }
+
+    pub(crate) fn call(&self, call: CallIndex) -> Option<&CallInfo> {
+        self.calls.get(call.0 as usize)
+    }
+
+    /// What a client assumes of a field when an entity of that prefab arrives without it.
+    pub(crate) fn base<'a>(&'a self, prefab: Option<&'a PrefabInfo>, field: FieldId) -> &'a Stored {
+        let info = self.info(field);
+        let values = prefab.filter(|_| info.def.audience == Audience::Everyone).map_or(&[][..], |info| &info.values);
+        values.binary_search_by_key(&field, |value| value.0).map_or(&info.default, |index| &values[index].1)
+    }
+
+    /// How many definitions it has.
+    pub(crate) fn len(&self) -> u32 {
+        self.encoded.len() as u32
+    }
+
+    /// The hash of the first `count` definitions, if it has that many.
+    pub(crate) fn hash(&self, count: u32) -> Option<u64> {
+        self.encoded.get((count as usize).checked_sub(1)?).map(|entry| entry.1)
+    }
+
+    pub(crate) fn encoded(&self, index: u32) -> &[u8] {
+        &self.encoded[index as usize].0
+    }
+
+    pub(crate) fn add(&mut self, definition: Definition) -> Result<(), Error> {
+        match definition {
+            Definition::Component(def) => self.add_component(def).map(drop),
+            Definition::Prefab(def) => self.add_prefab(def).map(drop),
+            Definition::Call(def) => self.add_call(def).map(drop),
+        }
+    }
+
+    /// The last step of adding a definition that can fail. Returns the new length.
+    fn append(&mut self, definition: &Definition) -> Result<u32, Error> {
+        let bytes = definition.encode(self)?;
+        if self.encoded.len() >= MAX_DEFINITIONS || self.size + bytes.len() > MAX_SCHEMA {
+            let text = format_args!("the schema would pass {MAX_DEFINITIONS} definitions or {MAX_SCHEMA} bytes");
+            return Err(Error::new(ErrorKind::TooLarge, text));
+        }
+        self.size += bytes.len();
+        let hash = xxh64(&bytes, self.hash(self.len()).unwrap_or(0));
+        self.encoded.push((bytes, hash));
+        Ok(self.len())
+    }
+
+    /// Adding the same definition again gives the same id, and so it is with prefabs and calls.
+    pub(crate) fn add_component(&mut self, mut def: ComponentDef) -> Result<ComponentId, Error> {
+        let id = ComponentId(self.components.len() as u32);
+        let name = def.name.clone();
+        let about = |error: Error| error.about(format_args!("component {name:?}"));
+        check_name(&name).and_then(|()| check_names(def.fields.iter().map(|field| &field.name))).map_err(about)?;
+        if def.rate.is_some_and(|rate| !(rate.is_finite() && rate > 0.0)) {
+            return Err(about(invalid("a send rate must be a number above zero")));
+        }
+        let audience = if def.is_server_only() { Audience::Server } else { Audience::Everyone };
+        let mut fields = vec![check_field(&mut FieldDef::new("(presence)", Type::Bool).to(audience), id)?];
+        for field in &mut def.fields {
+            fields.push(check_field(field, id).map_err(|error| error.about(format_args!("{name}.{}", field.name)))?);
+        }
+        if let Some(&known) = self.component_names.get(&name) {
+            let same = self.component_info(known).def == def && !Schema::is_built_in(known);
+            return if same { Ok(known) } else { Err(about(clash())) };
+        }
+        let needs = self.append(&Definition::Component(def.clone())).map_err(about)?;
+        let first = self.fields.len() as u32;
+        self.fields.extend(fields);
+        self.components.push(ComponentInfo { def, fields: first..self.fields.len() as u32, needs });
+        self.component_names.insert(name, id);
+        Ok(id)
+    }
+
+    pub(crate) fn add_prefab(&mut self, mut def: PrefabDef) -> Result<PrefabId, Error> {
+        let name = def.name.clone();
+        let about = |error: Error| error.about(format_args!("prefab {name:?}"));
+        check_name(&name).and_then(|()| check_names(def.components.iter().map(|part| &part.0))).map_err(about)?;
+        for component in std::mem::take(&mut def.typed) {
+            component.and_then(|component| self.add_component(component)).map_err(about)?;
+        }
+        let mut values = Vec::new();
+        for (component, record) in &def.components {
+            let unknown = || Error::new(ErrorKind::Unknown, format_args!("register component `{component}` first"));
+            let component = self.find_component(component).ok_or_else(unknown).map_err(about)?;
+            values.push((self.component_info(component).presence(), Stored::present()));
+            values.extend(self.store_record(component, record).map_err(about)?);
+        }
+        values.sort_by_key(|value| value.0);
+        values.dedup_by_key(|value| value.0);
+        values.retain(|(field, value)| *value != self.info(*field).default);
+        if values.iter().any(|value| self.info(value.0).def.ty == Type::Trigger) {
+            return Err(about(invalid("a trigger has no starting value")));
+        }
+        let mut named = Vec::new();
+        values.iter().for_each(|(field, value)| self.info(*field).def.ty.load(value).references(&mut named));
+        if !named.is_empty() {
+            return Err(about(invalid("a starting value cannot name an entity")));
+        }
+        if let Some(&known) = self.prefab_names.get(&name) {
+            return if self.prefabs[known.0 as usize].values == values { Ok(known) } else { Err(about(clash())) };
+        }
+        let needs = self.append(&Definition::Prefab(def.clone())).map_err(about)?;
+        let id = PrefabId(self.prefabs.len() as u32);
+        self.prefabs.push(PrefabInfo { def, values, needs });
+        self.prefab_names.insert(name, id);
+        Ok(id)
+    }
+
+    /// The stored form of the fields that a record names.
+    pub(crate) fn store_record(&self, component: ComponentId, record: &Value) -> Result<Vec<(FieldId, Stored)>, Error> {
+        let name = &self.component_info(component).def.name;
+        let members = match record {
+            Value::Record(members) => members.as_slice(),
+            Value::Nil => &[],
+            _ => return Err(Type::Struct(Vec::new()).refuse(record).about(name)),
+        };
+        let store = |(member, value): &(Name, Value)| {
+            let unknown = || Error::new(ErrorKind::Unknown, format_args!("`{name}` has no field {member:?}"));
+            let field = self.find_field(component, member).ok_or_else(unknown)?;
+            self.store(field, value).map(|stored| (field, stored))
+        };
+        members.iter().map(store).collect()
+    }
+
+    pub(crate) fn store(&self, field: FieldId, value: &Value) -> Result<Stored, Error> {
+        let info = self.info(field);
+        info.def.ty.store(&info.layout, value).map_err(|error| error.about(self.title(field)))
+    }
+
+    pub(crate) fn add_call(&mut self, def: CallDef) -> Result<CallIndex, Error> {
+        let title = def.title();
+        let about = |error: Error| error.about(format_args!("call {title:?}"));
+        let args = Type::Struct(def.args.clone());
+        check_call(&def, &args).map_err(about)?;
+        if let Some(known) = self.find_call(&def.namespace, &def.name) {
+            return if self.calls[known.0 as usize].def == def { Ok(known) } else { Err(about(clash())) };
+        }
+        self.append(&Definition::Call(def.clone())).map_err(about)?;
+        let index = CallIndex(self.calls.len() as u32);
+        self.call_names.insert((def.namespace.clone(), def.name.clone()), index);
+        self.calls.push(CallInfo { def, args });
+        Ok(index)
+    }
+}
+
+/// Also rounds the default, so that it is exactly what is read.
+fn check_field(def: &mut FieldDef, component: ComponentId) -> Result<FieldInfo, Error> {
+    def.ty.validate()?;
+    let layout = def.ty.layout();
+    let is_number = |ty: &Type| matches!(ty, Type::Int { .. } | Type::Float(_) | Type::Angle { .. });
+    let numeric = matches!(layout, Layout::Lanes(_)) && is_number(def.ty.scalar());
+    if def.threshold != 0.0 && !(numeric && def.threshold > 0.0 && def.threshold.is_finite()) {
+        return Err(invalid("a threshold must be a number above zero, on a number or a short array of them"));
+    }
+    if def.is_position && !matches!(&def.ty, Type::Array(item, 2 | 3) if is_number(item)) {
+        return Err(invalid("a position must be an array of two or three numbers"));
+    }
+    if def.ty == Type::Trigger && def.default != def.ty.zero() {
+        return Err(invalid("a trigger has no default"));
+    }
+    match &def.audience {
+        Audience::Group(name) => check_name(name)?,
+        Audience::Clients(clients) if !clients.is_empty() => {
+            return Err(invalid("a schema cannot name clients; choose them with `Server::set_audience`"));
+        }
+        _ => {}
+    }
+    let default = def.ty.store(&layout, &def.default).map_err(|error| error.about("its default"))?;
+    def.default = def.ty.load(&default);
+    let mut named = Vec::new();
+    def.default.references(&mut named);
+    if !named.is_empty() {
+        return Err(invalid("a default cannot name an entity"));
+    }
+    let has_references = def.ty.contains(|ty| matches!(ty, Type::Entity | Type::Dynamic));
+    Ok(FieldInfo { def: def.clone(), component, layout, default, has_references })
+}
+
+fn check_call(def: &CallDef, args: &Type) -> Result<(), Error> {
+    check_name(&def.name)?;
+    if !def.namespace.is_empty() {
+        check_name(&def.namespace)?;
+    }
+    args.validate()?;
+    if def.channel.is_some_and(|channel| channel >= CALL_CHANNELS) {
+        return Err(invalid(format_args!("channels are numbered below {CALL_CHANNELS}")));
+    }
+    match &def.reply {
+        Some(_) if def.channel.is_none() => Err(invalid("an unreliable call cannot expect a reply")),
+        Some((_, timeout)) if timeout.as_millis() == 0 || timeout.as_millis() > u32::MAX.into() => {
+            Err(invalid("a timeout must be between a millisecond and 49 days"))
+        }
+        Some((ty, _)) => ty.validate().map_err(|error| error.about("its reply")),
+        None => Ok(()),
+    }
+}

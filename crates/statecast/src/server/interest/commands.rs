@@ -1,0 +1,92 @@
+//! Changes of policy, each of which marks just what it may affect.
+
+use super::{Interest, Spectate, Visibility};
+use crate::base::{ClientId, Error, Run, Slot, SlotSet};
+use crate::schema::Audience;
+use crate::store::Cell;
+use crate::world::State;
+
+impl Interest {
+    pub(crate) fn set_visibility(&mut self, slot: Slot, visibility: Visibility) {
+        if *self.rules.get(slot) == visibility {
+            return;
+        }
+        if self.rules.ranged.contains(slot) != (visibility == Visibility::Distance) {
+            self.grid.moved(slot.run());
+        }
+        if self.rules.judged.contains(slot) {
+            self.viewers.all.iter_mut().for_each(|viewer| viewer.judged.remove(slot.run()));
+        }
+        self.rules.set(slot, visibility);
+        super::push_slot(&mut self.dirty, 0, slot);
+    }
+
+    pub(crate) fn judge(&mut self, alive: &SlotSet, mut rule: impl FnMut(ClientId, Slot) -> bool) {
+        for viewer in &mut self.viewers.all {
+            for run in self.rules.judged.runs().map(|run| run.only(alive.page(run.page))) {
+                let approved =
+                    run.slots().filter(|slot| rule(viewer.id, *slot)).fold(0, |mask, slot| mask | slot.bit());
+                let flipped = run.only(approved ^ viewer.judged.page(run.page));
+                if flipped.mask != 0 {
+                    *viewer.judged.page_mut(run.page) ^= flipped.mask;
+                    viewer.dirty.push(flipped);
+                }
+            }
+        }
+    }
+
+    pub(crate) fn set_member(
+        &mut self,
+        state: &State,
+        client: ClientId,
+        group: &str,
+        is_member: bool,
+    ) -> Result<(), Error> {
+        let viewer = self.viewers.get(client)?;
+        if !(if is_member { viewer.groups.insert(group.into()) } else { viewer.groups.remove(group) }) {
+            return Ok(());
+        }
+        viewer.dirty.extend(self.rules.naming_groups());
+        let is_for_group = |cell: Cell| matches!(self.audiences.of(&state.schema, cell.slot, cell.field), Audience::Group(name) if *name == *group);
+        let slots = self.audiences.customised().flat_map(Run::slots);
+        viewer.refresh.extend(slots.filter(|slot| state.store.cells(*slot).any(is_for_group)).map(Slot::run));
+        Ok(())
+    }
+
+    /// Only the clients whose access changes hear of it.
+    pub(crate) fn set_audience(&mut self, state: &State, cell: Cell, audience: Audience) {
+        let old = self.audiences.of(&state.schema, cell.slot, cell.field);
+        if *old == audience {
+            return;
+        }
+        // Who owns the entity may have changed on this tick, but those clients get it afresh anyway.
+        let differs = |index: &usize| {
+            let eyes = self.viewers.eyes(*index);
+            old.access(&eyes, cell.slot) != audience.access(&eyes, cell.slot)
+        };
+        for index in (0..self.viewers.all.len()).filter(differs).collect::<Vec<_>>() {
+            self.viewers.all[index].refresh.push(cell.slot.run());
+        }
+        self.audiences.set(cell.slot, cell.field, audience);
+    }
+
+    pub(crate) fn spectate(&mut self, client: ClientId, spectate: Option<Spectate>) -> Result<(), Error> {
+        let viewer = self.viewers.get(client)?;
+        if std::mem::replace(&mut viewer.spectates, spectate) != spectate {
+            viewer.all_dirty = true;
+            viewer.refresh.extend(self.audiences.varied());
+        }
+        Ok(())
+    }
+
+    /// Returns its controller.
+    pub(crate) fn remove_viewer(&mut self, client: ClientId) -> Option<Slot> {
+        let viewer = self.viewers.all.remove(self.viewers.index(client)?);
+        let watching =
+            self.viewers.all.iter().filter(|other| other.spectates.is_some_and(|spectate| spectate.target() == client));
+        for spectator in watching.map(|spectator| spectator.id).collect::<Vec<_>>() {
+            self.spectate(spectator, None).ok();
+        }
+        Some(viewer.controller)
+    }
+}

@@ -1,0 +1,162 @@
+//! What makes one client's sight its own.
+
+use std::collections::BTreeSet;
+
+use super::grid::Eye;
+use crate::base::{ClientId, Error, Name, Run, Slot, SlotSet};
+
+/// An exception to an entity's visibility for one client.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Forced {
+    /// The client sees it, if it sees its parent.
+    On,
+    /// The client does not.
+    Off,
+}
+
+/// Whose sight a spectator borrows. It never borrows the right to make calls, and is not sent the other's calls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Spectate {
+    /// That client's viewpoints, groups and rules, without what it sees by owning, by being chosen or by force.
+    Public(ClientId),
+    /// All that the client sees, owner fields included.
+    Private(ClientId),
+}
+
+impl Spectate {
+    pub(crate) fn target(self) -> ClientId {
+        let (Spectate::Public(target) | Spectate::Private(target)) = self;
+        target
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Viewer {
+    pub(crate) id: ClientId,
+    pub(crate) controller: Slot,
+    pub(crate) groups: BTreeSet<Name>,
+    pub(crate) owned: SlotSet,
+    pub(crate) forced_on: SlotSet,
+    pub(crate) forced_off: SlotSet,
+    /// What the game's own rule approved.
+    pub(crate) judged: SlotSet,
+    pub(crate) eyes: Vec<Eye>,
+    pub(crate) spectates: Option<Spectate>,
+    /// Slots to decide again, and slots whose fields' audiences have changed for it.
+    pub(crate) dirty: Vec<Run>,
+    pub(crate) all_dirty: bool,
+    pub(crate) refresh: Vec<Run>,
+}
+
+impl Viewer {
+    pub(crate) fn near(&self, page: u32) -> u64 {
+        self.eyes.iter().fold(0, |near, eye| near | eye.near.page(page))
+    }
+
+    pub(super) fn hand_over(&mut self, slot: Slot, owns: bool) {
+        self.owned.set(slot, owns);
+        self.dirty.push(slot.run());
+        self.refresh.push(slot.run());
+    }
+
+    pub(super) fn release(&mut self, run: Run) {
+        for set in [&mut self.owned, &mut self.forced_on, &mut self.forced_off, &mut self.judged] {
+            set.remove(run);
+        }
+        self.eyes.iter_mut().for_each(|eye| eye.near.remove(run));
+    }
+}
+
+/// A client's sight, which may be partly another's.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Eyes<'a> {
+    pub(crate) own: &'a Viewer,
+    /// Whose viewpoints, groups and rule count.
+    pub(crate) through: &'a Viewer,
+    /// Whose private sight counts beside its own.
+    private: &'a Viewer,
+}
+
+impl Eyes<'_> {
+    #[inline]
+    pub(crate) fn as_owner(&self, page: u32) -> u64 {
+        self.own.owned.page(page) | self.private.owned.page(page)
+    }
+
+    pub(crate) fn is_among(&self, clients: &[ClientId]) -> bool {
+        clients.contains(&self.own.id) || clients.contains(&self.private.id)
+    }
+
+    pub(crate) fn forced_on(&self, page: u32) -> u64 {
+        self.own.forced_on.page(page) | self.private.forced_on.page(page)
+    }
+
+    pub(crate) fn forced_off(&self, page: u32) -> u64 {
+        self.own.forced_off.page(page) | self.through.forced_off.page(page) & !self.own.forced_on.page(page)
+    }
+
+    /// What it sees whether or not it sees the owner.
+    pub(super) fn granted(&self, page: u32) -> u64 {
+        self.as_owner(page) | self.forced_on(page)
+    }
+}
+
+/// Sorted by id.
+#[derive(Debug, Default)]
+pub(crate) struct Viewers {
+    pub(crate) all: Vec<Viewer>,
+}
+
+impl Viewers {
+    pub(crate) fn index(&self, client: ClientId) -> Option<usize> {
+        self.all.binary_search_by_key(&client, |viewer| viewer.id).ok()
+    }
+
+    pub(crate) fn get(&mut self, client: ClientId) -> Result<&mut Viewer, Error> {
+        self.index(client).map(|index| &mut self.all[index]).ok_or_else(|| Error::not_connected(client))
+    }
+
+    pub(crate) fn add(&mut self, id: ClientId, controller: Slot) {
+        let viewer = Viewer {
+            id,
+            controller,
+            groups: BTreeSet::new(),
+            owned: SlotSet::default(),
+            forced_on: SlotSet::default(),
+            forced_off: SlotSet::default(),
+            judged: SlotSet::default(),
+            eyes: vec![Eye::of_pawn()],
+            spectates: None,
+            dirty: Vec::new(),
+            all_dirty: true,
+            refresh: Vec::new(),
+        };
+        let index = self.all.partition_point(|viewer| viewer.id < id);
+        self.all.insert(index, viewer);
+    }
+
+    pub(crate) fn eyes(&self, index: usize) -> Eyes<'_> {
+        let own = &self.all[index];
+        let through = own.spectates.and_then(|spectate| self.index(spectate.target())).map_or(own, |at| &self.all[at]);
+        Eyes { own, through, private: if matches!(own.spectates, Some(Spectate::Private(_))) { through } else { own } }
+    }
+
+    /// Whatever has changed for a client has changed for those who watch through it.
+    pub(super) fn share_with_spectators(&mut self) {
+        let mut shares = Vec::new();
+        for (index, viewer) in self.all.iter().enumerate() {
+            if let Some(target) = viewer.spectates.and_then(|spectate| self.index(spectate.target())) {
+                let target = &self.all[target];
+                shares.push((index, target.all_dirty, target.dirty.clone(), target.refresh.clone()));
+            }
+        }
+        for (index, all_dirty, dirty, refresh) in shares {
+            let spectator = &mut self.all[index];
+            spectator.all_dirty |= all_dirty;
+            spectator.dirty.extend(dirty);
+            spectator.refresh.extend(refresh);
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! One admitted client.
+
+use std::collections::VecDeque;
+
+use crate::base::{ClientId, EntityId, Run, Slot, Tick};
+use crate::bits::{BitReader, Malformed};
+use crate::link::{Ledger, Messages};
+use crate::schema::Schema;
+use crate::server::ServerSettings;
+use crate::server::dispatch::Addressee;
+use crate::server::intake::Gate;
+use crate::server::send::{Budget, Flow};
+use crate::server::view::{Phase, View};
+use crate::wire::{Ack, CallMessage, Control, Header, Hello, Kind, Welcome};
+
+/// The longest control message that a client has reason to send.
+const LONGEST_CONTROL: usize = 512;
+/// How far a client may fall behind on receipts, beyond the schema, in bytes.
+const RECEIPT_BACKLOG: usize = 4 << 20;
+
+#[derive(Debug)]
+struct Loading {
+    left: Vec<Run>,
+    total: u64,
+    reported: u64,
+}
+
+#[derive(Debug)]
+pub(crate) struct Session {
+    pub(crate) controller: EntityId,
+    pub(crate) view: View,
+    pub(crate) flow: Flow,
+    pub(crate) messages: Messages,
+    pub(crate) ledger: Ledger<Addressee>,
+    pub(crate) gate: Gate,
+    /// Despawned entities that the client still sees, with the ticks at which they ended.
+    pub(crate) lingering: Vec<(Slot, Tick)>,
+    /// How many definitions the client has or has been sent, and how many it will have at each control mark.
+    definitions: u32,
+    marks: VecDeque<(u64, u32)>,
+    schema_backlog: usize,
+    loading: Option<Loading>,
+}
+
+impl Session {
+    pub(crate) fn new(
+        (client, controller): (ClientId, EntityId),
+        hello: Hello,
+        (schema, now): (&Schema, Tick),
+        settings: &ServerSettings,
+        budget: Budget,
+    ) -> Session {
+        let keep_schema = schema.hash(hello.definitions) == Some(hello.hash);
+        let (tick_rate, max_call, definitions) = (settings.tick_rate, settings.max_call_size, schema.len());
+        let mut messages = Messages::default();
+        let welcome = Welcome { client, controller, tick_rate, keep_schema, definitions, max_call };
+        let mark = messages.send_control(&Control::Welcome(welcome));
+        let definitions = if keep_schema { hello.definitions } else { Schema::BUILT_IN };
+        Session {
+            controller,
+            view: View::new(now),
+            flow: Flow::new(budget),
+            messages,
+            ledger: Ledger::default(),
+            gate: Gate::new(settings),
+            lingering: Vec::new(),
+            definitions,
+            // With nothing more to send, the welcome itself ends the handshake.
+            marks: (definitions == schema.len()).then_some((mark, definitions)).into_iter().collect(),
+            schema_backlog: 0,
+            loading: None,
+        }
+    }
+
+    /// Takes in a packet's acknowledgements, and leaves its messages to be polled.
+    pub(crate) fn read(&mut self, r: &mut BitReader, now: Tick, settings: &ServerSettings) -> Result<(), Malformed> {
+        Header::read_client(r, now)?.into_iter().for_each(|tick| self.view.flight.ack_all_through(tick));
+        let longest = (LONGEST_CONTROL, settings.max_call_size + CallMessage::OVERHEAD);
+        let mut acked = false;
+        while let Some(kind) = Kind::read(r)? {
+            if kind == Kind::Ack && !std::mem::replace(&mut acked, true) {
+                Ack::read(r, now, |tick, packets| self.view.flight.ack(tick, packets))?;
+            } else if !self.messages.read(kind, r, longest)? {
+                return Err(Malformed("a client sent what only a server may"));
+            }
+        }
+        if self.messages.control_backlog() > self.schema_backlog + RECEIPT_BACKLOG {
+            return Err(Malformed("the client does not acknowledge what became of its calls"));
+        }
+        Ok(())
+    }
+
+    /// Sends the definitions that the client lacks, and notes those that it has acknowledged.
+    pub(crate) fn share_schema(&mut self, schema: &Schema) {
+        let (before, new) = (self.messages.control_backlog(), self.definitions..schema.len());
+        let marks = new.map(|index| self.messages.send_control(&Control::Definition(schema.encoded(index).to_vec())));
+        self.marks.extend(marks.max().map(|mark| (mark, schema.len())));
+        self.definitions = schema.len();
+        self.schema_backlog += self.messages.control_backlog() - before;
+        while let Some((_, count)) = self.marks.pop_front_if(|mark| self.messages.has_delivered(mark.0)) {
+            self.flow.definitions = count;
+        }
+    }
+
+    /// Tells the client how far it has got with what it could see at the start. Returns true once, when that is done.
+    pub(crate) fn report_loading(&mut self) -> bool {
+        if !self.flow.is_loading || self.flow.definitions == 0 {
+            return false;
+        }
+        let count = |runs: &[Run]| runs.iter().map(|run| run.len() as u64).sum::<u64>();
+        let loading = self.loading.get_or_insert_with(|| {
+            let left: Vec<Run> = self.view.visible.runs().collect();
+            Loading { total: count(&left), reported: count(&left), left }
+        });
+        loading.left.retain_mut(|run| {
+            run.mask &= self.view.baselines.in_phase(run.page, |phase| phase == Phase::Entering);
+            run.mask != 0
+        });
+        let (left, total) = (count(&loading.left), loading.total);
+        if left == 0 || (loading.reported - left) * 50 >= total {
+            loading.reported = left;
+            self.messages.send_control(&Control::Loading { left, total });
+        }
+        self.flow.is_loading = self.loading.take_if(|_| left == 0).is_none();
+        left == 0
+    }
+}

@@ -1,0 +1,137 @@
+use std::time::Duration;
+
+use super::interest::{Grid, Space};
+use crate::base::limits::MAX_VALUE;
+use crate::base::{EntityId, Error, ErrorKind, Tick};
+use crate::wire::Header;
+
+/// What becomes of a client's controller, and all that it owns, when the client leaves.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum LeavePolicy {
+    /// All are despawned.
+    #[default]
+    Despawn,
+    /// All stay, with their links, and no client owns them.
+    Keep,
+    /// The controller is despawned, and what it owned stays with no owner.
+    ToServer,
+}
+
+/// How a [`Server`](crate::Server) behaves. They are checked once, by [`Server::new`](crate::Server::new).
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct ServerSettings {
+    pub(super) tick_rate: f64,
+    pub(super) send_rate: Option<f64>,
+    pub(super) timeout: Duration,
+    pub(super) budget: Option<u64>,
+    pub(super) max_clients: usize,
+    pub(super) leave_policy: LeavePolicy,
+    pub(super) view_radius: f64,
+    pub(super) hysteresis: f64,
+    pub(super) space: Space,
+    pub(super) call_rate: f64,
+    pub(super) call_queue: usize,
+    pub(super) max_call_size: usize,
+    pub(super) linger: Duration,
+    pub(super) origin: u32,
+    pub(super) first_counter: u64,
+    pub(super) first_tick: Tick,
+}
+
+impl Default for ServerSettings {
+    fn default() -> ServerSettings {
+        ServerSettings {
+            tick_rate: 30.0,
+            send_rate: None,
+            timeout: Duration::from_secs(10),
+            budget: Some(256 << 10),
+            max_clients: 1024,
+            leave_policy: LeavePolicy::default(),
+            view_radius: 150.0,
+            hysteresis: 0.2,
+            space: Space::default(),
+            call_rate: 600.0,
+            call_queue: 1024,
+            max_call_size: 2 << 20,
+            linger: Duration::from_secs(5),
+            origin: 1,
+            first_counter: 1,
+            first_tick: Tick(1),
+        }
+    }
+}
+
+macro_rules! setters {
+    ($($(#[$doc:meta])* $name:ident: $ty:ty;)*) => {$(
+        $(#[$doc])*
+        pub fn $name(self, $name: $ty) -> ServerSettings {
+            ServerSettings { $name, ..self }
+        }
+    )*};
+}
+
+impl ServerSettings {
+    setters! {
+        /// How often a second the game calls `tick`, from 0.1 to 1,000. The default is 30.
+        tick_rate: f64;
+        /// How often a second, at most, anything is sent. The default, `None`, is on every tick.
+        send_rate: Option<f64>;
+        /// How long a client may be silent, or acknowledge nothing. The default is 10 seconds.
+        timeout: Duration;
+        /// The bytes a second that each client may be sent, or `None` for as many as its transport has room for. The
+        /// default is 256 KiB.
+        budget: Option<u64>;
+        /// How many clients are admitted at once. The default is 1,024.
+        max_clients: usize;
+        /// What becomes of a leaver's entities. The default is to despawn them.
+        leave_policy: LeavePolicy;
+        /// How far a viewpoint sees, unless it or the entity has a radius of its own. The default is 150.
+        view_radius: f64;
+        /// How much further than the radius, as a share of it, an entity must go to leave view. The default is 0.2.
+        hysteresis: f64;
+        /// Which coordinates count towards distance. The default is all.
+        space: Space;
+        /// How many calls a second each client may make, with a second's worth at once. The default is 600.
+        call_rate: f64;
+        /// How many of one client's calls may wait for the game to poll them. The default is 1,024.
+        call_queue: usize;
+        /// The largest arguments or reply that a client may send, in bytes. The default is 2 MiB.
+        max_call_size: usize;
+        /// How long, at most, a client keeps a despawned entity for a call on it to arrive. The default is 5 seconds.
+        linger: Duration;
+        /// The id space of this server's entities, from 1 to 2²⁴ - 1. The default is 1.
+        origin: u32;
+        /// The counter of the first entity. The default is 1.
+        first_counter: u64;
+        /// The number of the first tick. The default is 1.
+        first_tick: Tick;
+    }
+
+    pub(super) fn validate(&self) -> Result<(), Error> {
+        let checks = [
+            ((0.1..=1000.0).contains(&self.tick_rate), "`tick_rate` must be from 0.1 to 1,000"),
+            (self.send_rate.is_none_or(|rate| rate >= 0.1), "`send_rate` must be at least 0.1"),
+            (self.budget != Some(0), "`budget` must be above zero, or `None`"),
+            (Grid::is_radius(self.view_radius), "`view_radius` must be a number above zero"),
+            ((0.0..=10.0).contains(&self.hysteresis), "`hysteresis` must be from 0 to 10"),
+            (self.call_rate > 0.0, "`call_rate` must be above zero"),
+            (self.call_queue > 0, "`call_queue` must be above zero"),
+            (self.max_call_size <= MAX_VALUE, "`max_call_size` must be at most `limits::MAX_VALUE`"),
+            ((1..=EntityId::MAX_ORIGIN).contains(&self.origin), "`origin` must be from 1 to 2^24 - 1"),
+            (self.first_counter < EntityId::MAX_COUNTER, "`first_counter` must be below 2^40 - 1"),
+            ((1..Header::LAST_START).contains(&self.first_tick.0), "`first_tick` must be from 1 to 2^61 - 1"),
+            (
+                self.timeout.as_secs_f64() * self.tick_rate.min(self.send_rate.unwrap_or(f64::MAX)) >= 2.0,
+                "`timeout` must cover at least two sends",
+            ),
+        ];
+        checks.iter().find(|check| !check.0).map_or(Ok(()), |check| Err(Error::new(ErrorKind::Invalid, check.1)))
+    }
+
+    /// How many ticks a duration lasts.
+    pub(super) fn ticks(&self, duration: Duration) -> u64 {
+        (duration.as_secs_f64() * self.tick_rate).ceil().min(1e15) as u64
+    }
+}

@@ -1,0 +1,207 @@
+//! The ticks whose packets are neither acknowledged nor declared lost.
+//!
+//! A packet is declared lost as soon as one from a later tick is acknowledged. That is exact, since a client does not
+//! use state that comes late, and it needs no timer, so a round trip that jumps causes no needless repeats.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use super::transfers::FragmentId;
+use crate::base::{Run, Tick, Time};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Carried {
+    Records(Run),
+    Fragment(FragmentId),
+    /// These changed on the tick and were not sent.
+    HeldBack(Run),
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Sent {
+    tick: Tick,
+    at: Time,
+    packets: usize,
+    held_back: usize,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Packet {
+    runs: u32,
+    fragments: u32,
+    acked: bool,
+}
+
+/// Each queue holds its part of every unresolved tick, oldest first.
+#[derive(Debug, Default)]
+pub(crate) struct Flight {
+    ticks: VecDeque<Sent>,
+    packets: VecDeque<Packet>,
+    runs: VecDeque<Run>,
+    fragments: VecDeque<FragmentId>,
+    held_back: VecDeque<Run>,
+    /// How many of `packets` and `held_back` belong to the tick that is being sent.
+    open: (usize, usize),
+    /// The newest tick of which any packet is acknowledged, and the newest up to which all are.
+    heard: Option<Tick>,
+    all_through: Tick,
+    /// When the newest acknowledged packet was sent, until the next tick measures it.
+    sample: Option<Time>,
+    /// When the oldest packet since the last news was sent.
+    waiting_since: Option<Time>,
+    loss: f32,
+}
+
+impl Flight {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.ticks.is_empty()
+    }
+
+    pub(crate) fn heard(&self) -> Option<Tick> {
+        self.heard
+    }
+
+    pub(crate) fn waiting_since(&self) -> Option<Time> {
+        self.waiting_since
+    }
+
+    pub(crate) fn has_packets(&self) -> bool {
+        !self.packets.is_empty()
+    }
+
+    pub(crate) fn loss(&self) -> f32 {
+        self.loss
+    }
+
+    pub(crate) fn take_sample(&mut self) -> Option<Time> {
+        self.sample.take()
+    }
+
+    /// The records in flight.
+    pub(crate) fn sent(&self) -> impl Iterator<Item = Run> {
+        self.runs.iter().copied()
+    }
+
+    /// The records in flight, and the changes that were held back meanwhile.
+    pub(crate) fn runs(&self) -> impl Iterator<Item = Run> {
+        self.sent().chain(self.held_back.iter().copied())
+    }
+
+    /// The records of the tick that is being sent.
+    pub(crate) fn sent_now(&self) -> impl Iterator<Item = Run> {
+        let count: usize = self.packets.iter().rev().take(self.open.0).map(|packet| packet.runs as usize).sum();
+        self.runs.range(self.runs.len() - count..).copied()
+    }
+
+    /// The newest unresolved tick with a record of any of these slots.
+    pub(crate) fn last_sent(&self, slots: Run) -> Option<Tick> {
+        let (mut packets, mut runs) = (self.packets.iter(), self.runs.iter());
+        let carries = |sent: &&Sent| {
+            let count = packets.by_ref().take(sent.packets).map(|packet| packet.runs as usize).sum();
+            runs.by_ref().take(count).filter(|run| run.page == slots.page && run.mask & slots.mask != 0).count() > 0
+        };
+        self.ticks.iter().filter(carries).last().map(|sent| sent.tick)
+    }
+
+    /// The log of this tick's packet `index`, which is the last so far or a later one.
+    fn packet(&mut self, index: usize) -> &mut Packet {
+        self.packets.extend((self.open.0..=index).map(|_| Packet::default()));
+        self.open.0 = index + 1;
+        let last = self.packets.len() - 1;
+        &mut self.packets[last]
+    }
+
+    pub(crate) fn log_records(&mut self, packet: usize, runs: &[Run]) {
+        self.packet(packet).runs += runs.len() as u32;
+        self.runs.extend(runs);
+    }
+
+    pub(crate) fn log_fragment(&mut self, packet: usize, fragment: FragmentId) {
+        self.packet(packet).fragments += 1;
+        self.fragments.push_back(fragment);
+    }
+
+    pub(crate) fn log_held_back(&mut self, run: Run) {
+        if run.mask != 0 {
+            self.held_back.push_back(run);
+            self.open.1 += 1;
+        }
+    }
+
+    /// Closes the log of a tick.
+    pub(crate) fn finish(&mut self, tick: Tick, at: Time, packets: usize) {
+        if let Some(last) = packets.checked_sub(1) {
+            self.packet(last);
+            self.waiting_since.get_or_insert(at);
+        }
+        let (packets, held_back) = std::mem::take(&mut self.open);
+        if packets + held_back > 0 {
+            self.ticks.push_back(Sent { tick, at, packets, held_back });
+        }
+    }
+
+    /// Notes news of a tick, and returns where its packets are. A tick that sent none cannot be acknowledged.
+    fn hear(&mut self, tick: Tick) -> Option<Range<usize>> {
+        let index = self.ticks.binary_search_by_key(&tick, |sent| sent.tick).ok()?;
+        let sent = Some(self.ticks[index]).filter(|sent| sent.packets > 0)?;
+        if self.heard < Some(tick) {
+            (self.heard, self.sample) = (Some(tick), Some(sent.at));
+            self.waiting_since = self.ticks.range(index + 1..).find(|later| later.packets > 0).map(|later| later.at);
+        }
+        let first = self.ticks.range(..index).map(|earlier| earlier.packets).sum();
+        Some(first..first + sent.packets)
+    }
+
+    pub(crate) fn ack_all_through(&mut self, tick: Tick) {
+        if self.hear(tick).is_some() {
+            self.all_through = self.all_through.max(tick);
+        }
+    }
+
+    pub(crate) fn ack(&mut self, tick: Tick, indices: Range<usize>) {
+        if let Some(packets) = self.hear(tick) {
+            let [from, to] = [indices.start, indices.end].map(|index| packets.start + index.min(packets.len()));
+            self.packets.range_mut(from..to).for_each(|packet| packet.acked = true);
+        }
+    }
+
+    fn all_arrived(&self, oldest: &Sent) -> bool {
+        oldest.tick <= self.all_through || self.packets.range(..oldest.packets).all(|packet| packet.acked)
+    }
+
+    /// The oldest tick, if its fate is known. After `patience` ticks it is given up, which bounds the log.
+    pub(super) fn resolvable(&self, now: Tick, patience: u64) -> Option<Tick> {
+        let oldest = self.ticks.front()?;
+        (self.heard > Some(oldest.tick) || now.0 - oldest.tick.0 > patience || self.all_arrived(oldest))
+            .then_some(oldest.tick)
+    }
+
+    /// Forgets the oldest tick if all that changed on it arrived.
+    pub(super) fn pop_if_flawless(&mut self) -> bool {
+        let flawless = self.ticks.front().is_some_and(|oldest| oldest.held_back == 0 && self.all_arrived(oldest));
+        let Some(oldest) = self.ticks.pop_front_if(|_| flawless && self.fragments.is_empty()) else { return false };
+        let runs: usize = self.packets.drain(..oldest.packets).map(|packet| packet.runs as usize).sum();
+        self.runs.drain(..runs);
+        (0..oldest.packets).for_each(|_| self.count_loss(true));
+        true
+    }
+
+    /// Forgets the oldest tick, and reports what it carried and whether that arrived.
+    pub(super) fn pop(&mut self, mut report: impl FnMut(Carried, bool)) {
+        let Some(oldest) = self.ticks.pop_front() else { return };
+        for _ in 0..oldest.packets {
+            let packet = self.packets.pop_front().unwrap_or_default();
+            let arrived = packet.acked || oldest.tick <= self.all_through;
+            self.runs.drain(..packet.runs as usize).for_each(|run| report(Carried::Records(run), arrived));
+            self.fragments.drain(..packet.fragments as usize).for_each(|id| report(Carried::Fragment(id), arrived));
+            self.count_loss(arrived);
+        }
+        self.held_back.drain(..oldest.held_back).for_each(|run| report(Carried::HeldBack(run), false));
+    }
+
+    fn count_loss(&mut self, arrived: bool) {
+        // Rounding a tiny share to zero keeps it out of the slow, subnormal floats.
+        self.loss =
+            if arrived && self.loss < 1e-6 { 0.0 } else { self.loss + (f32::from(!arrived) - self.loss) / 128.0 };
+    }
+}

@@ -1,0 +1,163 @@
+//! What one client may see, and what it provably holds: one baseline for the whole client, and a list of exceptions.
+//!
+//! Nothing here reads a value or a stamp, only masks of slots, so a hidden value cannot affect what a client is sent.
+
+mod baselines;
+mod flight;
+mod owed;
+mod transfers;
+
+pub(super) use baselines::{Baselines, Phase, Standing};
+pub(super) use flight::{Carried, Flight};
+pub(super) use owed::Owed;
+pub(super) use transfers::Transfers;
+
+use crate::base::{Run, Slot, SlotSet, Tick};
+use crate::world::Departure;
+
+/// Sets that are empty between uses, shared by all views.
+#[derive(Debug, Default)]
+pub(super) struct Scratch {
+    acked: SlotSet,
+    missed: SlotSet,
+    runs: Vec<Run>,
+    lost: Vec<Run>,
+}
+
+#[derive(Debug)]
+pub(super) struct View {
+    pub(super) visible: SlotSet,
+    /// Slots that the client has been sent, or waits for, and has not yet acknowledged the end of.
+    pub(super) known: SlotSet,
+    pub(super) baselines: Baselines,
+    pub(super) owed: Owed,
+    pub(super) flight: Flight,
+    pub(super) transfers: Transfers,
+}
+
+impl View {
+    pub(super) fn new(now: Tick) -> View {
+        View {
+            visible: SlotSet::default(),
+            known: SlotSet::default(),
+            baselines: Baselines::new(Tick(now.0 - 1)),
+            owed: Owed::default(),
+            flight: Flight::default(),
+            transfers: Transfers::default(),
+        }
+    }
+
+    /// Starts entities afresh: only a record from now on counts.
+    fn restart(&mut self, run: Run, now: Tick, phase: impl Fn(Option<Standing>) -> Option<(Phase, Option<Tick>)>) {
+        if run.mask == 0 {
+            return;
+        }
+        let horizon = self.baselines.horizon();
+        self.baselines.replace(run, |old| {
+            let (phase, otherwise) = phase(old)?;
+            let held = old.map_or(otherwise.unwrap_or(horizon), |old| old.ticks[0]);
+            Some(Standing { phase, since: now, ticks: [held, Tick(0), Tick(0)] })
+        });
+        self.owed.add(run, now);
+        self.transfers.abort(run, &mut self.owed, now);
+    }
+
+    /// These have become visible.
+    pub(super) fn enter(&mut self, run: Run, now: Tick) {
+        self.restart(run, now, |_| Some((Phase::Entering, Some(Tick(now.0 - 1)))));
+    }
+
+    /// These are no longer visible. The client is told of those that it may hold.
+    pub(super) fn leave(&mut self, run: Run, why: Departure, now: Tick) {
+        let known = self.known.page(run.page);
+        self.restart(run.only(known), now, |_| Some((Phase::Leaving(why), None)));
+        self.restart(run.only(!known), now, |_| None);
+    }
+
+    /// Which of their fields the client may see has changed.
+    pub(super) fn refresh(&mut self, run: Run, now: Tick) {
+        self.restart(run.only(self.visible.page(run.page)), now, |old| {
+            Some((
+                if old.is_some_and(|old| old.phase == Phase::Entering) { Phase::Entering } else { Phase::Refreshing },
+                None,
+            ))
+        });
+    }
+
+    /// Makes sure that the client gets some record of a visible slot from this tick or later.
+    pub(super) fn touch(&mut self, slot: Slot, now: Tick) {
+        self.known.add(slot.run());
+        self.owed.add(slot.run(), now);
+    }
+
+    /// Whether the client may lack what a slot was at `tick`.
+    pub(super) fn lacks(&self, slot: Slot, tick: Tick) -> bool {
+        let matters = self.visible.contains(slot) || self.known.contains(slot);
+        matters && self.baselines.standing(slot).map_or(self.baselines.horizon(), |standing| standing.ticks[0]) < tick
+    }
+
+    /// Nothing is waiting to be sent.
+    pub(super) fn is_settled(&self) -> bool {
+        self.owed.is_empty() && self.transfers.is_empty()
+    }
+
+    /// Every slot of which the client may lack the newest state, apart from this tick's changes.
+    pub(super) fn pending(&self) -> impl Iterator<Item = Run> {
+        let all = self.baselines.stale().chain(self.owed.runs()).chain(self.flight.runs());
+        all.map(|run| run.only(self.visible.page(run.page) | self.known.page(run.page)))
+    }
+
+    /// Accounts for whole ticks, in order, as far as the acknowledgements allow.
+    pub(super) fn resolve(&mut self, now: Tick, patience: u64, scratch: &mut Scratch) {
+        while let Some(tick) = self.flight.resolvable(now, patience) {
+            self.baselines.advance(Tick(tick.0 - 1));
+            if self.baselines.is_usual() && self.flight.pop_if_flawless() {
+                self.baselines.advance(tick);
+            } else {
+                self.resolve_oldest(tick, scratch);
+            }
+        }
+        if self.flight.is_empty() {
+            self.baselines.advance(Tick(now.0 - 1));
+        }
+    }
+
+    fn resolve_oldest(&mut self, tick: Tick, scratch: &mut Scratch) {
+        let Scratch { acked, missed, runs, lost } = scratch;
+        self.flight.pop(|carried, arrived| match (carried, arrived) {
+            (Carried::Fragment(fragment), _) => self.transfers.resolve(fragment, arrived),
+            (Carried::Records(run), true) => {
+                acked.add(run);
+                runs.push(run);
+            }
+            (Carried::Records(run), false) => lost.push(run),
+            (Carried::HeldBack(run), _) => missed.add(run),
+        });
+        lost.iter().for_each(|run| missed.add(*run));
+        self.baselines.resolve(tick, acked, missed, &self.visible, &mut self.known);
+        runs.drain(..).for_each(|run| acked.remove(run));
+        missed.clear();
+
+        // A lost record is not sent again. Its entity is owed, unless a newer record of it is already on the way.
+        if !lost.is_empty() {
+            lost.iter().for_each(|run| missed.add(*run));
+            self.flight.sent().for_each(|run| missed.remove(run));
+            for run in lost.drain(..) {
+                self.owed.add(run.only(missed.page(run.page)), tick);
+                missed.remove(run);
+            }
+        }
+
+        while let Some((pinned, members)) = self.transfers.pop_done() {
+            self.owed.runs().for_each(|run| missed.add(run));
+            for run in members {
+                let (visible, changed) = (self.visible.page(run.page), missed.page(run.page));
+                self.known.remove(run.only(!visible));
+                self.baselines.replace(run.only(!visible), |_| None);
+                self.baselines.replace(run.only(visible & changed), |_| Some(Standing::held(pinned)));
+                self.baselines.replace(run.only(visible & !changed), |_| Some(Standing::held(tick)));
+            }
+            missed.clear();
+        }
+    }
+}

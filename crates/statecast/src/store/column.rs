@@ -1,0 +1,248 @@
+//! One field of every entity that has its component.
+
+use std::sync::Arc;
+
+use super::collection::{Collection, Edit};
+use super::history::{History, Mark};
+use crate::base::{Map, Tick};
+use crate::schema::{Bytes, ComponentId, FieldInfo, Stored, Type, Value};
+
+/// `copy_from_slice` calls `memcpy`, which costs more than copying the few lanes that most fields have.
+#[inline]
+pub(super) fn copy_lanes(to: &mut [u32], from: &[u32]) {
+    match (to, from) {
+        ([x], [a]) => *x = *a,
+        ([x, y], [a, b]) => (*x, *y) = (*a, *b),
+        ([x, y, z], [a, b, c]) => (*x, *y, *z) = (*a, *b, *c),
+        (to, from) => to.copy_from_slice(from),
+    }
+}
+
+/// Of `lanes`, `blobs` and `collections`, only the one that matches the default's form has rows.
+#[derive(Debug)]
+pub(crate) struct Column {
+    pub(super) component: ComponentId,
+    pub(super) is_presence: bool,
+    pub(super) noted: bool,
+    pub(super) default: Stored,
+    /// By block: the rows written since changes were last taken.
+    pub(super) written: Vec<u64>,
+    /// The newest stamp of any row, which lets an encoder skip a quiet column.
+    latest: Tick,
+    width: usize,
+    marks: Vec<Mark>,
+    lanes: Vec<u32>,
+    history: History,
+    blobs: Vec<Arc<[u8]>>,
+    collections: Vec<Collection>,
+    forced: Map<usize, Tick>,
+    local: Map<usize, Stored>,
+}
+
+impl Column {
+    pub(super) fn new(info: &FieldInfo, is_presence: bool) -> Column {
+        Column {
+            component: info.component,
+            is_presence,
+            noted: false,
+            default: info.default.clone(),
+            written: Vec::new(),
+            latest: Tick(0),
+            width: info.default.lanes().len(),
+            marks: Vec::new(),
+            lanes: Vec::new(),
+            history: History::default(),
+            blobs: Vec::new(),
+            collections: Vec::new(),
+            forced: Map::default(),
+            local: Map::default(),
+        }
+    }
+
+    /// Adds 64 rows of defaults, and returns their size.
+    pub(super) fn add_block(&mut self) -> usize {
+        let rows = self.marks.len() + 64;
+        self.marks.resize(rows, Mark::default());
+        self.written.push(0);
+        let row_size = match &self.default {
+            Stored::Lanes(lanes) => {
+                (0..64).for_each(|_| self.lanes.extend_from_slice(lanes));
+                size_of_val(&lanes[..])
+            }
+            Stored::Blob(bytes) => {
+                self.blobs.resize(rows, bytes.clone());
+                size_of::<Arc<[u8]>>()
+            }
+            Stored::Items(items) => {
+                let default = Collection::new(items);
+                let size = size_of::<Collection>() + default.footprint();
+                self.collections.resize(rows, default);
+                size
+            }
+        };
+        64 * (size_of::<Mark>() + row_size)
+    }
+
+    #[inline]
+    pub(crate) fn latest(&self) -> Tick {
+        self.latest
+    }
+
+    /// The tick of a row's last change.
+    #[inline]
+    pub(crate) fn changed(&self, row: usize) -> Tick {
+        self.marks[row].stamp
+    }
+
+    #[inline]
+    pub(crate) fn lanes(&self, row: usize) -> &[u32] {
+        &self.lanes[row * self.width..][..self.width]
+    }
+
+    /// A row's lanes at the end of a tick within the history's window.
+    #[inline]
+    pub(crate) fn lanes_at(&self, row: usize, tick: Tick) -> &[u32] {
+        self.history.at(&self.marks[row], tick, self.width).unwrap_or_else(|| self.lanes(row))
+    }
+
+    pub(crate) fn blob(&self, row: usize) -> &[u8] {
+        &self.blobs[row]
+    }
+
+    pub(crate) fn collection(&self, row: usize) -> &Collection {
+        &self.collections[row]
+    }
+
+    pub(crate) fn stored(&self, row: usize) -> Stored {
+        match self.default {
+            Stored::Lanes(_) => Stored::Lanes(self.lanes(row).into()),
+            Stored::Blob(_) => Stored::Blob(self.blobs[row].clone()),
+            Stored::Items(_) => {
+                Stored::Items(self.collections[row].iter().map(|(key, value)| (key.into(), value.into())).collect())
+            }
+        }
+    }
+
+    pub(crate) fn value(&self, row: usize, ty: &Type) -> Value {
+        match self.default {
+            Stored::Lanes(_) => ty.restore(self.lanes(row)),
+            Stored::Blob(_) => ty.load_bytes(&self.blobs[row]),
+            Stored::Items(_) => ty.load_entries(self.collections[row].iter()),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn holds(&self, row: usize, value: &Stored) -> bool {
+        match value {
+            Stored::Lanes(lanes) => self.lanes(row).iter().zip(lanes).all(|(a, b)| a == b),
+            Stored::Blob(bytes) => self.blobs[row] == *bytes,
+            Stored::Items(items) => self.collections[row].iter().eq(items.iter().map(|item| (&*item.0, &*item.1))),
+        }
+    }
+
+    pub(crate) fn has_forced(&self) -> bool {
+        !self.forced.is_empty()
+    }
+
+    /// The tick of a row's last forced change.
+    pub(crate) fn forced(&self, row: usize) -> Option<Tick> {
+        self.forced.get(&row).copied()
+    }
+
+    #[inline]
+    pub(crate) fn local(&self, row: usize) -> Option<&Stored> {
+        if self.local.is_empty() { None } else { self.local.get(&row) }
+    }
+
+    /// Returns how many bytes the history grew by. A second write in a tick replaces the first.
+    #[inline]
+    pub(super) fn stamp(&mut self, row: usize, now: Tick) -> usize {
+        let mark = &mut self.marks[row];
+        if mark.stamp >= now {
+            return 0;
+        }
+        let old = &self.lanes[row * self.width..][..self.width];
+        let allocated = if old.is_empty() { 0 } else { self.history.push(mark, row, now, old) };
+        mark.stamp = now;
+        self.latest = self.latest.max(now);
+        allocated
+    }
+
+    #[inline]
+    pub(super) fn set_lanes(&mut self, row: usize, lanes: &[u32]) {
+        if !self.local.is_empty() && self.lanes(row) != lanes {
+            self.local.remove(&row);
+        }
+        copy_lanes(&mut self.lanes[row * self.width..][..self.width], lanes);
+    }
+
+    pub(super) fn set_blob(&mut self, row: usize, bytes: Arc<[u8]>, footprint: &mut usize) {
+        if !self.local.is_empty() && self.blobs[row] != bytes {
+            self.local.remove(&row);
+        }
+        // Rows share the default, so it costs nothing.
+        let size = |blob: &Arc<[u8]>| match &self.default {
+            Stored::Blob(default) if Arc::ptr_eq(default, blob) => 0,
+            _ => blob.len(),
+        };
+        *footprint = *footprint + size(&bytes) - size(&self.blobs[row]);
+        self.blobs[row] = bytes;
+    }
+
+    pub(super) fn edit(
+        &mut self,
+        row: usize,
+        edits: Vec<Edit>,
+        now: Option<Tick>,
+        footprint: &mut usize,
+        mut note: impl FnMut(&Bytes, Option<&Bytes>),
+    ) {
+        let collection = &mut self.collections[row];
+        let (before, mut changed) = (collection.footprint(), false);
+        collection.apply(edits, now, |key, old| {
+            changed = true;
+            note(key, old);
+        });
+        *footprint = *footprint + collection.footprint() - before;
+        if changed {
+            self.set_local(row, None);
+        }
+    }
+
+    pub(super) fn force(&mut self, row: usize, now: Tick) {
+        self.forced.insert(row, now);
+    }
+
+    pub(super) fn set_local(&mut self, row: usize, value: Option<Stored>) {
+        match value {
+            Some(value) => _ = self.local.insert(row, value),
+            None if self.local.is_empty() => {}
+            None => _ = self.local.remove(&row),
+        }
+    }
+
+    pub(super) fn forget_extras(&mut self, row: usize) {
+        self.set_local(row, None);
+        if self.has_forced() {
+            self.forced.remove(&row);
+        }
+    }
+
+    pub(super) fn reset(&mut self, row: usize, footprint: &mut usize) {
+        self.marks[row].reset();
+        self.written[row / 64] &= !(1 << (row % 64));
+        self.forget_extras(row);
+        match &self.default {
+            Stored::Lanes(lanes) => copy_lanes(&mut self.lanes[row * self.width..][..self.width], lanes),
+            Stored::Blob(bytes) => self.set_blob(row, bytes.clone(), footprint),
+            Stored::Items(items) => {
+                let old = std::mem::replace(&mut self.collections[row], Collection::new(items));
+                *footprint = *footprint + self.collections[row].footprint() - old.footprint();
+            }
+        }
+    }
+
+    pub(super) fn sweep(&mut self, now: Tick) {
+        self.history.sweep(&mut self.marks, now);
+    }
+}

@@ -1,0 +1,274 @@
+//! Quantised values in columns, with the tick of each one's last change and its recent past.
+//!
+//! The same store serves a server and a replica. It checks nothing: `World` and the decoder do that first.
+
+mod collection;
+mod column;
+mod history;
+mod pages;
+
+use std::mem::size_of;
+
+pub(crate) use collection::{Collection, Edit};
+pub(crate) use column::Column;
+pub(crate) use history::WINDOW;
+pub(crate) use pages::{FIRST_LOCAL_PAGE, Pages, Pool};
+
+use crate::base::{Run, Slot, Tick};
+use crate::schema::{Bytes, ComponentId, FieldId, Schema, Stored};
+
+/// One field of one entity. The entity has a row in the field's component.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cell {
+    pub(crate) slot: Slot,
+    pub(crate) field: FieldId,
+    pub(crate) row: usize,
+}
+
+/// What a write replaced, kept until events are made.
+#[derive(Debug)]
+pub(crate) struct Note {
+    pub(crate) slot: Slot,
+    pub(crate) field: FieldId,
+    pub(crate) what: Noted,
+}
+
+#[derive(Debug)]
+pub(crate) enum Noted {
+    Value(Stored),
+    Item(Bytes, Option<Bytes>),
+    /// It counts as changed even if it is equal. Unless `counted`, a trigger's old count may just be its default.
+    Forced {
+        counted: bool,
+    },
+}
+
+/// Which entities have a component. It gets 64 rows for each page in which one ever has.
+#[derive(Debug)]
+struct Table {
+    fields: std::ops::Range<u32>,
+    /// By page: one more than the number of its block of rows, or zero.
+    blocks: Vec<u32>,
+    /// By block.
+    present: Vec<Run>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Store {
+    /// The tick that writes belong to.
+    pub(crate) now: Tick,
+    pub(crate) pages: Pages,
+    pub(crate) journal: Vec<Note>,
+    tables: Vec<Table>,
+    columns: Vec<Column>,
+    /// The blocks of columns that were written since the last `take_changes`.
+    written: Vec<(FieldId, u32)>,
+    footprint: usize,
+    swept: Tick,
+}
+
+impl Store {
+    /// Makes room for what was added to the schema.
+    pub(crate) fn grow(&mut self, schema: &Schema) {
+        let tables = schema.components[self.tables.len()..].iter();
+        self.tables.extend(tables.map(|info| Table { fields: info.fields.clone(), blocks: vec![], present: vec![] }));
+        let fields = (self.columns.len()..schema.fields.len()).map(|index| FieldId(index as u32));
+        self.columns.extend(fields.map(|field| Column::new(schema.info(field), schema.is_presence(field))));
+    }
+
+    /// Roughly how many bytes it holds, so that a replica can bound what a server makes it allocate.
+    pub(crate) fn footprint(&self) -> usize {
+        self.footprint + self.pages.footprint() + self.journal.len() * size_of::<Note>()
+    }
+
+    #[inline]
+    pub(crate) fn column(&self, field: FieldId) -> &Column {
+        &self.columns[field.0 as usize]
+    }
+
+    /// Starts keeping notes of writes to a field.
+    pub(crate) fn note_writes(&mut self, field: FieldId) {
+        self.columns[field.0 as usize].noted = true;
+    }
+
+    /// The first row of a page in a component, and which of the page's slots have the component.
+    #[inline]
+    pub(crate) fn rows(&self, component: ComponentId, page: u32) -> Option<(usize, u64)> {
+        let table = &self.tables[component.0 as usize];
+        let block = table.blocks.get(page as usize)?.checked_sub(1)? as usize;
+        Some((block * 64, table.present[block].mask))
+    }
+
+    /// The cell, if the entity has the field's component.
+    #[inline]
+    pub(crate) fn cell(&self, slot: Slot, field: FieldId) -> Option<Cell> {
+        let (first, present) = self.rows(self.column(field).component, slot.page())?;
+        (present & slot.bit() != 0).then_some(Cell { slot, field, row: first + slot.index() })
+    }
+
+    /// The cell, whether or not the entity has the field's component.
+    #[inline]
+    pub(crate) fn cell_or_make(&mut self, slot: Slot, field: FieldId) -> Cell {
+        let component = self.column(field).component;
+        let first = self.rows(component, slot.page()).map_or_else(|| self.add_rows(component, slot.page()), |r| r.0);
+        Cell { slot, field, row: first + slot.index() }
+    }
+
+    #[cold]
+    fn add_rows(&mut self, component: ComponentId, page: u32) -> usize {
+        let table = &mut self.tables[component.0 as usize];
+        let pages = table.blocks.len().max(page as usize + 1);
+        self.footprint += (pages - table.blocks.len()) * size_of::<u32>();
+        table.blocks.resize(pages, 0);
+        table.present.push(Run { page, mask: 0 });
+        table.blocks[page as usize] = table.present.len() as u32;
+        self.footprint += table.fields.clone().map(|field| self.columns[field as usize].add_block()).sum::<usize>();
+        self.pages.add_component(page, component);
+        (table.present.len() - 1) * 64
+    }
+
+    /// The slots that have a component, despawned ones included.
+    pub(crate) fn holders(&self, component: ComponentId) -> &[Run] {
+        &self.tables[component.0 as usize].present
+    }
+
+    /// An entity's components, in the schema's order.
+    pub(crate) fn components(&self, slot: Slot) -> impl Iterator<Item = ComponentId> {
+        let has =
+            move |component: &ComponentId| self.rows(*component, slot.page()).is_some_and(|r| r.1 & slot.bit() != 0);
+        self.pages.components(slot.page()).iter().copied().filter(has)
+    }
+
+    /// Every cell of an entity, presence included.
+    pub(crate) fn cells(&self, slot: Slot) -> impl Iterator<Item = Cell> {
+        let fields = self.components(slot).flat_map(|component| self.tables[component.0 as usize].fields.clone());
+        fields.filter_map(move |field| self.cell(slot, FieldId(field)))
+    }
+
+    /// Stamps a cell that is about to be written. An unborn entity is sent whole, so it needs no stamps or notes.
+    #[inline]
+    fn stamp(&mut self, cell: Cell) -> bool {
+        if self.pages.unborn.contains(cell.slot) {
+            return false;
+        }
+        let column = &mut self.columns[cell.field.0 as usize];
+        self.footprint += column.stamp(cell.row, self.now);
+        let written = &mut column.written[cell.row / 64];
+        if *written == 0 {
+            self.written.push((cell.field, (cell.row / 64) as u32));
+        }
+        *written |= cell.slot.bit();
+        true
+    }
+
+    fn note(&mut self, cell: Cell, what: Noted) {
+        self.journal.push(Note { slot: cell.slot, field: cell.field, what });
+    }
+
+    /// Writes lanes even if they are equal: a replica needs a sample for every tick that it is sent.
+    #[inline]
+    pub(crate) fn put_lanes(&mut self, cell: Cell, lanes: &[u32]) {
+        if self.stamp(cell) && self.column(cell.field).noted {
+            self.note(cell, Noted::Value(self.column(cell.field).stored(cell.row)));
+        }
+        let column = &mut self.columns[cell.field.0 as usize];
+        column.set_lanes(cell.row, lanes);
+        if column.is_presence {
+            let component = column.component;
+            self.set_present(component, cell, lanes[0] != 0);
+        }
+    }
+
+    /// The fields of an absent component hold their defaults, on both sides, so they agree when it comes back.
+    fn set_present(&mut self, component: ComponentId, cell: Cell, present: bool) {
+        let table = &mut self.tables[component.0 as usize];
+        let mask = &mut table.present[cell.row / 64].mask;
+        let was_present = *mask & cell.slot.bit() != 0;
+        *mask = *mask & !cell.slot.bit() | if present { cell.slot.bit() } else { 0 };
+        if was_present && !present {
+            for field in table.fields.clone().skip(1).map(FieldId) {
+                let default = self.column(field).default.clone();
+                self.put(Cell { field, ..cell }, &default);
+                self.columns[field.0 as usize].forget_extras(cell.row);
+            }
+        }
+    }
+
+    pub(crate) fn put(&mut self, cell: Cell, value: &Stored) {
+        match value {
+            Stored::Lanes(lanes) => self.put_lanes(cell, lanes),
+            Stored::Blob(bytes) => {
+                if self.stamp(cell) && self.column(cell.field).noted {
+                    self.note(cell, Noted::Value(self.column(cell.field).stored(cell.row)));
+                }
+                self.columns[cell.field.0 as usize].set_blob(cell.row, bytes.clone(), &mut self.footprint);
+            }
+            Stored::Items(items) => self.edit(cell, self.column(cell.field).collection(cell.row).edits_to(items)),
+        }
+    }
+
+    /// Applies edits that are sorted by key, one to a key.
+    pub(crate) fn edit(&mut self, cell: Cell, edits: Vec<Edit>) {
+        let born = self.stamp(cell);
+        let column = &mut self.columns[cell.field.0 as usize];
+        let noted = born && column.noted;
+        let journal = &mut self.journal;
+        let note = |key: &Bytes, old: Option<&Bytes>| {
+            if noted {
+                journal.push(Note { slot: cell.slot, field: cell.field, what: Noted::Item(key.clone(), old.cloned()) });
+            }
+        };
+        column.edit(cell.row, edits, born.then_some(self.now), &mut self.footprint, note);
+    }
+
+    /// Makes a cell count as changed, to the network and to events, whatever it holds.
+    pub(crate) fn force(&mut self, cell: Cell, counted: bool) {
+        if self.stamp(cell) {
+            self.columns[cell.field.0 as usize].force(cell.row, self.now);
+            self.note(cell, Noted::Forced { counted });
+        }
+        self.set_local(cell, None);
+    }
+
+    /// Lays a value over a cell for local reads, until the cell next changes.
+    pub(crate) fn set_local(&mut self, cell: Cell, value: Option<Stored>) {
+        self.columns[cell.field.0 as usize].set_local(cell.row, value);
+    }
+
+    /// Reports what was written since the last call, a field and a page at a time.
+    pub(crate) fn take_changes(&mut self, mut visit: impl FnMut(FieldId, Run)) {
+        for (field, block) in self.written.drain(..) {
+            let column = &mut self.columns[field.0 as usize];
+            let page = self.tables[column.component.0 as usize].present[block as usize].page;
+            visit(field, Run { page, mask: std::mem::take(&mut column.written[block as usize]) });
+        }
+        if self.now.0.abs_diff(self.swept.0) >= 64 {
+            self.swept = self.now;
+            self.columns.iter_mut().for_each(|column| column.sweep(self.now));
+        }
+    }
+
+    /// Copies an entity's values to a fresh slot, which takes over its notes.
+    pub(crate) fn copy(&mut self, from: Slot, to: Slot) {
+        let values: Vec<_> =
+            self.cells(from).map(|cell| (cell.field, self.column(cell.field).stored(cell.row))).collect();
+        for (field, value) in values {
+            let cell = self.cell_or_make(to, field);
+            self.put(cell, &value);
+        }
+        self.journal.iter_mut().filter(|note| note.slot == from).for_each(|note| note.slot = to);
+    }
+
+    /// Empties a slot for reuse.
+    pub(crate) fn release(&mut self, slot: Slot) {
+        for component in self.pages.components(slot.page()) {
+            let table = &mut self.tables[component.0 as usize];
+            let block = table.blocks[slot.page() as usize] as usize - 1;
+            table.present[block].mask &= !slot.bit();
+            for field in table.fields.clone() {
+                self.columns[field as usize].reset(block * 64 + slot.index(), &mut self.footprint);
+            }
+        }
+        self.pages.release(slot);
+    }
+}

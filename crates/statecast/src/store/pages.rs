@@ -1,0 +1,151 @@
+//! Which entity sits in which slot.
+
+use std::collections::BTreeSet;
+use std::mem::size_of;
+
+use crate::base::limits::MAX_ENTITIES;
+use crate::base::{EntityId, Map, Slot, SlotSet, Tick};
+use crate::schema::{ComponentId, PrefabId};
+
+/// A server uses the pages before this one, so a replica keeps entities of its own from here on.
+pub(crate) const FIRST_LOCAL_PAGE: u32 = (MAX_ENTITIES / 64) as u32;
+
+/// Entities of one pool share pages, so those that are alike, and change alike, sit together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Pool {
+    Prefab(PrefabId),
+    /// By first component.
+    Plain(Option<ComponentId>),
+    Local,
+}
+
+#[derive(Debug)]
+struct Page {
+    pool: Option<Pool>,
+    /// Every component that has rows for this page, sorted.
+    components: Vec<ComponentId>,
+    ids: [EntityId; 64],
+    /// One more than the prefab's number, or zero.
+    prefabs: [u32; 64],
+    /// On a replica, the tick of the newest record of each slot. It outlives the entity.
+    seen: [Tick; 64],
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Pages {
+    pages: Vec<Option<Box<Page>>>,
+    allocated: usize,
+    with_room: BTreeSet<(Pool, u32)>,
+    slots: Map<EntityId, Slot>,
+    /// Slots that hold values. Those of a despawned entity stay until nobody needs them.
+    pub(crate) used: SlotSet,
+    pub(crate) alive: SlotSet,
+    /// Entities that arrived in the current tick or packet.
+    pub(crate) unborn: SlotSet,
+}
+
+impl Pages {
+    pub(crate) fn footprint(&self) -> usize {
+        self.allocated * size_of::<Page>() + self.slots.len() * 32
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.slots.len()
+    }
+
+    #[inline]
+    fn page(&self, page: u32) -> Option<&Page> {
+        self.pages.get(page as usize)?.as_deref()
+    }
+
+    fn page_mut(&mut self, page: u32) -> &mut Page {
+        if page as usize >= self.pages.len() {
+            self.pages.resize_with(page as usize + 1, || None);
+        }
+        self.pages[page as usize].get_or_insert_with(|| {
+            self.allocated += 1;
+            let (ids, seen) = ([EntityId::NONE; 64], [Tick(0); 64]);
+            Box::new(Page { pool: None, components: Vec::new(), ids, prefabs: [0; 64], seen })
+        })
+    }
+
+    /// The slot of a living entity.
+    #[inline]
+    pub(crate) fn slot(&self, entity: EntityId) -> Option<Slot> {
+        self.slots.get(&entity).copied()
+    }
+
+    #[inline]
+    pub(crate) fn id(&self, slot: Slot) -> EntityId {
+        self.page(slot.page()).map_or(EntityId::NONE, |page| page.ids[slot.index()])
+    }
+
+    #[inline]
+    pub(crate) fn prefab(&self, slot: Slot) -> Option<PrefabId> {
+        self.page(slot.page())?.prefabs[slot.index()].checked_sub(1).map(PrefabId)
+    }
+
+    pub(crate) fn seen(&self, slot: Slot) -> Tick {
+        self.page(slot.page()).map_or(Tick(0), |page| page.seen[slot.index()])
+    }
+
+    pub(crate) fn set_seen(&mut self, slot: Slot, tick: Tick) {
+        self.page_mut(slot.page()).seen[slot.index()] = tick;
+    }
+
+    #[inline]
+    pub(crate) fn components(&self, page: u32) -> &[ComponentId] {
+        self.page(page).map_or(&[], |page| &page.components)
+    }
+
+    pub(super) fn add_component(&mut self, page: u32, component: ComponentId) {
+        let components = &mut self.page_mut(page).components;
+        components.insert(components.partition_point(|known| *known < component), component);
+    }
+
+    /// The lowest free slot of a pool, in a new page from `first_page` on if need be.
+    pub(crate) fn vacancy(&mut self, pool: Pool, first_page: u32) -> Option<Slot> {
+        let page = match self.with_room.range((pool, 0)..=(pool, u32::MAX)).next() {
+            Some(&(_, page)) => page,
+            None => {
+                let page = first_page.max(self.pages.len() as u32);
+                if page - first_page >= FIRST_LOCAL_PAGE {
+                    return None;
+                }
+                self.page_mut(page).pool = Some(pool);
+                self.with_room.insert((pool, page));
+                page
+            }
+        };
+        Some(Slot::at(page, self.used.page(page).trailing_ones() as usize))
+    }
+
+    /// Seats an unborn entity in a free slot.
+    pub(crate) fn occupy(&mut self, slot: Slot, entity: EntityId, prefab: Option<PrefabId>) {
+        let page = self.page_mut(slot.page());
+        page.ids[slot.index()] = entity;
+        page.prefabs[slot.index()] = prefab.map_or(0, |prefab| prefab.0 + 1);
+        let pool = page.pool;
+        self.slots.insert(entity, slot);
+        for set in [&mut self.used, &mut self.alive, &mut self.unborn] {
+            set.add(slot.run());
+        }
+        if let Some(pool) = pool.filter(|_| self.used.page(slot.page()) == u64::MAX) {
+            self.with_room.remove(&(pool, slot.page()));
+        }
+    }
+
+    /// Ends an entity's life, and leaves its values where they are.
+    pub(crate) fn kill(&mut self, slot: Slot) {
+        self.slots.remove(&self.id(slot));
+        self.alive.remove(slot.run());
+    }
+
+    pub(super) fn release(&mut self, slot: Slot) {
+        self.used.remove(slot.run());
+        self.unborn.remove(slot.run());
+        if let Some(pool) = self.page_mut(slot.page()).pool {
+            self.with_room.insert((pool, slot.page()));
+        }
+    }
+}

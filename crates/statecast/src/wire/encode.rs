@@ -1,0 +1,333 @@
+//! Writes a [block](super::block) from the store. It depends only on its slots, its form and who is looking.
+
+use super::entries::{Extent, write_entries};
+use super::{Form, Samples};
+use crate::base::{Slot, Tick, ones};
+use crate::bits::BitWriter;
+use crate::codec::{self, Lane, MAX_LANES, Past};
+use crate::schema::{Audience, ComponentId, FIRST_OWN_FIELD, FieldId, FieldInfo, Layout, Schema, Stored, write_text};
+use crate::store::{Column, Store};
+
+/// An entity that enters again still reports changes that were forced this many ticks ago.
+const FORCED_MEMORY: u64 = 1024;
+
+/// How much of a field a client is sent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Access {
+    Hidden,
+    /// Its value when the entity or component arrives, and no changes.
+    First,
+    Full,
+}
+
+/// Who a block is for.
+pub(crate) trait Sights {
+    /// Whether any of the block's entities may have an audience of its own for a field.
+    fn has_overrides(&self) -> bool;
+    fn access(&self, slot: Slot, field: FieldId) -> Access;
+    fn is_overridden(&self, slot: Slot, field: FieldId) -> bool;
+}
+
+/// The rows of a block's entities in one component. Masks here and in `Pick` count entities within the block.
+#[derive(Debug)]
+struct Rows {
+    rows: [u32; 64],
+    exist: u64,
+    present: u64,
+}
+
+/// Which entities carry one field, and how.
+#[derive(Clone, Copy, Debug)]
+struct Pick {
+    field: FieldId,
+    /// Index into `Encoder::rows`.
+    rows: usize,
+    outright: u64,
+    changes: u64,
+    /// Of `outright`: sent as the default, sent whole, and marked as forced.
+    blank: u64,
+    whole: u64,
+    forced: u64,
+}
+
+/// Space to work in, so that encoding does not allocate.
+#[derive(Debug)]
+pub(crate) struct Encoder {
+    components: Vec<ComponentId>,
+    rows: Vec<Rows>,
+    picks: Vec<Pick>,
+    now: Vec<Lane>,
+    newer: Vec<Lane>,
+    older: Vec<Lane>,
+}
+
+impl Default for Encoder {
+    fn default() -> Encoder {
+        let lanes = || vec![[0; 64]; MAX_LANES];
+        Encoder { components: vec![], rows: vec![], picks: vec![], now: lanes(), newer: lanes(), older: lanes() }
+    }
+}
+
+struct Block<'a, S> {
+    schema: &'a Schema,
+    store: &'a Store,
+    slots: &'a [Slot],
+    form: Form,
+    sights: &'a S,
+}
+
+fn select(among: u64, test: impl Fn(usize) -> bool) -> u64 {
+    ones(among).fold(0, |mask, index| mask | u64::from(test(index)) << index)
+}
+
+impl Encoder {
+    /// Writes all that follows the block's form. Gives up, with `None`, once `w` would be longer than `limit`.
+    pub(crate) fn block(
+        &mut self,
+        (schema, store): (&Schema, &Store),
+        (form, slots): (Form, &[Slot]),
+        sights: &impl Sights,
+        limit: usize,
+        w: &mut BitWriter,
+    ) -> Option<()> {
+        let block = Block { schema, store, slots, form, sights };
+        slots.iter().zip(&mut self.now[0]).for_each(|(slot, number)| *number = slot.0);
+        codec::write_slots(w, &self.now[0][..slots.len()]);
+        match form {
+            Form::Leave(_) => return Some(()),
+            Form::Enter { .. } => self.write_identities(&block, w),
+            _ => {}
+        }
+        self.pick(&block);
+
+        let mut next = 0;
+        for index in 0..self.picks.len() {
+            let pick = self.picks[index];
+            if pick.outright != 0 {
+                write_field(pick.field, &mut next, pick.outright, slots.len(), w);
+                self.write_outright(&block, pick, limit, w)?;
+            }
+        }
+        w.bit(false);
+        if let Form::Update { samples: Some(samples), .. } = form {
+            let mut next = FIRST_OWN_FIELD.0;
+            for index in 0..self.picks.len() {
+                let pick = self.picks[index];
+                if pick.changes != 0 {
+                    write_field(pick.field, &mut next, pick.changes, slots.len(), w);
+                    self.write_changes(&block, pick, samples, w);
+                }
+            }
+            w.bit(false);
+        }
+        (w.len() <= limit).then_some(())
+    }
+
+    fn write_identities<S>(&mut self, block: &Block<S>, w: &mut BitWriter) {
+        let pages = &block.store.pages;
+        for (index, slot) in block.slots.iter().enumerate() {
+            [self.now[0][index], self.now[1][index]] = pages.id(*slot).to_lanes();
+            self.now[2][index] = pages.prefab(*slot).map_or(0, |prefab| prefab.0 + 1);
+        }
+        codec::write_values(w, &[32, 32], block.slots.len(), &self.now[..2], &super::decode::USUAL_ID);
+        codec::write_values(w, &[17], block.slots.len(), &self.now[2..3], &[0]);
+    }
+
+    fn pick(&mut self, block: &Block<impl Sights>) {
+        let Block { schema, store, slots, form, .. } = *block;
+        self.components.clear();
+        let mut last: (u32, &[ComponentId]) = (u32::MAX, &[]);
+        for page in slots.iter().map(|slot| slot.page()) {
+            if page != last.0 {
+                let components = store.pages.components(page);
+                if !components.iter().eq(last.1) {
+                    self.components.extend_from_slice(components);
+                }
+                last = (page, components);
+            }
+        }
+        self.components.sort_unstable();
+        self.components.dedup();
+
+        self.rows.clear();
+        self.picks.clear();
+        for &component in &self.components {
+            let info = schema.component_info(component);
+            let fields = info.fields.clone().map(FieldId);
+            let is_quiet =
+                |field| matches!(form, Form::Update { baseline, .. } if store.column(field).latest() <= baseline);
+            if fields.clone().all(is_quiet) {
+                continue;
+            }
+            let rows = block.rows(component);
+            let added = match form {
+                Form::Update { baseline, .. } | Form::Refresh { baseline, .. } => {
+                    changed_after(store.column(info.presence()), &rows, rows.exist, baseline)
+                }
+                _ => 0,
+            };
+            for field in fields.filter(|field| added != 0 || !is_quiet(*field)) {
+                let among = if field == info.presence() { rows.exist } else { rows.present };
+                let pick = block.pick(field, &rows, among, added);
+                if pick.outright | pick.changes != 0 {
+                    self.picks.push(Pick { rows: self.rows.len(), ..pick });
+                }
+            }
+            self.rows.push(rows);
+        }
+    }
+
+    fn write_outright<S>(&mut self, block: &Block<S>, pick: Pick, limit: usize, w: &mut BitWriter) -> Option<()> {
+        let (info, column) = (block.schema.info(pick.field), block.store.column(pick.field));
+        let entities = || ones(pick.outright).map(|index| (1u64 << index, self.rows[pick.rows].rows[index] as usize));
+        w.bit(pick.forced != 0);
+        for (bit, row) in entities().filter(|_| pick.forced != 0) {
+            let tick = column.forced(row).filter(|_| pick.forced & bit != 0);
+            w.uint(tick.map_or(0, |tick| block.store.now.0 - tick.0 + 1));
+        }
+        match (&info.layout, &info.default) {
+            (Layout::Lanes(widths), default) => {
+                for (index, (bit, row)) in entities().enumerate() {
+                    scatter(
+                        &mut self.now,
+                        index,
+                        if pick.blank & bit != 0 { default.lanes() } else { column.lanes(row) },
+                    );
+                }
+                codec::write_values(w, widths, pick.outright.count_ones() as usize, &self.now, default.lanes());
+            }
+            (_, Stored::Items(default)) => {
+                let ty = &info.def.ty;
+                for (bit, row) in entities() {
+                    let edits = match block.form {
+                        Form::Update { baseline, .. } | Form::Refresh { baseline, .. } if pick.whole & bit == 0 => {
+                            column.collection(row).edits_since(baseline)
+                        }
+                        _ => None,
+                    };
+                    if pick.blank & bit != 0 {
+                        let entries = default.iter().map(|item| (&item.0[..], Some(&item.1[..])));
+                        write_entries(ty, Extent::Whole, entries, limit, w)?;
+                    } else if let Some(edits) = edits {
+                        write_entries(ty, Extent::Edits, edits.iter().copied(), limit, w)?;
+                    } else {
+                        let entries = column.collection(row).iter().map(|(key, value)| (key, Some(value)));
+                        write_entries(ty, Extent::Whole, entries, limit, w)?;
+                    }
+                }
+            }
+            (_, default) => {
+                for (bit, row) in entities() {
+                    let bytes = match default {
+                        Stored::Blob(default) if pick.blank & bit != 0 => default,
+                        _ => column.blob(row),
+                    };
+                    (w.len() + 8 * bytes.len() <= limit).then(|| write_text(w, bytes))?;
+                }
+            }
+        }
+        (w.len() <= limit).then_some(())
+    }
+
+    fn write_changes<S>(&mut self, block: &Block<S>, pick: Pick, samples: Samples, w: &mut BitWriter) {
+        let (column, rows) = (block.store.column(pick.field), &self.rows[pick.rows].rows);
+        let Layout::Lanes(widths) = &block.schema.info(pick.field).layout else { return };
+        let (newer, older) = samples.ticks(block.store.now);
+        let mut count = 0;
+        for row in ones(pick.changes).map(|index| rows[index] as usize) {
+            scatter(&mut self.now, count, column.lanes(row));
+            scatter(&mut self.newer, count, column.lanes_at(row, newer));
+            scatter(&mut self.older, count, column.lanes_at(row, older));
+            count += 1;
+        }
+        let past = Past { newer: &self.newer, older: &self.older, age: samples.age.into(), gap: samples.gap.into() };
+        codec::write_changes(w, widths, count, &self.now, &past);
+    }
+}
+
+#[inline]
+pub(super) fn scatter(columns: &mut [Lane], index: usize, lanes: &[u32]) {
+    columns.iter_mut().zip(lanes).for_each(|(column, lane)| column[index & 63] = *lane);
+}
+
+fn write_field(field: FieldId, next: &mut u32, carriers: u64, count: usize, w: &mut BitWriter) {
+    w.bit(true);
+    w.uint((field.0 - std::mem::replace(next, field.0 + 1)).into());
+    codec::write_subset(w, carriers, count);
+}
+
+fn changed_after(column: &Column, rows: &Rows, among: u64, baseline: Tick) -> u64 {
+    if column.latest() <= baseline {
+        return 0;
+    }
+    select(among, |index| column.changed(rows.rows[index] as usize) > baseline)
+}
+
+impl<S: Sights> Block<'_, S> {
+    fn rows(&self, component: ComponentId) -> Rows {
+        let mut rows = Rows { rows: [0; 64], exist: 0, present: 0 };
+        for (index, slot) in self.slots.iter().enumerate() {
+            if let Some((first, present)) = self.store.rows(component, slot.page()) {
+                rows.rows[index] = (first + slot.index()) as u32;
+                rows.exist |= 1 << index;
+                rows.present |= (present >> slot.index() & 1) << index;
+            }
+        }
+        rows
+    }
+
+    /// Of `among`: the entities with full access to a field, and those with access to its first value.
+    fn access(&self, field: FieldId, info: &FieldInfo, among: u64) -> (u64, u64) {
+        let with = |access| select(among, |index| self.sights.access(self.slots[index], field) == access);
+        match info.def.audience {
+            Audience::Server => (0, 0),
+            Audience::Everyone if !self.sights.has_overrides() => (among, 0),
+            _ => (with(Access::Full), with(Access::First)),
+        }
+    }
+
+    /// `added` are the entities whose presence in the component changed after the baseline.
+    fn pick(&self, field: FieldId, rows: &Rows, among: u64, added: u64) -> Pick {
+        let (info, column) = (self.schema.info(field), self.store.column(field));
+        let row = |index: usize| rows.rows[index] as usize;
+        let (full, first) = self.access(field, info, among);
+        let hidden = among & !(full | first);
+        let forced_after = |among: u64, tick: Tick| match column.has_forced() {
+            true => select(among, |index| column.forced(row(index)).is_some_and(|forced| forced > tick)),
+            false => 0,
+        };
+        let mut pick = Pick { field, rows: 0, outright: 0, changes: 0, blank: 0, whole: first, forced: 0 };
+        match self.form {
+            Form::Update { baseline, samples } => {
+                let changed = changed_after(column, rows, full, baseline);
+                pick.forced = forced_after(changed, baseline);
+                let has_samples = samples.is_some() && matches!(info.layout, Layout::Lanes(_));
+                if has_samples && field >= FIRST_OWN_FIELD && !self.schema.is_presence(field) {
+                    pick.changes = changed & !pick.forced;
+                }
+                pick.outright = changed & !pick.changes | first & added;
+            }
+            Form::Refresh { baseline, .. } => {
+                let varies = match info.def.audience {
+                    Audience::Server => 0,
+                    Audience::Everyone => select(among, |index| self.sights.is_overridden(self.slots[index], field)),
+                    _ => among,
+                };
+                pick.forced = forced_after(full, baseline);
+                (pick.blank, pick.whole) = (hidden & varies, first | varies);
+                pick.outright = changed_after(column, rows, full, baseline) | varies & !first | first & added;
+            }
+            _ => {
+                let base = |index: usize| {
+                    let prefab = self.store.pages.prefab(self.slots[index]);
+                    self.schema.base(prefab.map(|prefab| &self.schema.prefabs[prefab.0 as usize]), field)
+                };
+                pick.forced = forced_after(full, Tick(self.store.now.0.saturating_sub(FORCED_MEMORY)));
+                pick.blank = select(hidden, |index| *base(index) != info.default);
+                pick.outright = select(full | first, |index| !column.holds(row(index), base(index)));
+                pick.outright |= pick.blank | pick.forced;
+            }
+        }
+        pick
+    }
+}

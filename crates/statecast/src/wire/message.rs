@@ -1,0 +1,256 @@
+//! What travels on channels, and the fragments of a large unit.
+
+use super::{Kind, read_below};
+use crate::base::limits::{CALL_CHANNELS, MAX_DEFINITIONS, MAX_ENTITIES, MAX_REASON, MAX_SCHEMA, MAX_VALUE};
+use crate::base::{ClientId, EntityId, Slot, Tick};
+use crate::bits::{BitReader, BitWriter, Malformed};
+use crate::calls::DropReason;
+use crate::schema::{CallIndex, read_sized, read_text, write_sized, write_text};
+
+fn write_entity(w: &mut BitWriter, entity: Option<EntityId>) {
+    w.bit(entity.is_some());
+    if let Some(entity) = entity {
+        w.uint(entity.origin().into());
+        write_sized(w, entity.counter());
+    }
+}
+
+fn read_entity(r: &mut BitReader) -> Result<Option<EntityId>, Malformed> {
+    if !r.bit()? {
+        return Ok(None);
+    }
+    let origin = read_below(r, EntityId::MAX_ORIGIN as usize + 1, "an entity id of more than 64 bits")?;
+    Ok(Some(EntityId::new(origin as u32, read_sized(r)?)))
+}
+
+fn read_call(r: &mut BitReader) -> Result<CallIndex, Malformed> {
+    read_below(r, MAX_DEFINITIONS, "an unknown call").map(|index| CallIndex(index as u32))
+}
+
+fn read_channel(r: &mut BitReader) -> Result<u8, Malformed> {
+    read_below(r, CALL_CHANNELS.into(), "an unknown channel").map(|channel| channel as u8)
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Welcome {
+    pub(crate) client: ClientId,
+    pub(crate) controller: EntityId,
+    pub(crate) tick_rate: f64,
+    /// The client's definitions are the server's first, so only the rest follow.
+    pub(crate) keep_schema: bool,
+    /// How many definitions the client will have once the handshake is over.
+    pub(crate) definitions: u32,
+    pub(crate) max_call: usize,
+}
+
+/// A message on the control channel.
+#[derive(Clone, Debug)]
+pub(crate) enum Control {
+    Welcome(Welcome),
+    Definition(Vec<u8>),
+    /// How many of the entities that were visible at the start are still to be acknowledged.
+    Loading {
+        left: u64,
+        total: u64,
+    },
+    /// Every message before `count` on a channel has run, or has been reported as dropped.
+    Settled {
+        channel: u8,
+        count: u64,
+    },
+    Dropped {
+        channel: u8,
+        number: u64,
+        reason: DropReason,
+    },
+    /// Unreliable calls have no numbers, so this describes the last of `times` that were dropped.
+    DroppedLoose {
+        call: CallIndex,
+        entity: Option<EntityId>,
+        reason: DropReason,
+        times: u64,
+    },
+}
+
+fn write_reason(w: &mut BitWriter, reason: &DropReason) {
+    let (code, text) = reason.to_parts();
+    w.uint(code);
+    write_text(w, text.as_bytes());
+}
+
+fn read_reason(r: &mut BitReader) -> Result<DropReason, Malformed> {
+    Ok(DropReason::from_parts(r.uint()?, &read_text(r, MAX_REASON)?))
+}
+
+impl Control {
+    pub(crate) fn to_bytes(&self) -> Vec<u8> {
+        let w = &mut BitWriter::new();
+        match self {
+            Control::Settled { channel, count } => {
+                w.uint(0);
+                w.uint((*channel).into());
+                write_sized(w, *count);
+            }
+            Control::Dropped { channel, number, reason } => {
+                w.uint(1);
+                w.uint((*channel).into());
+                write_sized(w, *number);
+                write_reason(w, reason);
+            }
+            Control::DroppedLoose { call, entity, reason, times } => {
+                w.uint(2);
+                w.uint(call.0.into());
+                write_entity(w, *entity);
+                write_reason(w, reason);
+                w.uint(*times);
+            }
+            Control::Loading { left, total } => {
+                w.uint(3);
+                w.uint(*left);
+                w.uint(*total);
+            }
+            Control::Definition(bytes) => {
+                w.uint(4);
+                write_text(w, bytes);
+            }
+            Control::Welcome(welcome) => {
+                w.uint(5);
+                write_sized(w, welcome.client.0);
+                write_entity(w, Some(welcome.controller));
+                w.bits(welcome.tick_rate.to_bits(), 64);
+                w.bit(welcome.keep_schema);
+                w.uint(welcome.definitions.into());
+                write_sized(w, welcome.max_call as u64);
+            }
+        }
+        w.to_bytes()
+    }
+
+    pub(crate) fn read(bytes: &[u8]) -> Result<Control, Malformed> {
+        let r = &mut BitReader::new(bytes);
+        Ok(match r.uint()? {
+            0 => Control::Settled { channel: read_channel(r)?, count: read_sized(r)? },
+            1 => Control::Dropped { channel: read_channel(r)?, number: read_sized(r)?, reason: read_reason(r)? },
+            2 => Control::DroppedLoose {
+                call: read_call(r)?,
+                entity: read_entity(r)?,
+                reason: read_reason(r)?,
+                times: r.uint()?,
+            },
+            3 => Control::Loading { left: r.uint()?, total: r.uint()? },
+            4 => Control::Definition(read_text(r, MAX_SCHEMA)?),
+            5 => Control::Welcome(Welcome {
+                client: ClientId(read_sized(r)?),
+                controller: read_entity(r)?.unwrap_or_default(),
+                tick_rate: Some(f64::from_bits(r.bits(64)?))
+                    .filter(|rate| rate.is_normal())
+                    .ok_or(Malformed("a bad rate"))?,
+                keep_schema: r.bit()?,
+                definitions: read_below(r, MAX_DEFINITIONS + 1, "too many definitions")? as u32,
+                max_call: read_sized(r)?.min(MAX_VALUE as u64) as usize,
+            }),
+            _ => return Err(Malformed("an unknown control message")),
+        })
+    }
+}
+
+/// The state that must arrive before a call runs: a record of each slot, from `tick` or later.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Waits {
+    pub(crate) tick: Tick,
+    pub(crate) slots: Vec<Slot>,
+}
+
+/// A call or a reply.
+#[derive(Clone, Debug)]
+pub(crate) struct CallMessage {
+    pub(crate) call: CallIndex,
+    pub(crate) is_reply: bool,
+    /// Pairs a reply with its call.
+    pub(crate) tag: Option<u64>,
+    pub(crate) entity: Option<EntityId>,
+    pub(crate) waits: Waits,
+    pub(crate) bytes: Vec<u8>,
+}
+
+impl CallMessage {
+    /// The most that a message without waits adds to its arguments.
+    pub(crate) const OVERHEAD: usize = 40;
+    /// The longest message of all: a value that names as many entities as it can.
+    pub(crate) const LONGEST: usize = 2 * MAX_VALUE + CallMessage::OVERHEAD;
+
+    pub(crate) fn to_bytes(&self) -> Vec<u8> {
+        let w = &mut BitWriter::new();
+        w.uint(self.call.0.into());
+        w.bit(self.tag.is_some());
+        if let Some(tag) = self.tag {
+            w.bit(self.is_reply);
+            write_sized(w, tag);
+        }
+        write_entity(w, self.entity);
+        w.uint(self.waits.slots.len() as u64);
+        if !self.waits.slots.is_empty() {
+            write_sized(w, self.waits.tick.0);
+            self.waits.slots.iter().for_each(|slot| write_sized(w, slot.0.into()));
+        }
+        write_text(w, &self.bytes);
+        w.to_bytes()
+    }
+
+    pub(crate) fn read(bytes: &[u8]) -> Result<CallMessage, Malformed> {
+        let r = &mut BitReader::new(bytes);
+        let call = read_call(r)?;
+        let (is_reply, tag) = if r.bit()? { (r.bit()?, Some(read_sized(r)?)) } else { (false, None) };
+        let (entity, mut waits) = (read_entity(r)?, Waits::default());
+        let count = read_below(r, MAX_ENTITIES, "a call waits for too many entities")?;
+        if count > 0 {
+            waits.tick = Tick(read_sized(r)?);
+            waits.slots = (0..count).map(|_| Ok(Slot(read_sized(r)? as u32))).collect::<Result<_, _>>()?;
+        }
+        Ok(CallMessage { call, is_reply, tag, entity, waits, bytes: read_text(r, MAX_VALUE)? })
+    }
+}
+
+/// A piece of a unit that is larger than a datagram.
+#[derive(Clone, Debug)]
+pub(crate) struct Fragment<B> {
+    /// A lane carries one unit at a time.
+    pub(crate) lane: u8,
+    /// The tick at which the unit was encoded.
+    pub(crate) tick: Tick,
+    /// How many pieces there are. Zero says that the unit was given up.
+    pub(crate) count: usize,
+    pub(crate) index: usize,
+    pub(crate) bytes: B,
+}
+
+impl Fragment<()> {
+    /// Four fill a usual datagram, and one fits the smallest.
+    pub(crate) const SIZE: usize = 256;
+}
+
+impl Fragment<&[u8]> {
+    pub(crate) fn write(&self, now: Tick, w: &mut BitWriter) {
+        Kind::Fragment.write(w);
+        w.uint(self.lane.into());
+        w.uint(now.0 - self.tick.0);
+        w.uint(self.count as u64);
+        w.bits(self.index as u64, usize::BITS - self.count.leading_zeros());
+        w.bits(self.bytes.len() as u64, 9);
+        w.bytes(self.bytes);
+    }
+}
+
+impl Fragment<Vec<u8>> {
+    pub(crate) fn read(r: &mut BitReader, now: Tick) -> Result<Self, Malformed> {
+        const BAD: Malformed = Malformed("a fragment is out of range");
+        let lane = read_below(r, 256, BAD.0)? as u8;
+        let tick = Tick(now.0.checked_sub(r.uint()?).ok_or(BAD)?);
+        let count = read_below(r, 1 << 28, BAD.0)?;
+        let (index, len) = (r.bits(usize::BITS - count.leading_zeros())? as usize, r.bits(9)? as usize);
+        if index >= count.max(1) || len > Fragment::SIZE {
+            return Err(BAD);
+        }
+        Ok(Fragment { lane, tick, count, index, bytes: r.bytes(len)? })
+    }
+}

@@ -1,0 +1,197 @@
+//! Rust types as components.
+
+use smallvec::SmallVec;
+
+use super::state::Staged;
+use super::types::Mapping;
+use super::{State, World};
+use crate::base::{Error, ErrorKind};
+use crate::schema::{ComponentDef, FieldId, Layout, PrefabDef, Replicate, Schema, Stored, Type, Value};
+use crate::store::Cell;
+
+/// A type that can be put on an entity. [`derive(Replicate)`](macro@crate::Replicate) implements it for every type
+/// that also has a `Default`, which gives the fields' defaults.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a component",
+    note = "a component derives `Replicate` and implements `Default`"
+)]
+pub trait Component: Sized + 'static {
+    /// Its definition, as the run-time builder would make it.
+    fn definition() -> ComponentDef {
+        let (def, _) = Self::describe();
+        def
+    }
+
+    /// The definition, and whether every default could be turned into a value.
+    #[doc(hidden)]
+    fn describe() -> (ComponentDef, Result<(), Error>);
+
+    #[doc(hidden)]
+    fn checked_definition() -> Result<ComponentDef, Error> {
+        let (def, defaults) = Self::describe();
+        defaults.map_err(|error| error.about(format_args!("the default of `{}`", def.name))).map(|()| def)
+    }
+
+    /// Passes each field to the writer, in the definition's order.
+    #[doc(hidden)]
+    fn write(&self, writer: &mut Writer<'_>) -> Result<(), Error>;
+
+    #[doc(hidden)]
+    fn read(reader: &mut Reader<'_>) -> Result<Self, Error>;
+}
+
+/// One component, or a tuple of up to twelve bundles.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a component or a tuple of components",
+    note = "a component derives `Replicate` and implements `Default`"
+)]
+pub trait Bundle {
+    #[doc(hidden)]
+    fn stage(&self, writer: &mut BundleWriter<'_>) -> Result<(), Error>;
+}
+
+/// Stages whole components.
+#[derive(Debug)]
+pub struct BundleWriter<'a> {
+    world: &'a mut World,
+    staged: &'a mut Staged,
+}
+
+impl<T: Component> Bundle for T {
+    fn stage(&self, writer: &mut BundleWriter<'_>) -> Result<(), Error> {
+        let mapping = writer.world.types.register::<T>(&mut writer.world.state)?;
+        writer.staged.push((mapping.presence, Stored::present()));
+        self.write(&mut Writer::staging(&writer.world.state.schema, &mapping, writer.staged))
+    }
+}
+
+macro_rules! bundles {
+    () => {
+        impl Bundle for () {
+            fn stage(&self, _: &mut BundleWriter<'_>) -> Result<(), Error> {
+                Ok(())
+            }
+        }
+    };
+    ($first:ident $($rest:ident)*) => {
+        impl<$first: Bundle, $($rest: Bundle),*> Bundle for ($first, $($rest),*) {
+            #[allow(non_snake_case, reason = "each part is named after its type")]
+            fn stage(&self, writer: &mut BundleWriter<'_>) -> Result<(), Error> {
+                let ($first, $($rest),*) = self;
+                $first.stage(writer)$(.and_then(|()| $rest.stage(writer)))*
+            }
+        }
+
+        bundles!($($rest)*);
+    };
+}
+
+bundles!(A B C D E F G H I J K L);
+
+/// Takes a component's fields, one after another.
+#[derive(Debug)]
+pub struct Writer<'a>(Target<'a>);
+
+#[derive(Debug)]
+enum Target<'a> {
+    Staging { schema: &'a Schema, fields: std::slice::Iter<'a, Result<Option<FieldId>, Error>>, staged: &'a mut Staged },
+    Values(&'a mut Vec<Value>),
+}
+
+impl<'a> Writer<'a> {
+    pub(super) fn bundle(world: &'a mut World, staged: &'a mut Staged) -> BundleWriter<'a> {
+        BundleWriter { world, staged }
+    }
+
+    #[inline]
+    pub(super) fn staging(schema: &'a Schema, mapping: &'a Mapping, staged: &'a mut Staged) -> Writer<'a> {
+        Writer(Target::Staging { schema, fields: mapping.fields.iter(), staged })
+    }
+
+    /// Takes the next field.
+    #[inline]
+    pub fn field<T: Replicate>(&mut self, value: &T) -> Result<(), Error> {
+        match &mut self.0 {
+            Target::Staging { schema, fields, staged } => {
+                if let Some(Ok(Some(field))) = fields.next() {
+                    staged.push((*field, stage(schema, *field, value)?));
+                }
+            }
+            Target::Values(values) => values.push(value.to_value()?),
+        }
+        Ok(())
+    }
+}
+
+#[inline]
+pub(super) fn stage<T: Replicate>(schema: &Schema, field: FieldId, value: &T) -> Result<Stored, Error> {
+    let info = schema.info(field);
+    let stored = match &info.layout {
+        Layout::Lanes(widths) => {
+            let mut lanes = match widths.len() {
+                len @ ..=4 => SmallVec::from_buf_and_len([0; 4], len),
+                len => SmallVec::from_elem(0, len),
+            };
+            value.to_lanes(&info.def.ty, &mut lanes).map(|()| Stored::Lanes(lanes))
+        }
+        layout => value.to_value().and_then(|value| info.def.ty.store(layout, &value)),
+    };
+    stored.map_err(|error| error.about(schema.title(field)))
+}
+
+/// Gives a component's fields, one after another.
+#[derive(Debug)]
+pub struct Reader<'a> {
+    state: &'a State,
+    fields: std::slice::Iter<'a, Result<Option<FieldId>, Error>>,
+    cell: Cell,
+}
+
+impl<'a> Reader<'a> {
+    /// `cell` is any of the component's.
+    #[inline]
+    pub(super) fn new(state: &'a State, mapping: &'a Mapping, cell: Cell) -> Reader<'a> {
+        Reader { state, fields: mapping.fields.iter(), cell }
+    }
+
+    /// The next field, passed through `convert`, or `None` if the server lacks it.
+    #[inline]
+    pub fn field<T: Replicate, U>(&mut self, convert: impl FnOnce(T) -> Option<U>) -> Result<Option<U>, Error> {
+        match self.fields.next() {
+            Some(Ok(Some(field))) => self.state.read(Cell { field: *field, ..self.cell }, convert).map(Some),
+            Some(Err(refusal)) => Err(refusal.clone()),
+            _ => Ok(None),
+        }
+    }
+}
+
+impl State {
+    #[inline]
+    pub(super) fn read<T: Replicate, U>(&self, cell: Cell, convert: impl FnOnce(T) -> Option<U>) -> Result<U, Error> {
+        let (info, column) = (self.schema.info(cell.field), self.store.column(cell.field));
+        let plain = !matches!(info.def.ty, Type::Trigger) && column.local(cell.row).is_none();
+        let value = match info.layout {
+            Layout::Lanes(_) if plain => T::from_lanes(&info.def.ty, column.lanes(cell.row)),
+            _ => T::from_value(&self.value(cell)),
+        };
+        value.and_then(convert).ok_or_else(|| self.misfit(cell))
+    }
+
+    #[cold]
+    pub(super) fn misfit(&self, cell: Cell) -> Error {
+        let (field, entity) = (self.schema.title(cell.field), self.store.pages.id(cell.slot));
+        let text = format_args!("{field} of entity {entity} does not fit this program's type; read it as a `Value`");
+        Error::new(ErrorKind::WrongType, text)
+    }
+}
+
+impl PrefabDef {
+    /// Adds a component with these starting values, and registers its type along with the prefab.
+    pub fn with<T: Component>(mut self, component: T) -> PrefabDef {
+        let mut values = Vec::new();
+        let written = component.write(&mut Writer(Target::Values(&mut values)));
+        let def = T::definition();
+        self.typed.push(written.and_then(|()| T::checked_definition()));
+        self.with_values(def.name, Value::record(def.fields.into_iter().map(|field| field.name).zip(values)))
+    }
+}

@@ -1,0 +1,139 @@
+//! Reading and writing components and single fields.
+
+use super::component::stage;
+use super::state::Staged;
+use super::types::Mapping;
+use super::{Component, FieldKey, Reader, State, World, Writer};
+use crate::base::{EntityId, Error, ErrorKind, Slot};
+use crate::schema::{FieldId, Type};
+use crate::store::Cell;
+
+impl World {
+    /// A copy of a component.
+    ///
+    /// On a client, fields are matched with the server's by name. One that the server lacks has its default, and one
+    /// whose value does not fit the type is an error.
+    pub fn get<T: Component>(&self, entity: EntityId) -> Result<T, Error> {
+        let slot = self.state.slot(entity)?;
+        let mapping = self.types.find::<T>(&self.state.schema)?;
+        T::read(&mut Reader::new(&self.state, &mapping, self.state.cell(slot, mapping.presence)?))
+    }
+
+    /// Whether an entity is here and has a component.
+    pub fn has<T: Component>(&self, entity: EntityId) -> bool {
+        let found = self.state.store.pages.slot(entity).zip(self.types.find::<T>(&self.state.schema).ok());
+        found.is_some_and(|(slot, mapping)| self.state.store.cell(slot, mapping.presence).is_some())
+    }
+
+    /// Every entity that has a component, with a copy of it. One that [`get`](Self::get) would refuse is left out,
+    /// with a warning in the log.
+    pub fn iter<T: Component>(&self) -> impl Iterator<Item = (EntityId, T)> {
+        let store = &self.state.store;
+        let mapping = self.types.find::<T>(&self.state.schema).ok();
+        let runs = mapping.as_ref().map_or(&[][..], |mapping| store.holders(mapping.component));
+        let slots = runs.iter().flat_map(|run| run.only(store.pages.alive.page(run.page)).slots());
+        let mut warned = false;
+        slots.filter_map(move |slot| {
+            let mapping = mapping.as_ref()?;
+            let read = T::read(&mut Reader::new(&self.state, mapping, store.cell(slot, mapping.presence)?));
+            if let Some(error) = read.as_ref().err().filter(|_| !std::mem::replace(&mut warned, true)) {
+                tracing::warn!("left out of an iteration: {error}");
+            }
+            Some((store.pages.id(slot), read.ok()?))
+        })
+    }
+
+    /// Replaces the values of a component that the entity has. Only the fields that really change are sent.
+    pub fn set<T: Component>(&mut self, entity: EntityId, component: T) -> Result<(), Error> {
+        self.set_many([(entity, component)])
+    }
+
+    /// [`set`](Self::set) for many entities, and faster. It stops at the first that fails; those before it are written.
+    pub fn set_many<T: Component>(&mut self, writes: impl IntoIterator<Item = (EntityId, T)>) -> Result<(), Error> {
+        let mapping = self.types.register::<T>(&mut self.state)?;
+        self.with_staged(|world, staged| {
+            writes.into_iter().try_for_each(|(entity, component)| {
+                let slot = world.state.writable(entity).map_err(|error| error.about(T::definition().name))?;
+                world.state.cell(slot, mapping.presence)?;
+                world.state.set(slot, &mapping, &component, staged)
+            })
+        })
+    }
+
+    /// Reads a component, lets `change` alter it, and writes it back.
+    ///
+    /// It starts from the rounded value, so steps smaller than half a field's precision, or than its threshold, are
+    /// lost. Keep such values in the game's own objects, and [`set`](Self::set) them.
+    pub fn update<T: Component, R>(&mut self, entity: EntityId, change: impl FnOnce(&mut T) -> R) -> Result<R, Error> {
+        let mapping = self.types.register::<T>(&mut self.state)?;
+        let slot = self.state.writable(entity).map_err(|error| error.about(T::definition().name))?;
+        let mut component = T::read(&mut Reader::new(&self.state, &mapping, self.state.cell(slot, mapping.presence)?))?;
+        let result = change(&mut component);
+        self.with_staged(|world, staged| world.state.set(slot, &mapping, &component, staged))?;
+        Ok(result)
+    }
+
+    /// One field's value.
+    pub fn get_field<F: FieldKey>(&self, entity: EntityId, field: F) -> Result<F::Value, Error> {
+        self.state.read(self.readable_cell(entity, field)?, Some)
+    }
+
+    /// Sets one field.
+    pub fn set_field<F: FieldKey>(&mut self, entity: EntityId, field: F, value: F::Value) -> Result<(), Error> {
+        let cell = self.writable_cell(entity, field)?;
+        self.state.commit(cell.slot, &[(cell.field, stage(&self.state.schema, cell.field, &value)?)])
+    }
+
+    /// Makes a field count as changed, here and on clients, though its value is the same.
+    pub fn force(&mut self, entity: EntityId, field: impl FieldKey) -> Result<(), Error> {
+        let cell = self.writable_cell(entity, field)?;
+        match self.state.schema.info(cell.field).def.ty {
+            Type::Trigger => {
+                self.state.commit(cell.slot, &[(cell.field, stage(&self.state.schema, cell.field, &1u8)?)])?
+            }
+            _ => self.state.store.force(cell, true),
+        }
+        Ok(())
+    }
+
+    /// Sets a field for this side's own reads, with no event and nothing sent. It works on a client too.
+    ///
+    /// The value lasts until the field next changes. On a server, the next write to it is a change even if it is equal.
+    pub fn set_local<F: FieldKey>(&mut self, entity: EntityId, field: F, value: F::Value) -> Result<(), Error> {
+        let cell = self.readable_cell(entity, field)?;
+        if self.state.schema.info(cell.field).def.ty == Type::Trigger {
+            let error = Error::new(ErrorKind::WrongType, "a trigger has no value to set locally");
+            return Err(error.about(self.state.schema.title(cell.field)));
+        }
+        let value = stage(&self.state.schema, cell.field, &value)?;
+        self.state.store.set_local(cell, Some(value));
+        Ok(())
+    }
+
+    pub(crate) fn readable_cell(&self, entity: EntityId, field: impl FieldKey) -> Result<Cell, Error> {
+        self.state.named_cell(self.state.slot(entity), field.id(self)?)
+    }
+
+    pub(super) fn writable_cell(&self, entity: EntityId, field: impl FieldKey) -> Result<Cell, Error> {
+        self.state.named_cell(self.state.writable(entity), field.id(self)?)
+    }
+}
+
+impl State {
+    fn named_cell(&self, slot: Result<Slot, Error>, field: FieldId) -> Result<Cell, Error> {
+        slot.and_then(|slot| self.cell(slot, field)).map_err(|error| error.about(self.schema.title(field)))
+    }
+
+    #[inline]
+    fn set<T: Component>(
+        &mut self,
+        slot: Slot,
+        mapping: &Mapping,
+        value: &T,
+        staged: &mut Staged,
+    ) -> Result<(), Error> {
+        staged.clear();
+        value.write(&mut Writer::staging(&self.schema, mapping, staged))?;
+        self.commit(slot, staged)
+    }
+}
