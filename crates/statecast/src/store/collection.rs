@@ -8,7 +8,7 @@ use crate::base::Tick;
 use crate::schema::{Bytes, Item, list_key};
 
 /// A key with its new value, or with none to remove it.
-pub(crate) type Edit = (Bytes, Option<Bytes>);
+pub(crate) type Edit<B = Bytes> = (B, Option<B>);
 
 #[derive(Clone, Debug)]
 struct Entry {
@@ -66,7 +66,7 @@ impl Collection {
     }
 
     /// The edits, sorted by key, that bring any state that it has had since `baseline` up to date, if it still knows.
-    pub(crate) fn edits_since(&self, baseline: Tick) -> Option<Vec<(&[u8], Option<&[u8]>)>> {
+    pub(crate) fn edits_since(&self, baseline: Tick) -> Option<Vec<Edit<&[u8]>>> {
         if baseline < self.forgotten {
             return None;
         }

@@ -234,7 +234,8 @@ impl Blocks {
         if units.len() == 1 {
             return self.pin(context, &runs);
         }
-        units.chunks(units.len().div_ceil(2)).fold(true, |placed, half| self.send_units(context, half) && placed)
+        let (front, back) = units.split_at(units.len() / 2);
+        self.send_units(context, front) & self.send_units(context, back)
     }
 
     fn pin(&mut self, context: &mut Context, runs: &[Run]) -> bool {
