@@ -1,5 +1,13 @@
 //! Tests a game that uses statecast on simulated networks: no sockets, no clock, and the same run for the same seed.
+//!
+//! [`Sim`] runs a server and its clients. [`Link`] is one direction of a network path, for use on its own too.
 
 mod link;
+mod probe;
+mod route;
+mod sim;
 
 pub use link::{Link, LinkSettings, LinkSettingsError, LinkStats, LinkTrace, LinkTraceError, Oversized};
+pub use probe::Probe;
+pub use route::{Direction, Fate};
+pub use sim::Sim;
