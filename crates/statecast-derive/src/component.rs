@@ -63,7 +63,10 @@ pub(crate) fn of_struct(input: &DeriveInput, attributes: &Attributes, members: &
         };
         let (doc, span) = (format!("Names the field `{}`.", member.name), member.ty.span());
         parts.fields.push((definition(member)?, member.value(&quote!(&default.#path))));
-        parts.write.extend(quote_spanned!(span=> writer.field::<#wire>(#sent)?;));
+        parts.write.extend(match member.is_coded() {
+            true => quote_spanned!(span=> writer.coded(<#wire>::new(&self.#path))?;),
+            false => quote_spanned!(span=> writer.field::<#wire>(#sent)?;),
+        });
         parts
             .read
             .extend(quote_spanned!(span=> #path: reader.field::<#wire, _>(#convert)?.unwrap_or_else(|| #default),));

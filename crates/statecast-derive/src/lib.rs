@@ -51,7 +51,7 @@ use syn::{DeriveInput, parse_macro_input};
 /// | `half` | A 16-bit float. |
 /// | `angle`, with `bits = 16` unless given | Radians. |
 /// | `quaternion`, with `bits = 12` unless given | A rotation, as `[x, y, z, w]`. |
-/// | `via = [f32; 3]` | Sent as that type, through `Clone` and `Into` both ways: for a maths library's types. |
+/// | `via = [f32; 3]` | Sent as that type, through `Clone` and `Into` both ways: for a maths library's types. In an `Option` or a `Vec`, name that too: `via = Vec<[f32; 3]>`. |
 /// | `codec = MyCodec` | Sent as the bytes of a `Codec`. |
 /// | `serde` | Sent as serde's bytes. It needs the `serde` feature. |
 /// | `name = "hp"` | Its name in the schema. A variant takes this too. |

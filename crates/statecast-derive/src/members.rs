@@ -67,7 +67,7 @@ impl Member {
         Ok(member)
     }
 
-    fn is_coded(&self) -> bool {
+    pub(crate) fn is_coded(&self) -> bool {
         self.attributes.has("codec") || self.attributes.has("serde")
     }
 
@@ -84,11 +84,11 @@ impl Member {
 
     /// A reference to what is sent, from one to the field. It may use `?`.
     pub(crate) fn to_wire(&self, field: &TokenStream) -> TokenStream {
-        let (wire, span) = (self.wire(), self.ty.span());
+        let (wire, ty, span) = (self.wire(), &self.ty, self.ty.span());
         if self.is_coded() {
             quote_spanned!(span=> &<#wire>::new(#field)?)
         } else if self.attributes.has("via") {
-            quote_spanned!(span=> &::core::convert::Into::<#wire>::into(::core::clone::Clone::clone(#field)))
+            quote_spanned!(span=> &<#ty as ::statecast::__derive::Via<#wire, _>>::to_sent(#field))
         } else {
             field.clone()
         }
@@ -100,7 +100,7 @@ impl Member {
         if self.is_coded() {
             quote_spanned!(ty.span()=> |coded: #wire| coded.get())
         } else if self.attributes.has("via") {
-            quote_spanned!(ty.span()=> |sent: #wire| ::core::option::Option::Some(::core::convert::Into::<#ty>::into(sent)))
+            quote_spanned!(ty.span()=> |sent: #wire| ::core::option::Option::Some(<#ty as ::statecast::__derive::Via<#wire, _>>::from_sent(sent)))
         } else {
             quote!(::core::option::Option::Some)
         }
@@ -136,14 +136,36 @@ impl Member {
         let others =
             [("threshold", "Numbers"), ("position", "Position")].into_iter().filter(|entry| attributes.has(entry.0));
         let (wire, span) = (self.wire(), self.ty.span());
-        let checks = class.into_iter().chain(others.map(|entry| entry.1)).map(|class| {
-            let class = Ident::new(class, span);
-            quote_spanned!(span=> { fn check<T: ::statecast::__derive::#class>() {} check::<#wire>(); })
+        let checks =
+            class.into_iter().filter(|class| *class != "Integers").chain(others.map(|entry| entry.1)).map(|class| {
+                let class = Ident::new(class, span);
+                quote_spanned!(span=> { fn check<T: ::statecast::__derive::#class>() {} check::<#wire>(); })
+            });
+        let whole = |number: &Expr| match literal(number) {
+            // Without a type, a literal is an `i32`, and a large one would not compile.
+            Some((_, false)) if !number.to_token_stream().to_string().contains(['u', 'i']) => {
+                quote!(::core::convert::identity::<i128>(#number))
+            }
+            _ => quote!(((#number) as i128)),
+        };
+        let int_range = range.map(|(min, max)| (whole(min), whole(max)));
+        let fits = match (&int_range, attributes.expr("bits")) {
+            (Some((min, max)), _) => quote_spanned!(span=> #min >= least && #max <= greatest),
+            (None, bits) => quote_spanned!(span=> (greatest - least + 1).ilog2() as u8 >= #bits),
+        };
+        let fits = (class == Some("Integers")).then(|| {
+            quote_spanned!(span=> const {
+                let (least, greatest) = <#wire as ::statecast::__derive::Integers>::BOUNDS;
+                ::core::assert!(#fits, "the range or the bits are more than this field's type holds");
+            };)
         });
         let mut settings = Vec::new();
         settings.extend(range.map(|(min, max)| match floats {
             true => quote!(float_range = ::core::option::Option::Some(((#min) as f64, (#max) as f64))),
-            false => quote!(int_range = ::core::option::Option::Some(((#min) as i128, (#max) as i128))),
+            false => {
+                let (min, max) = (whole(min), whole(max));
+                quote!(int_range = ::core::option::Option::Some((#min, #max)))
+            }
         }));
         settings.extend(
             attributes.expr("precision").map(|step| quote!(precision = ::core::option::Option::Some((#step) as f64))),
@@ -153,6 +175,7 @@ impl Member {
         settings.extend(flags.map(|flag| Ident::new(flag, Span::call_site())).map(|flag| quote!(#flag = true)));
         Ok(quote!({
             #(#checks)*
+            #fits
             #[allow(unused_mut)]
             let mut hints = <::statecast::Hints as ::core::default::Default>::default();
             #(hints.#settings;)*
@@ -236,7 +259,7 @@ impl Members {
     pub(crate) fn record(&self) -> TokenStream {
         let names = self.sent.iter().map(|member| &member.name);
         let values = self.sent.iter().map(|member| member.value(&member.binding.to_token_stream()));
-        quote!(::statecast::Value::Record(::std::vec![#((::statecast::Name::from_static(#names), #values?)),*]))
+        quote!(::statecast::Value::Record(::std::vec![#(::statecast::__derive::named(#names, || #values)?),*]))
     }
 
     /// What follows a type's or a variant's name in building it from the record `value`. It may use `?`.
@@ -256,7 +279,11 @@ impl Members {
         });
         let skipped = self.skipped.iter().map(|Member { path, ty, .. }| {
             let default = default(path);
-            quote_spanned!(ty.span()=> #path: ::core::option::Option::<#ty>::unwrap_or_default(#default))
+            quote_spanned!(ty.span()=> #path: ::core::option::Option::<#ty>::or_else(#default, || {
+                #[allow(unused_imports)]
+                use ::statecast::__derive::{DefaultOf as _, NoDefault as _};
+                (&::statecast::__derive::Probe::<#ty>::NEW).default_value()
+            })?)
         });
         quote!({ #(#sent,)* #(#skipped,)* })
     }

@@ -50,7 +50,7 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
 fn methods(wire_type: &TokenStream, to_value: &TokenStream, from_value: &TokenStream) -> TokenStream {
     quote! {
         fn wire_type(_: &::statecast::Hints) -> ::statecast::Type {
-            #wire_type
+            ::statecast::__derive::unless_recursive::<Self>(|| #wire_type)
         }
 
         fn to_value(&self) -> ::core::result::Result<::statecast::Value, ::statecast::Error> {

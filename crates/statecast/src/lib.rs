@@ -93,7 +93,9 @@ pub use world::{Bundle, Component, Departure, Field, FieldKey, ListField, MapFie
 #[doc(hidden)]
 pub mod __derive {
     pub use crate::schema::check::{Floats, Integers, Numbers, Position, Rotations};
-    pub use crate::schema::derive_support::{DefaultOf, NoDefault, Probe, member, with_defaults};
+    pub use crate::schema::derive_support::{
+        DefaultOf, NoDefault, Probe, Via, member, named, unless_recursive, with_defaults,
+    };
     pub use crate::world::{Reader, Writer};
 }
 

@@ -32,3 +32,6 @@ pub const MAX_UNRELIABLE_CALL: usize = 320;
 pub const MAX_OPEN_CALLS: usize = 4096;
 /// The most bytes of reliable calls that one end keeps for a connection until they are acknowledged.
 pub const MAX_OPEN_CALL_BYTES: usize = 16 << 20;
+/// The most parts in a schema, which bounds the memory that it takes: each type, and each part of a default or of a
+/// prefab's value, counts as one, and each field as 16 more.
+pub const MAX_SCHEMA_PARTS: usize = 1 << 21;

@@ -1,5 +1,6 @@
 //! Definitions as bytes, for the handshake and for the schema's hash.
 
+use std::ops::{Deref, DerefMut};
 use std::time::Duration;
 
 use super::blob::{read_int, read_name, write_int};
@@ -7,11 +8,38 @@ use super::{
     Audience, CallDef, ComponentDef, Definition, FieldDef, Float, PrefabDef, Route, Schema, Type, Value, read_sized,
     read_text, write_sized, write_text,
 };
-use crate::base::limits::{MAX_FIELDS, MAX_NESTING, MAX_VALUE};
+use crate::base::limits::{MAX_FIELDS, MAX_NESTING, MAX_SCHEMA_PARTS, MAX_VALUE};
 use crate::base::{Error, Name};
 use crate::bits::{BitReader, BitWriter, Malformed};
 
 const ROUTES: [Route; 4] = [Route::Server, Route::Owner, Route::Viewers, Route::Clients];
+
+/// A reader that counts the parts of what it makes.
+struct Source<'a> {
+    bits: BitReader<'a>,
+    parts: usize,
+}
+
+impl Source<'_> {
+    fn count(&mut self, parts: usize) -> Result<(), Malformed> {
+        self.parts += parts;
+        if self.parts > MAX_SCHEMA_PARTS { Err(Malformed("the schema has too many parts")) } else { Ok(()) }
+    }
+}
+
+impl<'a> Deref for Source<'a> {
+    type Target = BitReader<'a>;
+
+    fn deref(&self) -> &BitReader<'a> {
+        &self.bits
+    }
+}
+
+impl DerefMut for Source<'_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.bits
+    }
+}
 
 impl Definition {
     /// Its names and types must have been checked.
@@ -62,7 +90,17 @@ impl Definition {
 
     /// Reads the definition that follows those in `schema`. Adding it checks the rest.
     pub(crate) fn decode(bytes: &[u8], schema: &Schema) -> Result<Definition, Malformed> {
-        let r = &mut BitReader::new(bytes);
+        Definition::read(&mut Source { bits: BitReader::new(bytes), parts: schema.parts }, schema)
+    }
+
+    /// How many parts the schema would have with this encoded definition, or `None` if that is too many. It is counted
+    /// by reading it, so that a server accepts exactly what its clients will.
+    pub(super) fn parts_with(bytes: &[u8], schema: &Schema) -> Option<usize> {
+        let source = &mut Source { bits: BitReader::new(bytes), parts: schema.parts };
+        Definition::read(source, schema).ok().map(|_| source.parts)
+    }
+
+    fn read(r: &mut Source, schema: &Schema) -> Result<Definition, Malformed> {
         Ok(match r.uint()? {
             0 => Definition::Component(ComponentDef {
                 name: read_name(r)?,
@@ -101,18 +139,19 @@ fn write_value(w: &mut BitWriter, ty: &Type, value: &Value) -> Result<(), Error>
     ty.encode(value).map(|bytes| write_text(w, &bytes))
 }
 
-fn read_value(r: &mut BitReader, ty: &Type) -> Result<Value, Malformed> {
-    ty.decode(&read_text(r, MAX_VALUE)?)
+fn read_value(r: &mut Source, ty: &Type) -> Result<Value, Malformed> {
+    let value = ty.decode(&read_text(r, MAX_VALUE)?)?;
+    r.count(value.parts()).map(|()| value)
 }
 
-fn read_many<T>(r: &mut BitReader, one: impl Fn(&mut BitReader) -> Result<T, Malformed>) -> Result<Vec<T>, Malformed> {
+fn read_many<T>(r: &mut Source, one: impl Fn(&mut Source) -> Result<T, Malformed>) -> Result<Vec<T>, Malformed> {
     match r.uint()? {
         count if count <= MAX_FIELDS as u64 => (0..count).map(|_| one(r)).collect(),
         _ => Err(Malformed("a definition has too many fields")),
     }
 }
 
-fn read_starting_values(r: &mut BitReader, schema: &Schema) -> Result<(Name, Value), Malformed> {
+fn read_starting_values(r: &mut Source, schema: &Schema) -> Result<(Name, Value), Malformed> {
     let name = read_name(r)?;
     let component = schema.find_component(&name).and_then(|component| schema.component(component));
     let mut members = Vec::new();
@@ -146,7 +185,8 @@ fn write_field(w: &mut BitWriter, field: &FieldDef) -> Result<(), Error> {
     Ok(())
 }
 
-fn read_field(r: &mut BitReader) -> Result<FieldDef, Malformed> {
+fn read_field(r: &mut Source) -> Result<FieldDef, Malformed> {
+    r.count(16)?;
     let (name, ty) = (read_name(r)?, read_type(r, 0)?);
     ty.validate().map_err(|_| Malformed("a field's type is invalid"))?;
     let default = read_value(r, &ty)?;
@@ -172,7 +212,7 @@ fn write_parts(w: &mut BitWriter, parts: &[(Name, Type)]) {
     }
 }
 
-fn read_parts(r: &mut BitReader, depth: usize) -> Result<Vec<(Name, Type)>, Malformed> {
+fn read_parts(r: &mut Source, depth: usize) -> Result<Vec<(Name, Type)>, Malformed> {
     read_many(r, |r| Ok((read_name(r)?, read_type(r, depth + 1)?)))
 }
 
@@ -221,11 +261,12 @@ fn write_type(w: &mut BitWriter, ty: &Type) {
     }
 }
 
-fn read_type(r: &mut BitReader, depth: usize) -> Result<Type, Malformed> {
+fn read_type(r: &mut Source, depth: usize) -> Result<Type, Malformed> {
     if depth >= MAX_NESTING {
         return Err(Malformed("a type nests too deeply"));
     }
-    let inner = |r: &mut BitReader| read_type(r, depth + 1).map(Box::new);
+    r.count(1)?;
+    let inner = |r: &mut Source| read_type(r, depth + 1).map(Box::new);
     Ok(match r.bits(5)? {
         0 => Type::Bool,
         1 => Type::Int { min: read_int(r)?, max: read_int(r)? },

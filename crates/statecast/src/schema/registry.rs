@@ -6,7 +6,7 @@ use xxhash_rust::xxh64::xxh64;
 
 use super::types::{check_name, check_names};
 use super::{Audience, CallDef, ComponentDef, Definition, FieldDef, Layout, PrefabDef, Stored, Type, Value};
-use crate::base::limits::{CALL_CHANNELS, MAX_DEFINITIONS, MAX_SCHEMA};
+use crate::base::limits::{CALL_CHANNELS, MAX_DEFINITIONS, MAX_SCHEMA, MAX_SCHEMA_PARTS};
 use crate::base::{Error, ErrorKind, Map, Name};
 
 /// A component's number in one [`Schema`].
@@ -89,6 +89,7 @@ pub struct Schema {
     /// Each definition as clients get it, with the hash of all up to it.
     encoded: Vec<(Vec<u8>, u64)>,
     size: usize,
+    pub(super) parts: usize,
 }
 
 fn invalid(text: impl std::fmt::Display) -> Error {
@@ -114,6 +115,7 @@ impl Schema {
             call_names: Map::default(),
             encoded: Vec::new(),
             size: 0,
+            parts: 0,
         };
         for (component, field) in BUILT_IN {
             let def = ComponentDef::new(component).field(FieldDef::new(field, Type::Entity));
@@ -236,10 +238,12 @@ impl Schema {
     /// The last step of adding a definition that can fail. Returns the new length.
     fn append(&mut self, definition: &Definition) -> Result<u32, Error> {
         let bytes = definition.encode(self)?;
-        if self.encoded.len() >= MAX_DEFINITIONS || self.size + bytes.len() > MAX_SCHEMA {
-            let text = format_args!("the schema would pass {MAX_DEFINITIONS} definitions or {MAX_SCHEMA} bytes");
-            return Err(Error::new(ErrorKind::TooLarge, text));
-        }
+        let has_room = self.encoded.len() < MAX_DEFINITIONS && self.size + bytes.len() <= MAX_SCHEMA;
+        let Some(parts) = Definition::parts_with(&bytes, self).filter(|_| has_room) else {
+            let limits = format_args!("{MAX_DEFINITIONS} definitions, {MAX_SCHEMA} bytes or {MAX_SCHEMA_PARTS} parts");
+            return Err(Error::new(ErrorKind::TooLarge, format_args!("the schema would pass {limits}")));
+        };
+        self.parts = parts;
         self.size += bytes.len();
         let hash = xxh64(&bytes, self.hash(self.len()).unwrap_or(0));
         self.encoded.push((bytes, hash));

@@ -8,6 +8,9 @@ use super::Value;
 use crate::base::limits::{MAX_FIELDS, MAX_NAME, MAX_NESTING, MAX_PARTS};
 use crate::base::{EntityId, Error, ErrorKind, Name};
 
+/// The codec that stands in for a Rust type inside itself.
+pub(super) const RECURSIVE: &str = "(recursive)";
+
 /// How a value is kept and sent.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -179,6 +182,9 @@ impl Type {
             Type::Angle { bits } => need((1..=24).contains(bits), "an angle takes 1 to 24 bits")?,
             Type::Quaternion { bits } => need((4..=20).contains(bits), "a quaternion takes 4 to 20 bits")?,
             Type::Trigger => need(depth == 0, "a trigger must be a field of its own, not inside another type")?,
+            Type::Custom(name) if *name == *RECURSIVE => {
+                need(false, "a type cannot contain itself or nest so deeply; use a dynamic `Value` or a codec there")?
+            }
             Type::Custom(name) => check_name(name).map(|()| 1)?,
             Type::Array(item, len) => item.parts(depth + 1)?.saturating_mul(*len as usize).saturating_add(1),
             Type::Option(item) => {

@@ -79,6 +79,17 @@ impl Value {
         }
     }
 
+    /// How many values it is made of. Its depth must be bounded, as for `references`.
+    pub(crate) fn parts(&self) -> usize {
+        1 + match self {
+            Value::List(items) => items.iter().map(Value::parts).sum(),
+            Value::Map(pairs) => pairs.iter().map(|(key, item)| key.parts() + item.parts()).sum(),
+            Value::Record(members) => members.iter().map(|member| member.1.parts()).sum(),
+            Value::Variant(_, data) => data.parts(),
+            _ => 0,
+        }
+    }
+
     /// Whether every number in it is closer than `threshold` to its counterpart, and all else is equal.
     pub(crate) fn is_within(&self, threshold: f64, other: &Value, distance: fn(f64, f64) -> f64) -> bool {
         match (self, other) {

@@ -34,7 +34,9 @@ pub(crate) struct Column {
     lanes: Vec<u32>,
     history: History,
     blobs: Vec<Arc<[u8]>>,
-    collections: Vec<Collection>,
+    /// Rows share the default until they are edited.
+    collections: Vec<Arc<Collection>>,
+    default_collection: Arc<Collection>,
     forced: Map<usize, Tick>,
     local: Map<usize, Stored>,
 }
@@ -54,6 +56,11 @@ impl Column {
             history: History::default(),
             blobs: Vec::new(),
             collections: Vec::new(),
+            default_collection: Arc::new(Collection::new(if let Stored::Items(items) = &info.default {
+                items
+            } else {
+                &[]
+            })),
             forced: Map::default(),
             local: Map::default(),
         }
@@ -73,11 +80,9 @@ impl Column {
                 self.blobs.resize(rows, bytes.clone());
                 size_of::<Arc<[u8]>>()
             }
-            Stored::Items(items) => {
-                let default = Collection::new(items);
-                let size = size_of::<Collection>() + default.footprint();
-                self.collections.resize(rows, default);
-                size
+            Stored::Items(_) => {
+                self.collections.resize(rows, self.default_collection.clone());
+                size_of::<Arc<Collection>>()
             }
         };
         64 * (size_of::<Mark>() + row_size)
@@ -197,15 +202,26 @@ impl Column {
         footprint: &mut usize,
         mut note: impl FnMut(&Bytes, Option<&Bytes>),
     ) {
-        let collection = &mut self.collections[row];
-        let (before, mut changed) = (collection.footprint(), false);
-        collection.apply(edits, now, |key, old| {
+        if edits.is_empty() {
+            return;
+        }
+        let (before, mut changed) = (self.collection_footprint(row), false);
+        Arc::make_mut(&mut self.collections[row]).apply(edits, now, |key, old| {
             changed = true;
             note(key, old);
         });
-        *footprint = *footprint + collection.footprint() - before;
+        *footprint = *footprint + self.collection_footprint(row) - before;
         if changed {
             self.set_local(row, None);
+        }
+    }
+
+    fn collection_footprint(&self, row: usize) -> usize {
+        let collection = &self.collections[row];
+        if Arc::ptr_eq(collection, &self.default_collection) {
+            0
+        } else {
+            size_of::<Collection>() + collection.footprint()
         }
     }
 
@@ -235,9 +251,9 @@ impl Column {
         match &self.default {
             Stored::Lanes(lanes) => copy_lanes(&mut self.lanes[row * self.width..][..self.width], lanes),
             Stored::Blob(bytes) => self.set_blob(row, bytes.clone(), footprint),
-            Stored::Items(items) => {
-                let old = std::mem::replace(&mut self.collections[row], Collection::new(items));
-                *footprint = *footprint + self.collections[row].footprint() - old.footprint();
+            Stored::Items(_) => {
+                *footprint -= self.collection_footprint(row);
+                self.collections[row] = self.default_collection.clone();
             }
         }
     }

@@ -108,6 +108,18 @@ impl<'a> Writer<'a> {
         Writer(Target::Staging { schema, fields: mapping.fields.iter(), staged })
     }
 
+    /// Takes the next field as its codec made it, or names it in the codec's error.
+    pub fn coded<T: Replicate>(&mut self, coded: Result<T, Error>) -> Result<(), Error> {
+        match (coded, &mut self.0) {
+            (Ok(value), _) => self.field(&value),
+            (Err(error), Target::Staging { schema, fields, .. }) => match fields.next() {
+                Some(Ok(Some(field))) => Err(error.about(schema.title(*field))),
+                _ => Err(error),
+            },
+            (Err(error), Target::Values(_)) => Err(error),
+        }
+    }
+
     /// Takes the next field.
     #[inline]
     pub fn field<T: Replicate>(&mut self, value: &T) -> Result<(), Error> {
@@ -191,6 +203,8 @@ impl PrefabDef {
         let mut values = Vec::new();
         let written = component.write(&mut Writer(Target::Values(&mut values)));
         let def = T::definition();
+        let failed = def.fields.get(values.len()).map_or("", |field| &field.name);
+        let written = written.map_err(|error| error.about(format_args!("{}.{failed}", def.name)));
         self.typed.push(written.and_then(|()| T::checked_definition()));
         self.with_values(def.name, Value::record(def.fields.into_iter().map(|field| field.name).zip(values)))
     }
