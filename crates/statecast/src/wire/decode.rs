@@ -2,9 +2,9 @@
 
 use super::encode::scatter;
 use super::entries::{Extent, read_blob, read_entries};
-use super::{Form, Samples, Traffic, read_below};
+use super::{Form, Rolls, Samples, Traffic, read_below};
 use crate::base::limits::MAX_ENTITIES;
-use crate::base::{EntityId, Slot, ones};
+use crate::base::{EntityId, Slot, Tick, ones};
 use crate::bits::{BitReader, Malformed};
 use crate::codec::{self, Lane, MAX_LANES, Past};
 use crate::schema::{FIRST_OWN_FIELD, FieldId, Layout, PrefabId, Stored};
@@ -19,6 +19,7 @@ pub(crate) struct Decoder {
     pub(crate) traffic: Traffic,
     /// The replica may grow to this many bytes.
     pub(crate) memory: usize,
+    rolls: Rolls,
     numbers: Vec<u32>,
     cells: Vec<Cell>,
     now: Vec<Lane>,
@@ -35,7 +36,16 @@ impl Decoder {
     pub(crate) fn new(memory: usize) -> Decoder {
         let lanes = || vec![[0; 64]; MAX_LANES];
         let traffic = Traffic::default();
-        Decoder { traffic, memory, numbers: vec![], cells: vec![], now: lanes(), newer: lanes(), older: lanes() }
+        Decoder {
+            traffic,
+            memory,
+            rolls: Rolls::default(),
+            numbers: vec![],
+            cells: vec![],
+            now: lanes(),
+            newer: lanes(),
+            older: lanes(),
+        }
     }
 
     /// The slots of the last block.
@@ -50,10 +60,19 @@ impl Decoder {
         Ok(())
     }
 
-    /// Reads all that follows the block's form, as of `state.store.now`.
-    pub(crate) fn block(&mut self, state: &mut State, form: Form, r: &mut BitReader) -> Result<(), Malformed> {
+    /// Reads all that follows the block's form, as of `state.store.now`. A block of a large unit has no `horizon`.
+    pub(crate) fn block(
+        &mut self,
+        state: &mut State,
+        form: Form,
+        horizon: Option<Tick>,
+        r: &mut BitReader,
+    ) -> Result<(), Malformed> {
         let mut mark = r.position();
-        codec::read_slots(r, &mut self.numbers)?;
+        self.rolls.read(matches!(form, Form::Update { .. }), horizon, r, &mut self.numbers)?;
+        if horizon.is_some() {
+            self.rolls.add(state.store.now, &self.numbers);
+        }
         if self.numbers.last().is_some_and(|last| *last as usize >= MAX_ENTITIES) {
             return Err(Malformed("a slot is out of range"));
         }

@@ -81,7 +81,7 @@ fn select(among: u64, test: impl Fn(usize) -> bool) -> u64 {
 }
 
 impl Encoder {
-    /// Writes all that follows the block's form. Gives up, with `None`, once `w` would be longer than `limit`.
+    /// Writes all that follows the block's form and slots. Gives up, with `None`, once `w` would be longer than `limit`.
     pub(crate) fn block(
         &mut self,
         (schema, store): (&Schema, &Store),
@@ -91,8 +91,7 @@ impl Encoder {
         w: &mut BitWriter,
     ) -> Option<()> {
         let block = Block { schema, store, slots, form, sights };
-        slots.iter().zip(&mut self.now[0]).for_each(|(slot, number)| *number = slot.0);
-        codec::write_slots(w, &self.now[0][..slots.len()]);
+
         match form {
             Form::Leave(_) => return Some(()),
             Form::Enter { .. } => self.write_identities(&block, w),

@@ -9,6 +9,7 @@ mod encode;
 mod entries;
 mod header;
 mod message;
+mod roll;
 mod traffic;
 
 pub(crate) use ack::{Ack, Received};
@@ -17,6 +18,7 @@ pub(crate) use decode::Decoder;
 pub(crate) use encode::{Access, Encoder, Sights};
 pub(crate) use header::{Datagram, Header, Hello, VERSION, restore, write_bye, write_client_header};
 pub(crate) use message::{CallMessage, Control, Fragment, Waits, Welcome};
+pub(crate) use roll::{Roll, RollCall, Rolls};
 pub use traffic::Traffic;
 
 use crate::bits::{BitReader, BitWriter, Malformed};

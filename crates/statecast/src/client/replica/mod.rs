@@ -42,27 +42,29 @@ impl Replica {
         r: &mut BitReader,
     ) -> Result<(), Malformed> {
         if kind != Kind::Fragment {
-            return self.block(
-                state,
-                header.tick,
-                Form::read(kind, Samples::usual(header.tick, header.horizon), r)?,
-                r,
-            );
+            let form = Form::read(kind, Samples::usual(header.tick, header.horizon), r)?;
+            return self.block(state, (header.tick, Some(header.horizon)), form, r);
         }
         let fragment = Fragment::read(r, header.tick)?;
         let tick = fragment.tick;
         if let Some(unit) = self.reassembly.add(fragment, self.decoder.memory)? {
             let r = &mut BitReader::new(&unit);
             while let Some(kind) = Kind::read(r)? {
-                self.block(state, tick, Form::read(kind, None, r)?, r)?;
+                self.block(state, (tick, None), Form::read(kind, None, r)?, r)?;
             }
         }
         Ok(())
     }
 
-    fn block(&mut self, state: &mut State, tick: Tick, form: Form, r: &mut BitReader) -> Result<(), Malformed> {
+    fn block(
+        &mut self,
+        state: &mut State,
+        (tick, horizon): (Tick, Option<Tick>),
+        form: Form,
+        r: &mut BitReader,
+    ) -> Result<(), Malformed> {
         state.store.now = tick;
-        self.decoder.block(state, form, r)?;
+        self.decoder.block(state, form, horizon, r)?;
         if let Form::Enter { owned } | Form::Refresh { owned, .. } = form {
             let news = self.decoder.slots().filter(|slot| self.owned.contains(*slot) != owned);
             self.told.extend(news.map(|slot| (slot, owned)));

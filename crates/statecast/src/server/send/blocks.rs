@@ -10,7 +10,7 @@ use crate::bits::BitWriter;
 use crate::link::Packer;
 use crate::server::interest::{Eyes, Looker, Sight};
 use crate::server::view::{Phase, Standing, View};
-use crate::wire::{Form, Samples};
+use crate::wire::{Form, RollCall, Samples};
 
 /// The most entities in a block.
 const BLOCK: usize = 64;
@@ -119,6 +119,7 @@ fn cut(mut runs: &[Run]) -> impl Iterator<Item = &[Run]> {
 #[derive(Debug, Default)]
 pub(super) struct Blocks {
     memo: Memo,
+    call: RollCall,
     groups: Groups,
     pieces: Vec<Range<usize>>,
     /// This tick's large units by where their blocks are in the arena, so that clients share one copy.
@@ -155,14 +156,25 @@ impl Blocks {
     /// Adds a block to `pieces`, unless it takes more than `limit` bits.
     fn encode(&mut self, context: &mut Context, key: Key, runs: &[Run], limit: usize) -> Option<()> {
         let Frame { state, interest, .. } = context.frame;
-        let usual = Samples::usual(state.store.now, context.view.baselines.horizon());
+        let ticks = (state.store.now, context.view.baselines.horizon());
+        let usual = Samples::usual(ticks.0, ticks.1);
         let looker =
             Looker { schema: &state.schema, audiences: &interest.audiences, eyes: context.eyes, sight: key.sight };
         let arena = &mut context.packer.arena;
-        let body = self.memo.block(state, (key, runs), &looker, limit, arena)?;
-        let start = arena.len();
+        let entry = self.memo.block(state, (key, runs), &looker, limit, arena);
+        let (body, start) = (entry.body.clone()?, arena.len());
         key.form.write(usual, arena);
-        self.pieces.extend([start..arena.len(), body]);
+        let form = start..arena.len();
+        // A pinned block has no limit, and may arrive when the roll has been forgotten.
+        let may_use_roll = matches!(key.form, Form::Update { .. }) && limit != usize::MAX;
+        let is_shorter =
+            may_use_roll.then(|| context.view.flight.roll.write(ticks, runs, &mut self.call, arena)).flatten();
+        let by_roll = is_shorter.map(|_| form.end..arena.len());
+        let slots = by_roll.clone().filter(|_| is_shorter == Some(true)).unwrap_or_else(|| {
+            let plain = entry.slots(runs, &mut self.call, arena);
+            by_roll.filter(|by_roll| by_roll.len() < plain.len()).unwrap_or(plain)
+        });
+        self.pieces.extend([form, slots, body]);
         Some(())
     }
 
@@ -242,7 +254,8 @@ impl Blocks {
         if !context.view.transfers.has_room() || self.encode_all(context, runs, None).is_none() {
             return false;
         }
-        let bodies = self.pieces.iter().skip(1).step_by(2).cloned().collect();
+        // Each block is a form, its slots and a body, of which the first is written for each client.
+        let bodies = self.pieces.chunks(3).flat_map(|block| &block[1..]).cloned().collect();
         let bytes = self.large.entry(bodies).or_insert_with(|| {
             let mut unit = BitWriter::new();
             self.pieces.iter().for_each(|piece| unit.append_range(&context.packer.arena, piece.clone()));

@@ -6,7 +6,7 @@ use std::ops::Range;
 use crate::base::{Map, Run, Slot};
 use crate::bits::BitWriter;
 use crate::server::interest::{Looker, Sight};
-use crate::wire::{Encoder, Form};
+use crate::wire::{Encoder, Form, Roll, RollCall};
 use crate::world::State;
 
 /// All that a block's bits depend on, apart from its slots.
@@ -16,13 +16,27 @@ pub(super) struct Key {
     pub(super) sight: Sight,
 }
 
+/// Where a block's parts are in the arena.
 #[derive(Debug)]
-struct Entry {
+pub(super) struct Entry {
     key: Key,
     limit: usize,
     runs: Range<usize>,
-    /// Where it is in the arena, or `None` if it is longer than the limit.
-    bits: Option<Range<usize>>,
+    /// Its slots spelt out, once some client has needed that.
+    slots: Option<Range<usize>>,
+    /// None if it is longer than the limit.
+    pub(super) body: Option<Range<usize>>,
+}
+
+impl Entry {
+    pub(super) fn slots(&mut self, runs: &[Run], call: &mut RollCall, arena: &mut BitWriter) -> Range<usize> {
+        let spell = || {
+            let start = arena.len();
+            Roll::write_plainly(matches!(self.key.form, Form::Update { .. }), runs, call, arena);
+            start..arena.len()
+        };
+        self.slots.get_or_insert_with(spell).clone()
+    }
 }
 
 #[derive(Debug, Default)]
@@ -40,7 +54,7 @@ impl Memo {
         self.runs.clear();
     }
 
-    /// Where in `arena` the block is, or `None` if it takes more than `limit` bits.
+    /// Encodes a block's body into `arena`, in at most `limit` bits, unless that has been done.
     pub(super) fn block(
         &mut self,
         state: &State,
@@ -48,15 +62,14 @@ impl Memo {
         looker: &Looker,
         limit: usize,
         arena: &mut BitWriter,
-    ) -> Option<Range<usize>> {
+    ) -> &mut Entry {
         let mix = |hash: u64, run: &Run| {
             hash.rotate_left(7) ^ (run.mask ^ u64::from(run.page)).wrapping_mul(0x9e37_79b9_7f4a_7c15)
         };
         let hash = self.entries.hasher().hash_one((key, limit, runs.iter().fold(0, mix)));
-        let is_same =
-            |entry: &&Entry| entry.key == key && entry.limit == limit && self.runs[entry.runs.clone()] == *runs;
-        if let Some(entry) = self.entries.get(&hash).filter(is_same) {
-            return entry.bits.clone();
+        let entry = self.entries.entry(hash).or_insert(Entry { key, limit, runs: 0..0, slots: None, body: None });
+        if entry.key == key && entry.limit == limit && self.runs[entry.runs.clone()] == *runs {
+            return entry;
         }
         self.slots.clear();
         runs.iter().for_each(|run| self.slots.extend(run.slots()));
@@ -65,10 +78,9 @@ impl Memo {
         if fits.is_none() {
             arena.truncate(start);
         }
-        let bits = fits.map(|()| start..arena.len());
         self.runs.extend_from_slice(runs);
         let runs = self.runs.len() - runs.len()..self.runs.len();
-        self.entries.insert(hash, Entry { key, limit, runs, bits: bits.clone() });
-        bits
+        *entry = Entry { key, limit, runs, slots: None, body: fits.map(|()| start..arena.len()) };
+        entry
     }
 }

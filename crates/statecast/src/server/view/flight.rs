@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use super::transfers::FragmentId;
 use crate::base::{Run, Tick, Time};
+use crate::wire::Roll;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Carried {
@@ -50,6 +51,7 @@ pub(crate) struct Flight {
     /// When the oldest packet since the last news was sent.
     waiting_since: Option<Time>,
     loss: f32,
+    pub(crate) roll: Roll,
 }
 
 impl Flight {
@@ -174,6 +176,14 @@ impl Flight {
         let oldest = self.ticks.front()?;
         (self.heard > Some(oldest.tick) || now.0 - oldest.tick.0 > patience || self.all_arrived(oldest))
             .then_some(oldest.tick)
+    }
+
+    /// Makes the oldest tick the roll, if all its packets arrived.
+    pub(super) fn take_roll(&mut self) {
+        if let Some(oldest) = self.ticks.front().filter(|oldest| self.all_arrived(oldest)) {
+            let runs: usize = self.packets.range(..oldest.packets).map(|packet| packet.runs as usize).sum();
+            self.roll.replace(oldest.tick, self.runs.range(..runs));
+        }
     }
 
     /// Forgets the oldest tick if all that changed on it arrived.

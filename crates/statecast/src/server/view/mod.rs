@@ -111,6 +111,7 @@ impl View {
     pub(super) fn resolve(&mut self, now: Tick, patience: u64, scratch: &mut Scratch) {
         while let Some(tick) = self.flight.resolvable(now, patience) {
             self.baselines.advance(Tick(tick.0 - 1));
+            self.flight.take_roll();
             if self.baselines.is_usual() && self.flight.pop_if_flawless() {
                 self.baselines.advance(tick);
             } else {
