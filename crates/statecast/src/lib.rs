@@ -86,7 +86,7 @@ pub use server::{
     Forced, LeavePolicy, Server, ServerEvent, ServerSettings, Space, Spectate, To, Viewpoint, Visibility,
 };
 pub use statecast_derive::{Call, Replicate};
-pub use wire::Traffic;
+pub use wire::{Access, Traffic};
 pub use world::{Bundle, Component, Departure, Field, FieldKey, ListField, MapField, SetField, World, WorldEvent};
 
 /// What the derives expand to. It is not part of the API.

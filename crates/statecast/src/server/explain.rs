@@ -6,12 +6,30 @@ use super::interest::{Eyes, Interest};
 use super::peers::Session;
 use super::view::Phase;
 use super::{Server, Visibility};
-use crate::base::{ClientId, EntityId, Slot};
+use crate::base::{ClientId, EntityId, Error, Slot};
 use crate::schema::{Audience, Schema};
 use crate::wire::Access;
-use crate::world::State;
+use crate::world::{FieldKey, State};
 
 impl Server {
+    /// Whether an entity was in a client's view at the last tick. It may not have arrived yet.
+    pub fn sees(&self, client: ClientId, entity: EntityId) -> bool {
+        let found = self.peers.session(client).ok().zip(self.world.state.store.pages.slot(entity));
+        found.is_some_and(|(session, slot)| session.view.visible.contains(slot))
+    }
+
+    /// How much of a field a client is sent while it [`sees`](Self::sees) the entity.
+    pub fn access(&self, client: ClientId, entity: EntityId, field: impl FieldKey) -> Result<Access, Error> {
+        let (cell, interest) = (self.world.readable_cell(entity, field)?, &self.replicator.interest);
+        let eyes = interest.viewers.eyes(interest.viewers.index(client).ok_or_else(|| Error::not_connected(client))?);
+        Ok(interest.audiences.of(self.world.schema(), cell.slot, cell.field).access(&eyes, cell.slot))
+    }
+
+    /// Whether an entity had been [torn off](Self::tear_off) by the last tick.
+    pub fn is_torn_off(&self, entity: EntityId) -> bool {
+        self.world.state.store.pages.slot(entity).is_some_and(|slot| self.replicator.interest.rules.torn.contains(slot))
+    }
+
     /// Says why a client does or does not have an entity and each of its fields, and when it was last sent. It tells of
     /// the last tick, and is for people: the wording may change.
     pub fn explain(&self, client: ClientId, entity: EntityId) -> String {

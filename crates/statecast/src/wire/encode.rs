@@ -13,10 +13,13 @@ const FORCED_MEMORY: u64 = 1024;
 
 /// How much of a field a client is sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Access {
+#[non_exhaustive]
+pub enum Access {
+    /// Nothing, so it reads the default.
     Hidden,
     /// Its value when the entity or component arrives, and no changes.
     First,
+    /// Its value and its changes.
     Full,
 }
 

@@ -5,7 +5,7 @@ use super::state::Staged;
 use super::types::Mapping;
 use super::{Component, FieldKey, Reader, State, World, Writer};
 use crate::base::{EntityId, Error, ErrorKind, Slot};
-use crate::schema::{FieldId, Type};
+use crate::schema::{FieldId, Type, Value};
 use crate::store::Cell;
 
 impl World {
@@ -76,6 +76,15 @@ impl World {
     /// One field's value.
     pub fn get_field<F: FieldKey>(&self, entity: EntityId, field: F) -> Result<F::Value, Error> {
         self.state.read(self.readable_cell(entity, field)?, Some)
+    }
+
+    /// One field's replicated value, beneath any [local](Self::set_local) one.
+    pub fn get_replicated(&self, entity: EntityId, field: impl FieldKey) -> Result<Value, Error> {
+        let cell = self.readable_cell(entity, field)?;
+        Ok(match &self.state.schema.info(cell.field).def.ty {
+            Type::Trigger => Type::Trigger.zero(),
+            ty => self.state.store.column(cell.field).value(cell.row, ty),
+        })
     }
 
     /// Sets one field.
