@@ -1,0 +1,33 @@
+//! The fixed limits of the QUIC transport. Those that a game can change are in its settings.
+
+use std::time::Duration;
+
+/// The largest datagram that is sent, in bytes. With QUIC's headers it fits every path from the first packet.
+pub const DATAGRAM: usize = 1100;
+/// The most room that one connection offers for one tick, in bytes.
+pub const ROOM: usize = 2 << 20;
+/// The most bytes that wait to be sent on one connection. Only a sender that ignores its room can reach this.
+pub const SEND_QUEUE: usize = 2 * ROOM;
+/// The most bytes from one client that wait for the server's game loop.
+pub const SERVER_INBOX: usize = 2 * ROOM;
+/// The most bytes from all clients that wait for the server's game loop, beyond each one's [`SERVER_INBOX_RESERVE`].
+pub const SERVER_INBOX_TOTAL: usize = 64 << 20;
+/// The bytes that may wait for each client, however much the others send.
+pub const SERVER_INBOX_RESERVE: usize = 16 << 10;
+/// The most bytes that wait for a client's game loop.
+pub const CLIENT_INBOX: usize = 32 << 20;
+/// The most handshakes that a listener has under way. Further clients are ignored, and try again by themselves.
+pub const HANDSHAKES: usize = 1024;
+/// With this many handshakes under way, a new client must first prove that its address is its own.
+pub const UNPROVEN_HANDSHAKES: usize = 64;
+/// The longest that a listener waits for a handshake to finish.
+pub const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
+/// The longest that dropping a listener or a connection waits for the other side to hear why.
+pub const CLOSE_TIME: Duration = Duration::from_secs(2);
+/// The most certificate hashes in a join address.
+pub const HASHES: usize = 8;
+/// The largest identity or PEM file, in bytes.
+pub const FILE_SIZE: usize = 1 << 20;
+
+/// What a queued datagram counts for beyond its length, so that empty ones cannot fill memory.
+pub(crate) const ENTRY_COST: usize = 64;
