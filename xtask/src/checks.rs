@@ -28,13 +28,28 @@ fn install(subcommand: &str, component: &str) -> Result<(), String> {
 fn plan(only: Option<&str>) -> Vec<Step> {
     let mut steps = match only {
         None => workspace(&["--all"], &["--workspace"]),
+        Some("bench" | "statecast-bench") => return bench("--all-features"),
         Some(name) => workspace(&["--package", name], &["--package", name]),
     };
     if matches!(only, None | Some("statecast")) {
         // A client-only build, without the server half.
         steps.push(Step::cargo(["check", "--package", "statecast", "--no-default-features"]));
     }
+    if only.is_none() {
+        // Compiling the peers takes minutes, so here they are only linted.
+        steps.extend(bench("--no-default-features"));
+    }
     steps
+}
+
+/// The benchmark is a workspace of its own.
+fn bench(test_features: &str) -> Vec<Step> {
+    let manifest = ["--manifest-path", "bench/Cargo.toml"];
+    vec![
+        Step::cargo(["fmt", "--check"]).with(manifest),
+        Step::cargo(["clippy", "--all-targets", "--all-features"]).with(manifest).with(DENY_WARNINGS),
+        Step::cargo(["test", test_features]).with(manifest),
+    ]
 }
 
 /// `cargo fmt` spells the choice of crates differently from the other subcommands.

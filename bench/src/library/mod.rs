@@ -1,0 +1,106 @@
+//! The libraries under test, behind one pair of traits so that one harness drives them all.
+
+#[cfg(feature = "replicon")]
+pub mod replicon;
+pub mod statecast;
+
+use std::{fmt, time::Duration};
+
+use anyhow::Result;
+use clap::ValueEnum;
+use serde::Serialize;
+
+use crate::{
+    scene::{Pose, State},
+    workload::{Sampling, Workload},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, ValueEnum)]
+#[serde(rename_all = "snake_case")]
+#[value(rename_all = "snake_case")]
+pub enum Library {
+    Statecast,
+    BevyReplicon,
+}
+
+/// Something to do with whichever library the command line chose.
+pub trait Job {
+    type Output;
+    fn run<S: Server>(self) -> Result<Self::Output>;
+}
+
+impl Library {
+    /// The libraries in this build.
+    pub fn built() -> Vec<Self> {
+        [Some(Self::Statecast), cfg!(feature = "replicon").then_some(Self::BevyReplicon)]
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+
+    pub fn run<J: Job>(self, job: J) -> Result<J::Output> {
+        match self {
+            Self::Statecast => job.run::<statecast::StatecastServer>(),
+            #[cfg(feature = "replicon")]
+            Self::BevyReplicon => job.run::<replicon::RepliconServer>(),
+            #[cfg(not(feature = "replicon"))]
+            Self::BevyReplicon => anyhow::bail!("this build leaves {self} out; turn the feature `replicon` on"),
+        }
+    }
+}
+
+impl fmt::Display for Library {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.to_possible_value().expect("no library is hidden").get_name())
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Setup {
+    pub tick_rate: f64,
+    pub clients: usize,
+    pub view_radius: Option<f32>,
+}
+
+/// Bytes that a library hands to its transport. The channel's number is not counted as traffic.
+#[derive(Clone, Copy, Debug)]
+pub struct Packet<'a> {
+    pub channel: u8,
+    pub bytes: &'a [u8],
+}
+
+/// A library's server. Clients are numbered from 0 in the order that they connect.
+///
+/// The same calls must give the same bytes, because the timed run replays a recorded one.
+pub trait Server: Sized {
+    type Id: Copy;
+    type Client: Client<Id = Self::Id>;
+
+    /// A peer's packets are never lost and are acknowledged at once, and it is told who is in whose radius.
+    const IS_PEER: bool;
+
+    fn sampling(workload: &Workload) -> Sampling;
+    fn new(setup: Setup) -> Result<Self>;
+    fn spawn(&mut self, state: State) -> Result<Self::Id>;
+    fn despawn(&mut self, entity: Self::Id) -> Result<()>;
+    fn write(&mut self, poses: &[(Self::Id, Pose)]) -> Result<()>;
+    /// A client that follows an entity sees only what is within the view radius of it.
+    fn connect(&mut self, follows: Option<Self::Id>) -> Result<()>;
+    /// Gives a peer one change in the result of the radius query. Nothing is in a client's radius at first.
+    fn set_in_radius(&mut self, _client: usize, _entity: Self::Id, _inside: bool) {}
+    fn receive(&mut self, client: usize, packet: Packet<'_>);
+    fn tick(&mut self, now: Duration, send: impl FnMut(usize, Packet<'_>)) -> Result<()>;
+    fn state(&self, entity: Self::Id) -> Option<State>;
+}
+
+/// A library's real client. Entities are named by the server's ids.
+pub trait Client: Sized {
+    type Id;
+
+    fn new(setup: Setup) -> Result<Self>;
+    fn receive(&mut self, packet: Packet<'_>);
+    fn tick(&mut self, now: Duration, send: impl FnMut(Packet<'_>)) -> Result<()>;
+    fn state(&self, entity: Self::Id) -> Option<State>;
+    /// How many of the scene's entities the client holds.
+    fn entities(&self) -> usize;
+}

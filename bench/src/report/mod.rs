@@ -1,0 +1,65 @@
+//! The results, as JSON rows and as tables.
+
+mod table;
+mod targets;
+
+use serde::Serialize;
+
+use crate::library::Library;
+use table::{figure, table};
+
+/// One library on one workload. For a join, the time and the bytes are those of the whole join.
+#[derive(Debug, Serialize)]
+pub struct Row {
+    pub workload: &'static str,
+    pub library: Library,
+    pub server_ms_per_tick: f64,
+    /// Absent where nothing changes.
+    pub bits_per_update: Option<f64>,
+    pub bytes_per_client_tick: f64,
+    pub peak_mb: Option<f64>,
+    /// How many ticks were timed.
+    pub ticks: u32,
+}
+
+/// One library on one trace.
+#[derive(Debug, Serialize)]
+pub struct TraceRow {
+    pub trace: String,
+    pub library: Library,
+    pub ticks: usize,
+    pub kbit_per_client: f64,
+}
+
+pub fn workloads(rows: &[Row]) -> String {
+    let optional = |value: Option<f64>| value.map_or_else(|| "-".to_owned(), figure);
+    let cells = rows.iter().map(|row| {
+        [
+            row.workload.to_owned(),
+            row.library.to_string(),
+            figure(row.server_ms_per_tick),
+            optional(row.bits_per_update),
+            figure(row.bytes_per_client_tick),
+            optional(row.peak_mb),
+            row.ticks.to_string(),
+        ]
+    });
+    let header = ["workload", "library", "server ms/tick", "bits/update", "bytes/client/tick", "peak MB", "ticks"];
+    let mut text = table(header, 2, cells);
+    if rows.iter().any(|row| row.workload == "join") {
+        text += "For join, the time and the bytes are those of the whole join.\n";
+    }
+    text + &targets::describe(rows)
+}
+
+pub fn traces(rows: &[TraceRow]) -> String {
+    let cells = rows.iter().map(|row| {
+        [
+            row.trace.escape_debug().to_string(),
+            row.library.to_string(),
+            row.ticks.to_string(),
+            figure(row.kbit_per_client),
+        ]
+    });
+    table(["trace", "library", "ticks", "kbit/s"], 2, cells)
+}

@@ -1,0 +1,139 @@
+//! statecast's targets, and how a run stands against them. Timings vary between machines, so they are ratios.
+
+use super::{
+    Row,
+    table::{figure, table},
+};
+use crate::library::Library;
+
+/// The workload, the measure, and its first and final target.
+const TARGETS: [(&str, Measure, Option<f64>, Option<f64>); 10] = [
+    ("arena", Measure::Speed, Some(30.0), Some(75.0)),
+    ("arena", Measure::Bits, Some(42.0), Some(22.0)),
+    ("sparse", Measure::Speed, Some(300.0), Some(750.0)),
+    ("sparse", Measure::Memory, Some(0.1), Some(0.05)),
+    ("idle", Measure::TimeOverSmallWorld, Some(2.0), Some(2.0)),
+    ("join", Measure::Time, Some(1.0), Some(0.5)),
+    ("join", Measure::Bytes, Some(0.7), Some(0.55)),
+    ("world", Measure::Speed, Some(400.0), None),
+    ("world", Measure::Bits, Some(60.0), Some(38.0)),
+    ("world", Measure::Memory, Some(0.1), None),
+];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Measure {
+    Speed,
+    Time,
+    Bytes,
+    Memory,
+    Bits,
+    TimeOverSmallWorld,
+}
+
+impl Measure {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Speed => "speed / bevy_replicon's",
+            Self::Time => "time / bevy_replicon's",
+            Self::Bytes => "bytes / bevy_replicon's",
+            Self::Memory => "memory / bevy_replicon's",
+            Self::Bits => "bits per update",
+            Self::TimeOverSmallWorld => "time / idle-1000's",
+        }
+    }
+
+    /// Absent when the run lacks a row that it needs.
+    fn value(self, workload: &str, rows: &[Row]) -> Option<f64> {
+        let row = |workload, library| rows.iter().find(|row| row.workload == workload && row.library == library);
+        let ours = row(workload, Library::Statecast)?;
+        let peer = row(workload, Library::BevyReplicon);
+        Some(match self {
+            Self::Speed => peer?.server_ms_per_tick / ours.server_ms_per_tick,
+            Self::Time => ours.server_ms_per_tick / peer?.server_ms_per_tick,
+            Self::Bytes => ours.bytes_per_client_tick / peer?.bytes_per_client_tick,
+            Self::Memory => ours.peak_mb? / peer?.peak_mb?,
+            Self::Bits => ours.bits_per_update?,
+            Self::TimeOverSmallWorld => {
+                ours.server_ms_per_tick / row("idle-1000", Library::Statecast)?.server_ms_per_tick
+            }
+        })
+    }
+}
+
+/// A table of every target that `rows` can judge, after a blank line; or nothing.
+pub fn describe(rows: &[Row]) -> String {
+    let lines = judge(rows);
+    if lines.is_empty() {
+        return String::new();
+    }
+    let header = ["workload", "statecast's", "stage", "measured", "target", "measured/target", "verdict"];
+    format!("\n{}", table(header, 3, lines.into_iter()))
+}
+
+fn judge(rows: &[Row]) -> Vec<[String; 7]> {
+    let mut lines = Vec::new();
+    for (workload, measure, first, last) in TARGETS {
+        let Some(value) = measure.value(workload, rows) else { continue };
+        for (stage, target) in [("first", first), ("final", last)] {
+            let Some(target) = target else { continue };
+            let (sign, met) = if measure == Measure::Speed { (">=", value >= target) } else { ("<=", value <= target) };
+            lines.push([
+                workload.to_owned(),
+                measure.name().to_owned(),
+                stage.to_owned(),
+                figure(value),
+                format!("{sign} {target}"),
+                figure(value / target),
+                if met { "met" } else { "missed" }.to_owned(),
+            ]);
+        }
+    }
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn row(workload: &'static str, library: Library, size: f64) -> Row {
+        Row {
+            workload,
+            library,
+            server_ms_per_tick: size,
+            bits_per_update: Some(30.0),
+            bytes_per_client_tick: size,
+            peak_mb: Some(size),
+            ticks: 1,
+        }
+    }
+
+    fn verdicts(rows: &[Row]) -> Vec<String> {
+        judge(rows).iter().map(|line| line[2..].join(" ")).collect()
+    }
+
+    #[test]
+    fn speed_must_reach_its_target_and_bits_stay_under_theirs() {
+        let rows = [row("arena", Library::Statecast, 1.0), row("arena", Library::BevyReplicon, 60.0)];
+        let expected = [
+            "first 60.0 >= 30 2.00 met",
+            "final 60.0 >= 75 0.800 missed",
+            "first 30.0 <= 42 0.714 met",
+            "final 30.0 <= 22 1.36 missed",
+        ];
+        assert_eq!(verdicts(&rows), expected);
+    }
+
+    #[test]
+    fn a_join_is_a_share_of_the_peers() {
+        let rows = [row("join", Library::Statecast, 6.0), row("join", Library::BevyReplicon, 10.0)];
+        let met: Vec<_> = judge(&rows).into_iter().map(|[.., verdict]| verdict).collect();
+        assert_eq!(met, ["met", "missed", "met", "missed"]);
+    }
+
+    #[test]
+    fn a_target_without_its_rows_is_left_out() {
+        assert_eq!(describe(&[row("idle", Library::Statecast, 3.0), row("join", Library::Statecast, 1.0)]), "");
+        let rows = [row("idle", Library::Statecast, 3.0), row("idle-1000", Library::Statecast, 1.0)];
+        assert_eq!(verdicts(&rows), ["first 3.00 <= 2 1.50 missed", "final 3.00 <= 2 1.50 missed"]);
+    }
+}

@@ -1,0 +1,89 @@
+//! A game around a library's server. Both passes tick it here, so they make the same calls.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use cpu_time::ProcessTime;
+
+use super::tape::{Inbox, Step};
+use crate::{
+    library::{Packet, Server, Setup},
+    scene::{Grid, Pose, Scene, State},
+    workload::{TICK_RATE, Workload},
+};
+
+pub const HEALTH: Option<u8> = Some(100);
+
+pub struct Host<S: Server> {
+    pub setup: Setup,
+    pub scene: Scene,
+    pub server: S,
+    /// The library's id for each entity of the scene.
+    pub ids: Vec<S::Id>,
+    ticks: u32,
+    writes: Vec<(S::Id, Pose)>,
+    /// What a peer was last told is in each client's radius.
+    in_radius: Vec<Vec<usize>>,
+}
+
+impl<S: Server> Host<S> {
+    /// Spawns the scene and runs one tick without clients, so that a join does not pay for the spawning.
+    pub fn new(workload: &Workload, scene: Scene) -> Result<Self> {
+        let setup = Setup { tick_rate: TICK_RATE, clients: workload.clients, view_radius: workload.view_radius };
+        let mut server = S::new(setup)?;
+        let ids =
+            scene.poses().iter().map(|&pose| server.spawn(State { pose, health: HEALTH })).collect::<Result<_>>()?;
+        server.tick(Duration::ZERO, |_, _| {})?;
+        let in_radius = vec![Vec::new(); setup.clients];
+        Ok(Self { setup, scene, server, ids, ticks: 0, writes: Vec::new(), in_radius })
+    }
+
+    /// The time of the latest tick.
+    pub fn now(&self) -> Duration {
+        Duration::from_secs_f64(f64::from(self.ticks) / TICK_RATE)
+    }
+
+    /// Runs one tick, and returns the CPU time of the server's part in it, `send` included.
+    pub fn tick(&mut self, step: Step, received: &Inbox, send: impl FnMut(usize, Packet<'_>)) -> Result<Duration> {
+        self.ticks += 1;
+        let now = self.now();
+        self.writes.clear();
+        if step == Step::Move {
+            self.scene.advance();
+            self.writes.extend(self.scene.movers().map(|entity| (self.ids[entity], self.scene.poses()[entity])));
+        }
+        let crossings = if S::IS_PEER && step != Step::Rest { self.query_radius() } else { Vec::new() };
+
+        let start = ProcessTime::now();
+        if step == Step::Connect {
+            for client in 0..self.setup.clients {
+                self.server.connect(self.setup.view_radius.map(|_| self.ids[self.scene.followed_by(client)]))?;
+            }
+        }
+        for (client, packet) in received.iter() {
+            self.server.receive(client, packet);
+        }
+        self.server.write(&self.writes)?;
+        for &(client, entity, inside) in &crossings {
+            self.server.set_in_radius(client, entity, inside);
+        }
+        self.server.tick(now, send)?;
+        Ok(start.elapsed())
+    }
+
+    /// Lists the entities that came inside a client's radius, or left it, since the last query.
+    fn query_radius(&mut self) -> Vec<(usize, S::Id, bool)> {
+        let Some(radius) = self.setup.view_radius else { return Vec::new() };
+        let grid = Grid::new(self.scene.poses(), radius);
+        let mut crossings = Vec::new();
+        for (client, before) in self.in_radius.iter_mut().enumerate() {
+            let after = grid.near(self.scene.followed_by(client));
+            for (these, others, inside) in [(&after, &*before, true), (&*before, &after, false)] {
+                let only_here = these.iter().filter(|entity| others.binary_search(entity).is_err());
+                crossings.extend(only_here.map(|&entity| (client, self.ids[entity], inside)));
+            }
+            *before = after;
+        }
+        crossings
+    }
+}
