@@ -1,0 +1,37 @@
+//! The `statecast` program.
+
+mod input;
+mod motion;
+mod progress;
+mod trace;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Tools for statecast, which keeps a game's state in step between a server and its clients.
+#[derive(Debug, Parser)]
+#[command(name = "statecast", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Replicates recorded motion, checks what the clients get, and tells what it would cost
+    Trace(trace::Args),
+}
+
+fn main() -> ExitCode {
+    let result = match Cli::parse().command {
+        Command::Trace(args) => trace::run(&args),
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
