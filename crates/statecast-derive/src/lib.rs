@@ -52,6 +52,7 @@ use syn::{DeriveInput, parse_macro_input};
 /// | `angle`, with `bits = 16` unless given | Radians. |
 /// | `quaternion`, with `bits = 12` unless given | A rotation, as `[x, y, z, w]`. |
 /// | `via = [f32; 3]` | Sent as that type, through `Clone` and `Into` both ways: for a maths library's types. In an `Option` or a `Vec`, name that too: `via = Vec<[f32; 3]>`. |
+/// | `from = Quat::from_array`, `into = Mat2::to_cols_array` | Beside `via`, a function in place of either `Into`. `into` takes a reference. |
 /// | `codec = MyCodec` | Sent as the bytes of a `Codec`. |
 /// | `serde` | Sent as serde's bytes. It needs the `serde` feature. |
 /// | `name = "hp"` | Its name in the schema. A variant takes this too. |

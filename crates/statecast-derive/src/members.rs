@@ -8,7 +8,7 @@ use syn::{Error, Expr, Field, Fields, Ident, RangeLimits, Result, Type, Visibili
 
 use crate::attributes::{Attributes, Takes, literal};
 
-const ANYWHERE: [(&str, Takes); 11] = [
+const ANYWHERE: [(&str, Takes); 13] = [
     ("range", Takes::Expr),
     ("bits", Takes::Expr),
     ("precision", Takes::Expr),
@@ -16,6 +16,8 @@ const ANYWHERE: [(&str, Takes); 11] = [
     ("angle", Takes::Nothing),
     ("quaternion", Takes::Nothing),
     ("via", Takes::Type),
+    ("from", Takes::Expr),
+    ("into", Takes::Expr),
     ("codec", Takes::Type),
     ("serde", Takes::Nothing),
     ("name", Takes::Text),
@@ -87,6 +89,10 @@ impl Member {
         let (wire, ty, span) = (self.wire(), &self.ty, self.ty.span());
         if self.is_coded() {
             quote_spanned!(span=> &<#wire>::new(#field)?)
+        } else if let Some(into) = self.attributes.expr("into") {
+            quote_spanned!(into.span()=> &::core::convert::identity::<fn(&#ty) -> #wire>(#into)(#field))
+        } else if self.attributes.has("from") {
+            quote_spanned!(span=> &::core::convert::Into::<#wire>::into(::core::clone::Clone::clone(#field)))
         } else if self.attributes.has("via") {
             quote_spanned!(span=> &<#ty as ::statecast::__derive::Via<#wire, _>>::to_sent(#field))
         } else {
@@ -99,6 +105,10 @@ impl Member {
         let (wire, ty) = (self.wire(), &self.ty);
         if self.is_coded() {
             quote_spanned!(ty.span()=> |coded: #wire| coded.get())
+        } else if let Some(from) = self.attributes.expr("from") {
+            quote_spanned!(from.span()=> |sent: #wire| ::core::option::Option::Some(::core::convert::identity::<fn(#wire) -> #ty>(#from)(sent)))
+        } else if self.attributes.has("into") {
+            quote_spanned!(ty.span()=> |sent: #wire| ::core::option::Option::Some(::core::convert::Into::<#ty>::into(sent)))
         } else if self.attributes.has("via") {
             quote_spanned!(ty.span()=> |sent: #wire| ::core::option::Option::Some(<#ty as ::statecast::__derive::Via<#wire, _>>::from_sent(sent)))
         } else {
@@ -187,6 +197,9 @@ impl Member {
 fn check_combination(attributes: &Attributes) -> Result<()> {
     let keys: Vec<&str> = ANYWHERE.iter().chain(&COMPONENT_ONLY).map(|entry| entry.0).collect();
     attributes.exclude("skip", &keys)?;
+    if let Some(span) = attributes.span("from").or(attributes.span("into")).filter(|_| !attributes.has("via")) {
+        return Err(Error::new(span, "this needs `via = Type`, which names the type that is sent"));
+    }
     attributes.exclude("codec", &[&OF_NUMBERS[..], &["via", "serde"]].concat())?;
     attributes.exclude("serde", &[&OF_NUMBERS[..], &["via"]].concat())?;
     attributes.exclude("half", &["range", "bits", "precision", "angle", "quaternion"])?;

@@ -5,6 +5,7 @@ mod entity;
 mod error;
 pub mod limits;
 mod name;
+mod paged;
 mod slots;
 mod time;
 
@@ -12,6 +13,7 @@ pub use connection::{Capacity, ClientId, DisconnectReason, Stats};
 pub use entity::EntityId;
 pub use error::{Error, ErrorKind};
 pub use name::Name;
+pub(crate) use paged::{FIRST_LOCAL_PAGE, Paged};
 pub(crate) use slots::{Run, Slot, SlotSet, ones, tidy};
 pub use time::{Tick, Time};
 

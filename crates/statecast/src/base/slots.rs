@@ -1,5 +1,7 @@
 //! Where entities sit. Slots come in pages of 64, so that a set of them is one word per page.
 
+use super::Paged;
+
 /// An entity's place in the store. A server and its clients use the same one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Slot(pub(crate) u32);
@@ -73,20 +75,17 @@ pub(crate) fn tidy(runs: &mut Vec<Run>) {
 
 /// A bit per slot.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct SlotSet(Vec<u64>);
+pub(crate) struct SlotSet(Paged<u64>);
 
 impl SlotSet {
     #[inline]
     pub(crate) fn page(&self, page: u32) -> u64 {
-        self.0.get(page as usize).copied().unwrap_or(0)
+        self.0.get(page).copied().unwrap_or(0)
     }
 
     #[inline]
     pub(crate) fn page_mut(&mut self, page: u32) -> &mut u64 {
-        if page as usize >= self.0.len() {
-            self.0.resize(page as usize + 1, 0);
-        }
-        &mut self.0[page as usize]
+        self.0.entry(page)
     }
 
     #[inline]
@@ -101,7 +100,7 @@ impl SlotSet {
     }
 
     pub(crate) fn remove(&mut self, run: Run) {
-        if let Some(word) = self.0.get_mut(run.page as usize) {
+        if let Some(word) = self.0.get_mut(run.page) {
             *word &= !run.mask;
         }
     }
@@ -112,14 +111,20 @@ impl SlotSet {
 
     /// Whether nothing was ever added: the cheap test that lets a caller skip a whole feature.
     pub(crate) fn is_unused(&self) -> bool {
-        self.0.is_empty()
+        self.0.len() == 0
+    }
+
+    /// The words of the pages that a server uses, for loops that must be tight.
+    #[inline]
+    pub(crate) fn words(&self) -> &[u64] {
+        self.0.shared()
     }
 
     pub(crate) fn runs(&self) -> impl Iterator<Item = Run> {
-        (0..).zip(&self.0).filter(|(_, mask)| **mask != 0).map(|(page, &mask)| Run { page, mask })
+        self.0.iter().filter(|(_, mask)| **mask != 0).map(|(page, &mask)| Run { page, mask })
     }
 
     pub(crate) fn clear(&mut self) {
-        self.0.fill(0);
+        self.0.reset();
     }
 }

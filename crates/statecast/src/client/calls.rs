@@ -183,9 +183,15 @@ impl Calls {
         // An unreliable call does not wait, so it is lost if it outruns its entity.
         let has_entity =
             |message: &CallMessage| message.entity.is_none_or(|entity| state.store.pages.slot(entity).is_some());
-        let mut loose =
-            std::mem::take(&mut self.loose).into_iter().filter(|message| is_known(message) && has_entity(message));
-        loose.try_for_each(|message| self.raise(&state.schema, message, events))
+        for message in std::mem::take(&mut self.loose) {
+            if is_known(&message) && has_entity(&message) {
+                self.raise(&state.schema, message, events)?;
+            } else {
+                tracing::debug!("dropped an unreliable call that came before its entity or its definition");
+                self.dropped += 1;
+            }
+        }
+        Ok(())
     }
 
     fn raise(&mut self, schema: &Schema, message: CallMessage, events: &mut Events) -> Result<(), Malformed> {

@@ -124,7 +124,9 @@ impl Connection {
                 self.calls.max_size = welcome.max_call;
                 self.stage = Stage::Learning(welcome);
             }
-            (Control::Definition(bytes), Stage::Learning(_) | Stage::Connected(_)) => world.learn(&bytes)?,
+            (Control::Definition(bytes), Stage::Learning(_) | Stage::Connected(_)) => {
+                world.learn(&bytes, self.replica.decoder.memory)?
+            }
             (Control::Loading { left, total }, Stage::Connected(_)) if self.progress < 1.0 => {
                 self.progress = if left == 0 { 1.0 } else { (1.0 - left as f32 / total.max(left) as f32).min(0.999) };
                 self.events.extend((left == 0).then_some(ClientEvent::Loaded));

@@ -73,6 +73,12 @@ impl Messages {
 
     /// Drops the unreliable calls that found no room, and returns how many.
     pub(crate) fn drop_loose(&mut self) -> usize {
+        if !self.loose.is_empty() {
+            tracing::debug!(
+                "dropped {} unreliable calls, for which the budget or the link had no room",
+                self.loose.len()
+            );
+        }
         self.loose.drain(..).count()
     }
 

@@ -68,7 +68,12 @@ impl Type {
 
     /// Refuses whatever `encode` would have refused, so a peer cannot pass a NaN or a number out of range.
     pub(crate) fn decode(&self, bytes: &[u8]) -> Result<Value, Malformed> {
-        Decoder { r: BitReader::new(bytes), parts: 0 }.value(self)
+        self.decode_within(bytes, MAX_PARTS)
+    }
+
+    /// Also refuses a value of more than `parts`.
+    pub(crate) fn decode_within(&self, bytes: &[u8], parts: usize) -> Result<Value, Malformed> {
+        Decoder { r: BitReader::new(bytes), parts_left: parts.min(MAX_PARTS) }.value(self)
     }
 
     /// These take a bit all the same, so that a few bytes can never stand for a huge value.
@@ -247,13 +252,14 @@ pub(super) fn sort_by_key<K: Ord, T>(mut pairs: Vec<(K, T)>, is_map: bool) -> Re
 
 struct Decoder<'a> {
     r: BitReader<'a>,
-    parts: usize,
+    parts_left: usize,
 }
 
 impl Decoder<'_> {
     fn count(&mut self) -> Result<(), Malformed> {
-        self.parts += 1;
-        if self.parts > MAX_PARTS { Err(Malformed("a value has too many parts")) } else { Ok(()) }
+        const TOO_MANY: Malformed =
+            Malformed("a value has more parts than the limit, or than a client's `memory_limit` allows");
+        self.parts_left.checked_sub(1).map(|left| self.parts_left = left).ok_or(TOO_MANY)
     }
 
     /// Grows with what is read, so a forged length allocates nothing.

@@ -85,7 +85,7 @@ pub fn unless_recursive<T>(make: impl FnOnce() -> Type) -> Type {
 /// Converts to and from the type that is sent. `How` lets the compiler choose between `Into` and going item by item.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be sent via `{Sent}`",
-    note = "it needs `Clone`, and `Into` both ways; in an `Option` or a `Vec`, name that too: `via = Vec<[f32; 3]>`"
+    note = "it needs `Clone` and `Into` both ways, or `from = function` and `into = function`; in an `Option` or a `Vec`, name that too: `via = Vec<[f32; 3]>`"
 )]
 pub trait Via<Sent, How>: Sized {
     /// What is sent.

@@ -18,12 +18,17 @@ const ROUTES: [Route; 4] = [Route::Server, Route::Owner, Route::Viewers, Route::
 struct Source<'a> {
     bits: BitReader<'a>,
     parts: usize,
+    limit: usize,
 }
 
 impl Source<'_> {
     fn count(&mut self, parts: usize) -> Result<(), Malformed> {
         self.parts += parts;
-        if self.parts > MAX_SCHEMA_PARTS { Err(Malformed("the schema has too many parts")) } else { Ok(()) }
+        if self.parts > self.limit {
+            Err(Malformed("the schema has more parts than the limit, or than this client's `memory_limit` allows"))
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -89,14 +94,16 @@ impl Definition {
     }
 
     /// Reads the definition that follows those in `schema`. Adding it checks the rest.
-    pub(crate) fn decode(bytes: &[u8], schema: &Schema) -> Result<Definition, Malformed> {
-        Definition::read(&mut Source { bits: BitReader::new(bytes), parts: schema.parts }, schema)
+    pub(crate) fn decode(bytes: &[u8], schema: &Schema, memory: usize) -> Result<Definition, Malformed> {
+        // A part is a `Value` in each of a few copies of its definition.
+        let limit = MAX_SCHEMA_PARTS.min(memory / (5 * size_of::<Value>()));
+        Definition::read(&mut Source { bits: BitReader::new(bytes), parts: schema.parts, limit }, schema)
     }
 
     /// How many parts the schema would have with this encoded definition, or `None` if that is too many. It is counted
     /// by reading it, so that a server accepts exactly what its clients will.
     pub(super) fn parts_with(bytes: &[u8], schema: &Schema) -> Option<usize> {
-        let source = &mut Source { bits: BitReader::new(bytes), parts: schema.parts };
+        let source = &mut Source { bits: BitReader::new(bytes), parts: schema.parts, limit: MAX_SCHEMA_PARTS };
         Definition::read(source, schema).ok().map(|_| source.parts)
     }
 
@@ -140,7 +147,7 @@ fn write_value(w: &mut BitWriter, ty: &Type, value: &Value) -> Result<(), Error>
 }
 
 fn read_value(r: &mut Source, ty: &Type) -> Result<Value, Malformed> {
-    let value = ty.decode(&read_text(r, MAX_VALUE)?)?;
+    let value = ty.decode_within(&read_text(r, MAX_VALUE)?, r.limit)?;
     r.count(value.parts()).map(|()| value)
 }
 

@@ -114,7 +114,7 @@ impl Server {
     }
 
     /// Lets a client see as another does, until that one leaves or this is called with `None`. It still sees what it
-    /// owns. If the other is spectating too, that is not passed on.
+    /// owns, and may make calls only on that. If the other is spectating too, that is not passed on.
     pub fn spectate(&mut self, client: ClientId, spectate: Option<Spectate>) -> Result<(), Error> {
         require(spectate.is_none_or(|spectate| spectate.target() != client), "a client cannot spectate itself")?;
         spectate.map(|spectate| self.peers.session(spectate.target())).transpose()?;

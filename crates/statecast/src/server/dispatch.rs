@@ -118,7 +118,9 @@ impl Dispatch {
             To::Viewers(entity) => (Some(entity), Addressee::Viewer(state.slot(entity).map_err(about)?), None),
             To::Owner(entity) => {
                 let slot = state.slot(entity).map_err(about)?;
-                (Some(entity), Addressee::Owner(slot, entity), Some(state.graph.owning(slot).into_iter().collect()))
+                let text = format_args!("no client owns entity {entity}; `call_on` runs such a call on the server");
+                let owner = state.graph.owning(slot).ok_or_else(|| about(Error::new(ErrorKind::NoClient, text)))?;
+                (Some(entity), Addressee::Owner(slot, entity), Some(vec![owner]))
             }
         };
         let id = self.next_id();
@@ -169,8 +171,12 @@ impl Dispatch {
                     Some(_) if call.among.is_some() => Err(DropReason::LeftAudience),
                     Some(_) => Ok(()),
                 };
-                let dropped = sent.err().zip(call.open()).map(|(reason, open)| open.dropped(&state.schema, reason));
-                dropped.map(|dropped| intake.push_dropped(Some(client), dropped)).is_some()
+                let Err(reason) = sent else { return false };
+                match call.open() {
+                    Some(open) => intake.push_dropped(Some(client), open.dropped(&state.schema, reason)),
+                    None => tracing::debug!("a reply to client {client} was dropped: {reason}"),
+                }
+                true
             };
             let clients = call.among.clone().unwrap_or_else(|| peers.sessions().map(|session| session.0).collect());
             for client in clients {
@@ -190,9 +196,10 @@ impl Dispatch {
     }
 }
 
-/// Withdraws from a client's channels whatever it may no longer have.
-pub(super) fn withdraw_lapsed(state: &State, viewer: &Viewer, session: &mut Session) {
+/// Withdraws whatever a client may no longer have, and returns how many unreliable calls that drops.
+pub(super) fn withdraw_lapsed(state: &State, viewer: &Viewer, session: &mut Session) -> usize {
     session.ledger.withdraw_unless(&mut session.messages, |addressee| addressee.includes(state, viewer, &session.view));
+    session.loose.extract_if(.., |(addressee, _)| !addressee.includes(state, viewer, &session.view)).count()
 }
 
 impl Outgoing {
@@ -212,7 +219,7 @@ impl Outgoing {
             bytes,
         };
         let Some(channel) = state.schema.calls[call.0 as usize].def.channel else {
-            session.messages.send_loose(&message);
+            session.loose.push((self.addressee.clone(), message));
             return Ok(());
         };
         if !session.ledger.has_room(&session.messages, message.bytes.len()) {

@@ -42,7 +42,12 @@ impl Graves {
         if session.lingering.is_empty() {
             return;
         }
-        let called: BTreeSet<Slot> = session.ledger.audiences().filter_map(|addressee| addressee.slot()).collect();
+        let called: BTreeSet<Slot> = session
+            .ledger
+            .audiences()
+            .chain(session.loose.iter().map(|loose| &loose.0))
+            .filter_map(|addressee| addressee.slot())
+            .collect();
         let mut kept = BTreeSet::new();
         session.lingering.retain(|(slot, _)| view.visible.contains(*slot));
         for &(slot, ended) in &session.lingering {

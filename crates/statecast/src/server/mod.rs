@@ -231,7 +231,7 @@ impl Server {
         mut validate: impl FnMut(&IncomingCall, &World) -> Result<(), String>,
     ) -> Option<ServerEvent> {
         loop {
-            match self.intake.poll(&self.world, &mut self.peers, &mut validate)? {
+            match self.intake.poll(&self.world, (&mut self.peers, &self.replicator.interest.viewers), &mut validate)? {
                 Ok(event) => return Some(event),
                 Err(Violation(client, Malformed(what))) => self.close(client, DisconnectReason::Protocol(what.into())),
             }

@@ -78,7 +78,10 @@ impl Replicator {
         for (index, (client, session, socket)) in peers.sessions_mut().enumerate() {
             let eyes = self.interest.viewers.eyes(index);
             self.graves.clear_view(state, session, linger);
-            withdraw_lapsed(state, eyes.own, session);
+            socket.stats.calls_dropped += withdraw_lapsed(state, eyes.own, session) as u64;
+            if self.pacing.sends_on(now) {
+                session.loose.drain(..).for_each(|(_, call)| session.messages.send_loose(&call));
+            }
             if session.report_loading() {
                 intake.push(ServerEvent::Loaded { client });
             }

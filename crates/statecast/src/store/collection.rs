@@ -80,6 +80,18 @@ impl Collection {
         Some(edits)
     }
 
+    /// The edits, sorted by key, that turn `base` into it, if they are fewer than its entries.
+    pub(crate) fn edits_from<'a>(&'a self, base: &'a [Item]) -> Option<Vec<Edit<&'a [u8]>>> {
+        let is_in_base = |(key, value): &(&[u8], &[u8])| {
+            base.binary_search_by(|item| item.0[..].cmp(key)).is_ok_and(|index| base[index].1[..] == **value)
+        };
+        let written = self.iter().take(if base.is_empty() { 0 } else { usize::MAX }).filter(|entry| !is_in_base(entry));
+        let mut edits: Vec<_> = written.map(|(key, value)| (key, Some(value))).collect();
+        edits.extend(base.iter().filter(|item| self.find(&item.0).is_err()).map(|item| (&item.0[..], None)));
+        edits.sort_unstable();
+        Some(edits).filter(|edits| !base.is_empty() && edits.len() < self.len())
+    }
+
     /// The edits that make it hold exactly `items`.
     pub(crate) fn edits_to(&self, items: &[Item]) -> Vec<Edit> {
         let mut edits = Vec::new();

@@ -12,9 +12,10 @@ use std::mem::size_of;
 pub(crate) use collection::{Collection, Edit};
 pub(crate) use column::Column;
 pub(crate) use history::WINDOW;
-pub(crate) use pages::{FIRST_LOCAL_PAGE, Pages, Pool};
+pub(crate) use pages::{Pages, Pool};
 
-use crate::base::{Run, Slot, Tick};
+pub(crate) use crate::base::FIRST_LOCAL_PAGE;
+use crate::base::{Paged, Run, Slot, Tick};
 use crate::schema::{Bytes, ComponentId, FieldId, Schema, Stored};
 
 /// One field of one entity. The entity has a row in the field's component.
@@ -48,7 +49,7 @@ pub(crate) enum Noted {
 struct Table {
     fields: std::ops::Range<u32>,
     /// By page: one more than the number of its block of rows, or zero.
-    blocks: Vec<u32>,
+    blocks: Paged<u32>,
     /// By block.
     present: Vec<Run>,
 }
@@ -71,7 +72,11 @@ impl Store {
     /// Makes room for what was added to the schema.
     pub(crate) fn grow(&mut self, schema: &Schema) {
         let tables = schema.components[self.tables.len()..].iter();
-        self.tables.extend(tables.map(|info| Table { fields: info.fields.clone(), blocks: vec![], present: vec![] }));
+        self.tables.extend(tables.map(|info| Table {
+            fields: info.fields.clone(),
+            blocks: Paged::default(),
+            present: vec![],
+        }));
         let fields = (self.columns.len()..schema.fields.len()).map(|index| FieldId(index as u32));
         self.columns.extend(fields.map(|field| Column::new(schema.info(field), schema.is_presence(field))));
     }
@@ -95,7 +100,7 @@ impl Store {
     #[inline]
     pub(crate) fn rows(&self, component: ComponentId, page: u32) -> Option<(usize, u64)> {
         let table = &self.tables[component.0 as usize];
-        let block = table.blocks.get(page as usize)?.checked_sub(1)? as usize;
+        let block = table.blocks.get(page)?.checked_sub(1)? as usize;
         Some((block * 64, table.present[block].mask))
     }
 
@@ -117,11 +122,10 @@ impl Store {
     #[cold]
     fn add_rows(&mut self, component: ComponentId, page: u32) -> usize {
         let table = &mut self.tables[component.0 as usize];
-        let pages = table.blocks.len().max(page as usize + 1);
-        self.footprint += (pages - table.blocks.len()) * size_of::<u32>();
-        table.blocks.resize(pages, 0);
+        let pages = table.blocks.len();
         table.present.push(Run { page, mask: 0 });
-        table.blocks[page as usize] = table.present.len() as u32;
+        *table.blocks.entry(page) = table.present.len() as u32;
+        self.footprint += (table.blocks.len() - pages) * size_of::<u32>();
         self.footprint += table.fields.clone().map(|field| self.columns[field as usize].add_block()).sum::<usize>();
         self.pages.add_component(page, component);
         (table.present.len() - 1) * 64
@@ -235,6 +239,26 @@ impl Store {
         self.columns[cell.field.0 as usize].set_local(cell.row, value);
     }
 
+    /// An entity's local values, each with the value beneath it.
+    pub(crate) fn locals(&self, slot: Slot) -> impl Iterator<Item = (Cell, Stored, Stored)> {
+        let cells = self.pages.used.contains(slot).then(|| self.cells(slot)).into_iter().flatten();
+        cells.filter_map(|cell| {
+            let column = self.column(cell.field);
+            Some((cell, column.local(cell.row)?.clone(), column.stored(cell.row)))
+        })
+    }
+
+    /// Lays local values back over the cells that have been written afresh and turn out not to have changed.
+    pub(crate) fn restore_locals(&mut self, locals: Vec<(Cell, Stored, Stored)>) {
+        for (cell, local, beneath) in locals {
+            let column = self.column(cell.field);
+            let is_same = column.holds(cell.row, &beneath) && column.forced(cell.row) != Some(self.now);
+            if is_same && self.cell(cell.slot, cell.field).is_some() {
+                self.set_local(cell, Some(local));
+            }
+        }
+    }
+
     /// Reports what was written since the last call, a field and a page at a time.
     pub(crate) fn take_changes(&mut self, mut visit: impl FnMut(FieldId, Run)) {
         for (field, block) in self.written.drain(..) {
@@ -263,7 +287,7 @@ impl Store {
     pub(crate) fn release(&mut self, slot: Slot) {
         for component in self.pages.components(slot.page()) {
             let table = &mut self.tables[component.0 as usize];
-            let block = table.blocks[slot.page() as usize] as usize - 1;
+            let block = *table.blocks.entry(slot.page()) as usize - 1;
             table.present[block].mask &= !slot.bit();
             for field in table.fields.clone() {
                 self.columns[field as usize].reset(block * 64 + slot.index(), &mut self.footprint);

@@ -3,12 +3,8 @@
 use std::collections::BTreeSet;
 use std::mem::size_of;
 
-use crate::base::limits::MAX_ENTITIES;
-use crate::base::{EntityId, Map, Slot, SlotSet, Tick};
+use crate::base::{EntityId, FIRST_LOCAL_PAGE, Map, Paged, Slot, SlotSet, Tick};
 use crate::schema::{ComponentId, PrefabId};
-
-/// A server uses the pages before this one, so a replica keeps entities of its own from here on.
-pub(crate) const FIRST_LOCAL_PAGE: u32 = (MAX_ENTITIES / 64) as u32;
 
 /// Entities of one pool share pages, so those that are alike, and change alike, sit together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,7 +29,7 @@ struct Page {
 
 #[derive(Debug, Default)]
 pub(crate) struct Pages {
-    pages: Vec<Option<Box<Page>>>,
+    pages: Paged<Option<Box<Page>>>,
     allocated: usize,
     with_room: BTreeSet<(Pool, u32)>,
     slots: Map<EntityId, Slot>,
@@ -55,14 +51,11 @@ impl Pages {
 
     #[inline]
     fn page(&self, page: u32) -> Option<&Page> {
-        self.pages.get(page as usize)?.as_deref()
+        self.pages.get(page)?.as_deref()
     }
 
     fn page_mut(&mut self, page: u32) -> &mut Page {
-        if page as usize >= self.pages.len() {
-            self.pages.resize_with(page as usize + 1, || None);
-        }
-        self.pages[page as usize].get_or_insert_with(|| {
+        self.pages.entry(page).get_or_insert_with(|| {
             self.allocated += 1;
             let (ids, seen) = ([EntityId::NONE; 64], [Tick(0); 64]);
             Box::new(Page { pool: None, components: Vec::new(), ids, prefabs: [0; 64], seen })
@@ -108,7 +101,7 @@ impl Pages {
         let page = match self.with_room.range((pool, 0)..=(pool, u32::MAX)).next() {
             Some(&(_, page)) => page,
             None => {
-                let page = first_page.max(self.pages.len() as u32);
+                let page = self.pages.end(first_page);
                 if page - first_page >= FIRST_LOCAL_PAGE {
                     return None;
                 }

@@ -80,8 +80,10 @@ impl Decoder {
         match form {
             Form::Leave(why) => self.leave(state, why)?,
             Form::Enter { .. } => {
+                let locals = self.slots().flat_map(|slot| state.store.locals(slot)).collect::<Vec<_>>();
                 self.enter(state, r)?;
                 self.outright_fields(state, form, r)?;
+                state.store.restore_locals(locals);
                 tally(&mut self.traffic.spawns, &mut mark, r);
             }
             _ if self.slots().any(|slot| !state.store.pages.alive.contains(slot)) => {
@@ -196,9 +198,9 @@ impl Decoder {
         for &cell in &self.cells {
             let info = state.schema.info(field);
             if matches!(info.layout, Layout::Blob) {
-                state.store.put(cell, &Stored::Blob(read_blob(&info.def.ty, r)?.into()));
+                state.store.put(cell, &Stored::Blob(read_blob(&info.def.ty, self.memory, r)?.into()));
             } else {
-                match read_entries(&info.def.ty, r)? {
+                match read_entries(&info.def.ty, self.memory, r)? {
                     (Extent::Edits, edits) => state.store.edit(cell, edits),
                     (Extent::Whole, entries) => {
                         let items = entries.into_iter().map(|(key, value)| (key, value.unwrap_or_default()));

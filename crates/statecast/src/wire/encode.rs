@@ -205,6 +205,12 @@ impl Encoder {
                         Form::Update { baseline, .. } | Form::Refresh { baseline, .. } if pick.whole & bit == 0 => {
                             column.collection(row).edits_since(baseline)
                         }
+                        Form::Enter { .. } => {
+                            match block.base(block.slots[bit.trailing_zeros() as usize], pick.field) {
+                                Stored::Items(base) => column.collection(row).edits_from(base),
+                                _ => None,
+                            }
+                        }
                         _ => None,
                     };
                     if pick.blank & bit != 0 {
@@ -265,6 +271,14 @@ fn changed_after(column: &Column, rows: &Rows, among: u64, baseline: Tick) -> u6
     select(among, |index| column.changed(rows.rows[index] as usize) > baseline)
 }
 
+impl<'a, S> Block<'a, S> {
+    /// What a field of an entering entity starts as.
+    fn base(&self, slot: Slot, field: FieldId) -> &'a Stored {
+        let prefab = self.store.pages.prefab(slot).map(|prefab| &self.schema.prefabs[prefab.0 as usize]);
+        self.schema.base(prefab, field)
+    }
+}
+
 impl<S: Sights> Block<'_, S> {
     fn rows(&self, component: ComponentId) -> Rows {
         let mut rows = Rows { rows: [0; 64], exist: 0, present: 0 };
@@ -320,10 +334,7 @@ impl<S: Sights> Block<'_, S> {
                 pick.outright = changed_after(column, rows, full, baseline) | varies & !first | first & added;
             }
             _ => {
-                let base = |index: usize| {
-                    let prefab = self.store.pages.prefab(self.slots[index]);
-                    self.schema.base(prefab.map(|prefab| &self.schema.prefabs[prefab.0 as usize]), field)
-                };
+                let base = |index: usize| self.base(self.slots[index], field);
                 pick.forced = forced_after(full, Tick(self.store.now.0.saturating_sub(FORCED_MEMORY)));
                 pick.blank = select(hidden, |index| *base(index) != info.default);
                 pick.outright = select(full | first, |index| !column.holds(row(index), base(index)));

@@ -3,7 +3,7 @@
 use super::read_below;
 use crate::base::limits::{MAX_PARTS, MAX_VALUE};
 use crate::bits::{BitReader, BitWriter, Malformed};
-use crate::schema::{Bytes, Type, list_key, read_text, write_text};
+use crate::schema::{Bytes, Type, Value, list_key, read_text, write_text};
 use crate::store::Edit;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,15 +46,23 @@ pub(super) fn write_entries<'a>(
     Some(())
 }
 
-pub(super) fn read_entries(ty: &Type, r: &mut BitReader) -> Result<(Extent, Vec<Edit>), Malformed> {
+/// About what an entry costs while it is read and applied, apart from its bytes.
+const ENTRY_COST: usize = 320;
+
+/// Refuses entries that would take more than `memory` bytes before it reads them.
+pub(super) fn read_entries(ty: &Type, memory: usize, r: &mut BitReader) -> Result<(Extent, Vec<Edit>), Malformed> {
     let (key_type, value_type) = ty.entry_types();
     let mut place = i64::from(list_key::FIRST) - 1;
     let extent = if r.bit()? { Extent::Whole } else { Extent::Edits };
     let mut edits: Vec<Edit> = Vec::new();
     // Edits may remove about as many entries as remain.
-    for _ in 0..read_below(r, 3 * MAX_PARTS, "a collection has too many items")? {
+    let count = read_below(r, 3 * MAX_PARTS, "a collection has too many items")?;
+    if count * ENTRY_COST > memory {
+        return Err(Malformed("a collection is larger than this client's `memory_limit`"));
+    }
+    for _ in 0..count {
         let key = match key_type {
-            Some(ty) => read_blob(ty, r)?.into(),
+            Some(ty) => read_blob(ty, memory, r)?.into(),
             None => {
                 place = (place + 1).saturating_add(r.int()?);
                 let mut key = list_key::whole(place.try_into().map_err(|_| Malformed("a list's place is too far"))?);
@@ -68,7 +76,7 @@ pub(super) fn read_entries(ty: &Type, r: &mut BitReader) -> Result<(Extent, Vec<
         }
         let value = match (extent == Extent::Whole || r.bit()?, value_type) {
             (false, _) => None,
-            (true, Some(ty)) => Some(read_blob(ty, r)?.into()),
+            (true, Some(ty)) => Some(read_blob(ty, memory, r)?.into()),
             (true, None) => Some(Bytes::new()),
         };
         edits.push((key, value));
@@ -77,7 +85,7 @@ pub(super) fn read_entries(ty: &Type, r: &mut BitReader) -> Result<(Extent, Vec<
 }
 
 /// Bytes that are a value of `ty`.
-pub(super) fn read_blob(ty: &Type, r: &mut BitReader) -> Result<Vec<u8>, Malformed> {
+pub(super) fn read_blob(ty: &Type, memory: usize, r: &mut BitReader) -> Result<Vec<u8>, Malformed> {
     let bytes = read_text(r, MAX_VALUE)?;
-    ty.decode(&bytes).map(|_| bytes)
+    ty.decode_within(&bytes, memory / (2 * size_of::<Value>())).map(|_| bytes)
 }

@@ -110,12 +110,12 @@ impl World {
         let kept: Vec<Vec<u8>> = kept.collect();
         self.state.restart();
         self.types = Types::default();
-        kept.iter().try_for_each(|definition| self.learn(definition))
+        kept.iter().try_for_each(|definition| self.learn(definition, usize::MAX))
     }
 
     /// Adds the server's next definition.
-    pub(crate) fn learn(&mut self, definition: &[u8]) -> Result<(), Malformed> {
-        let (definition, before) = (Definition::decode(definition, self.schema())?, self.schema().len());
+    pub(crate) fn learn(&mut self, definition: &[u8], memory: usize) -> Result<(), Malformed> {
+        let (definition, before) = (Definition::decode(definition, self.schema(), memory)?, self.schema().len());
         let added = self.change_schema(|schema| schema.add(definition).is_ok() && schema.len() > before);
         if added { Ok(()) } else { Err(Malformed("an invalid definition")) }
     }

@@ -98,7 +98,7 @@ impl World {
         let cell = self.writable_cell(entity, field)?;
         match self.state.schema.info(cell.field).def.ty {
             Type::Trigger => {
-                self.state.commit(cell.slot, &[(cell.field, stage(&self.state.schema, cell.field, &1u8)?)])?
+                self.state.commit(cell.slot, &[(cell.field, stage(&self.state.schema, cell.field, &Value::Int(1))?)])?
             }
             _ => self.state.store.force(cell, true),
         }

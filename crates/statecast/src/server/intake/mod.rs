@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 
 pub(super) use gate::Gate;
 
+use super::interest::Viewers;
 use super::peers::{Peers, Session, Stage};
 use super::{ServerEvent, ServerSettings};
 use crate::base::{ClientId, EntityId, Stats};
@@ -104,7 +105,7 @@ impl Intake {
     pub(super) fn poll(
         &mut self,
         world: &World,
-        peers: &mut Peers,
+        (peers, viewers): (&mut Peers, &Viewers),
         validate: impl FnOnce(&IncomingCall, &World) -> Result<(), String>,
     ) -> Option<Result<ServerEvent, Violation>> {
         if self.queue.is_empty() && self.queue.capacity() > 4096 {
@@ -123,7 +124,7 @@ impl Intake {
             },
             Err(malformed) => return Some(Err(Violation(client, malformed))),
         };
-        let refusal = refusal(world, peers, client, entity, message.call)
+        let refusal = refusal(world, (peers, viewers), client, entity, message.call)
             .or_else(|| validate(&call, world).err().map(DropReason::Refused));
         if let Some((Stage::Playing(session), socket)) =
             peers.all.get_mut(&client).map(|peer| (&mut peer.stage, &mut peer.socket))
@@ -143,13 +144,22 @@ impl Intake {
 const NOT_FOR_CLIENTS: Malformed = Malformed("a client sent what only a server may");
 
 /// A client gets the same answer about an entity that is hidden from it as about one that does not exist.
-fn refusal(world: &World, peers: &Peers, client: ClientId, entity: EntityId, call: CallIndex) -> Option<DropReason> {
+fn refusal(
+    world: &World,
+    (peers, viewers): (&Peers, &Viewers),
+    client: ClientId,
+    entity: EntityId,
+    call: CallIndex,
+) -> Option<DropReason> {
     let state = &world.state;
     let Some(slot) = state.store.pages.slot(entity) else { return Some(DropReason::NoEntity) };
     if state.graph.owning(slot) == Some(client) {
         None
     } else if !peers.session(client).is_ok_and(|session| session.view.visible.contains(slot)) {
         Some(DropReason::NoEntity)
+    } else if viewers.index(client).is_some_and(|index| viewers.all[index].spectates.is_some()) {
+        // What a spectator sees is another's sight, which gives it no right even to open calls.
+        Some(DropReason::NotOwner)
     } else {
         (!state.schema.calls[call.0 as usize].def.is_open).then_some(DropReason::NotOwner)
     }

@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use super::{Rules, Viewer, Viewers};
 use crate::base::{EntityId, Map, Run, Slot, SlotSet, tidy};
 use crate::schema::{FieldId, PAWN, Type};
+use crate::store::Cell;
 use crate::world::State;
 
 type Point = [f64; 3];
@@ -52,7 +53,7 @@ impl Viewpoint {
         Viewpoint { source: Source::Entity(entity), radius: None }
     }
 
-    /// A fixed place. For positions with two coordinates, leave the third zero.
+    /// A fixed place. For positions with two coordinates, leave zero the one that the [`Space`] ignores, or else z.
     pub fn at(position: [f64; 3]) -> Viewpoint {
         Viewpoint { source: Source::Fixed(position), radius: None }
     }
@@ -182,9 +183,15 @@ impl Grid {
         }
     }
 
+    /// The field that holds an entity's position.
+    #[inline]
+    pub(crate) fn cell(&self, state: &State, slot: Slot) -> Option<Cell> {
+        self.fields.0.iter().find_map(|field| state.store.cell(slot, *field))
+    }
+
     /// An entity's position, with only the coordinates that count.
     pub(crate) fn position(&self, state: &State, slot: Slot) -> Option<Point> {
-        let cell = self.fields.0.iter().find_map(|field| state.store.cell(slot, *field))?;
+        let cell = self.cell(state, slot)?;
         let Type::Array(item, len) = &state.schema.info(cell.field).def.ty else { return None };
         let lanes = state.store.column(cell.field).lanes(cell.row);
         let each = if lanes.len() == *len as usize { 1 } else { 2 };
@@ -202,13 +209,13 @@ impl Grid {
         }
     }
 
-    /// The distance from the nearest of a client's viewpoints, with the radius that applies there.
+    /// The distance from the viewpoint that sees an entity best, with the radius that applies there.
     pub(crate) fn nearest(&self, state: &State, viewer: &Viewer, slot: Slot) -> Option<(f64, f64)> {
         let mut eyes = viewer.eyes.iter().filter_map(|eye| Some((eye, eye.position?))).peekable();
         let position = eyes.peek().and_then(|_| self.position(state, slot))?;
         let own = self.places.get(slot.0 as usize).map_or(0.0, |place| place.radius);
-        let nearest = eyes.map(|(eye, from)| (squared(&from, &position), eye)).min_by(|a, b| a.0.total_cmp(&b.0))?;
-        Some((nearest.0.sqrt(), self.radius_for(own, nearest.1)))
+        let each = eyes.map(|(eye, from)| (squared(&from, &position).sqrt(), self.radius_for(own, eye)));
+        each.min_by(|a, b| (a.0 / a.1).total_cmp(&(b.0 / b.1)))
     }
 
     fn radius_for(&self, own: f64, eye: &Eye) -> f64 {

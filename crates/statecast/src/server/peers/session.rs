@@ -32,6 +32,8 @@ pub(crate) struct Session {
     pub(crate) flow: Flow,
     pub(crate) messages: Messages,
     pub(crate) ledger: Ledger<Addressee>,
+    /// Unreliable calls that wait for the next send.
+    pub(crate) loose: Vec<(Addressee, CallMessage)>,
     pub(crate) gate: Gate,
     /// Despawned entities that the client still sees, with the ticks at which they ended.
     pub(crate) lingering: Vec<(Slot, Tick)>,
@@ -62,6 +64,7 @@ impl Session {
             flow: Flow::new(budget),
             messages,
             ledger: Ledger::default(),
+            loose: Vec::new(),
             gate: Gate::new(settings),
             lingering: Vec::new(),
             definitions,

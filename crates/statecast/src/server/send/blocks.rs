@@ -138,18 +138,20 @@ impl Blocks {
     /// were placed or pinned.
     pub(super) fn send(&mut self, context: &mut Context, free: &[Run], units: &[&[Run]]) -> bool {
         let mut placed = true;
+        units.chunks(BLOCK / 2).for_each(|units| placed &= self.send_units(context, units));
         if context.view.baselines.is_usual() && context.frame.interest.audiences.are_uniform() {
             let key = Key { form: usual_form(context), sight: Sight::Others };
             cut(free).for_each(|block| placed &= self.send_block(context, key, block));
         } else {
             let mut groups = std::mem::take(&mut self.groups);
             groups.sort(context, free);
+            // Even where all goes in one tick, a joiner's own entities are in its first packets.
+            groups.lists[..groups.len].sort_by_key(|list| list.0.form != Form::Enter { owned: true });
             for (key, runs) in &groups.lists[..groups.len] {
                 cut(runs).for_each(|block| placed &= self.send_block(context, *key, block));
             }
             self.groups = groups;
         }
-        units.chunks(BLOCK / 2).for_each(|units| placed &= self.send_units(context, units));
         placed
     }
 

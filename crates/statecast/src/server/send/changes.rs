@@ -83,9 +83,9 @@ impl Changes {
         if self.is_public {
             // Without branches, since in a large world whether a page is in sight cannot be predicted.
             fresh.resize(self.now.len(), Run { page: 0, mask: 0 });
-            let mut len = 0;
+            let (mut len, visible) = (0, visible.words());
             for change in &self.now {
-                let mask = visible.page(change.page) & change.others;
+                let mask = visible.get(change.page as usize).map_or(0, |visible| visible & change.others);
                 fresh[len] = Run { page: change.page, mask };
                 len += usize::from(mask != 0);
             }

@@ -106,6 +106,7 @@ impl Sender {
         self.later.iter().for_each(|(run, due)| target.view.owed.add(*run, *due));
         if !frame.pacing.urgent.is_empty() {
             target.view.owed.hurry(&frame.pacing.urgent_set, now);
+            frame.pacing.urgent.iter().for_each(|slot| target.view.rush(*slot, now));
         }
         target.view.owed.tidy(&target.view.visible, &target.view.known);
 
@@ -164,6 +165,7 @@ impl Sender {
         let is_roomy = room == usize::MAX || !target.flow.is_loading && estimates.would_fit(&context, due);
         let placed = if is_roomy {
             let before = context.packer.used();
+            context.view.round = 0;
             let placed = self.blocks.send(&mut context, free, &self.units.all().collect::<Vec<_>>());
             estimates.learn(&context, due, context.packer.used() - before, placed);
             placed

@@ -10,7 +10,7 @@ pub(crate) struct Pacing {
     priorities: Map<Slot, f32>,
     intervals: Map<Slot, u64>,
     paced: SlotSet,
-    /// Entities whose send rate is waived until the next send.
+    /// Entities whose send rate is waived on this tick.
     pub(super) urgent: Vec<Slot>,
     pub(super) urgent_set: SlotSet,
 }

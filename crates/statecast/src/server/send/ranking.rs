@@ -1,14 +1,17 @@
 //! What goes first when not everything fits.
 //!
-//! Departures and the arrival of what the client owns go before all else. The rest of the room is shared equally
-//! between updates and arrivals, so that a world that is loading does not freeze. Within each, the rank is priority
-//! times waiting time, scaled by distance.
+//! A client's controller and pawn arrive before all else. The rest of the room is shared equally between three classes,
+//! so that none can starve another: what is urgent (departures, arrivals that the client owns, forced updates and what
+//! a call waits for), other updates, and other arrivals. Within each, the rank is priority times waiting time, scaled
+//! by distance.
 
 use super::blocks::{Blocks, Context};
 use super::units::Units;
 use crate::base::{Run, Slot, Tick, tidy};
 use crate::schema::PAWN;
 use crate::server::view::Phase;
+use crate::store::Cell;
+use crate::wire::Access;
 
 const URGENT: usize = 0;
 const UPDATES: usize = 1;
@@ -18,7 +21,7 @@ const ARRIVALS: usize = 2;
 #[derive(Debug)]
 pub(super) struct Estimates {
     bits: [f32; 3],
-    /// The class that goes first, which alternates so that the smallest budget serves both.
+    /// The class that goes first, which rotates so that the smallest budget serves all.
     turn: usize,
     /// The last attempt to send everything failed.
     overflowed: bool,
@@ -60,6 +63,7 @@ impl Estimates {
 #[derive(Clone, Copy, Debug)]
 struct Candidate {
     rank: f32,
+    waited: u32,
     /// For a unit, its highest-ranking member, which breaks ties.
     slot: Slot,
     unit: Option<u32>,
@@ -72,20 +76,26 @@ pub(super) struct Ranking {
 }
 
 /// The class and rank of each slot of a run.
-fn rank(context: &Context, run: Run, is_due: impl Fn(Slot) -> bool, mut found: impl FnMut(usize, f32, Slot)) {
+fn rank(context: &Context, run: Run, is_due: impl Fn(Slot) -> bool, mut found: impl FnMut(usize, Candidate)) {
     let (frame, view) = (context.frame, &*context.view);
     let (now, grid) = (frame.state.store.now, &frame.interest.grid);
     let entering = view.baselines.in_phase(run.page, |phase| phase == Phase::Entering);
-    let urgent = entering & context.eyes.own.owned.page(run.page) | !view.visible.page(run.page);
+    let urgent =
+        entering & context.eyes.own.owned.page(run.page) | !view.visible.page(run.page) | view.rushed.page(run.page);
     let debts = &view.owed.debts()[view.owed.debts().partition_point(|debt| debt.0.page < run.page)..];
+    // The order of sending must not give away a position that the client may not see.
+    let is_place_known = |slot: Slot| {
+        let audience = |cell: Cell| frame.interest.audiences.of(&frame.state.schema, slot, cell.field);
+        grid.cell(frame.state, slot).is_some_and(|cell| audience(cell).access(&context.eyes, slot) == Access::Full)
+    };
     for slot in run.slots() {
         let mut page = debts.iter().take_while(|debt| debt.0.page == run.page);
         let since = page.find(|debt| debt.0.mask & slot.bit() != 0).map(|debt| debt.1).filter(|since| *since <= now);
         let Some(Tick(since)) = since.or(is_due(slot).then_some(now)) else { continue };
         // The floor keeps the farthest entity from waiting more than twenty times as long as the nearest.
-        let nearness = grid
-            .nearest(frame.state, context.eyes.through, slot)
-            .map_or(1.0, |(distance, _)| 0.05 + 0.95 / (1.0 + 4.0 * distance / grid.default_radius()) as f32);
+        let nearest = grid.nearest(frame.state, context.eyes.through, slot).filter(|_| is_place_known(slot));
+        let nearness =
+            nearest.map_or(1.0, |(distance, _)| 0.05 + 0.95 / (1.0 + 4.0 * distance / grid.default_radius()) as f32);
         let class = match slot.bit() {
             bit if urgent & bit != 0 => URGENT,
             bit if entering & bit != 0 => ARRIVALS,
@@ -94,7 +104,8 @@ fn rank(context: &Context, run: Run, is_due: impl Fn(Slot) -> bool, mut found: i
         let (controller, state) = (context.eyes.own.controller, frame.state);
         let is_own = || slot == controller || state.link(controller, PAWN) == Some(state.store.pages.id(slot));
         let rank = frame.pacing.priority(slot) * (now.0 - since + 1) as f32 * nearness;
-        found(class, if class == URGENT && is_own() { f32::INFINITY } else { rank }, slot);
+        let rank = if entering & slot.bit() != 0 && class == URGENT && is_own() { f32::INFINITY } else { rank };
+        found(class, Candidate { rank, waited: (now.0 - since).min(u32::MAX.into()) as u32, slot, unit: None });
     }
 }
 
@@ -112,13 +123,15 @@ impl Ranking {
         let units: Vec<&[Run]> = units.all().collect();
         self.list(context, fresh, free, &units);
         let (mut placed, whole) = (true, context.room());
-        estimates.turn = UPDATES + ARRIVALS - estimates.turn;
+        estimates.turn = (1..=3)
+            .map(|step| (estimates.turn + step) % 3)
+            .find(|class| !self.classes[*class].is_empty())
+            .unwrap_or(URGENT);
         // Sending crumbs wastes headers, and what is left is saved for the next tick.
         while context.room() > whole / 8 && self.classes.iter().any(|class| !class.is_empty()) {
-            let order = match self.classes[URGENT].is_empty() {
-                true => &[estimates.turn, UPDATES + ARRIVALS - estimates.turn][..],
-                false => &[URGENT],
-            };
+            let turns = [0, 1, 2].map(|step| (estimates.turn + step) % 3);
+            let has_own = self.classes[URGENT].iter().any(|candidate| candidate.rank == f32::INFINITY);
+            let order = if has_own { &[URGENT] } else { &turns[..] };
             let share = context.room() / order.iter().filter(|class| !self.classes[**class].is_empty()).count();
             for &class in order {
                 let candidates = &mut self.classes[class];
@@ -133,6 +146,8 @@ impl Ranking {
                 candidates[rest..].sort_unstable_by_key(|candidate| candidate.slot);
                 let chosen_units: Vec<&[Run]> =
                     candidates[rest..].iter().filter_map(|c| Some(units[c.unit? as usize])).collect();
+                let waited = candidates[rest..].iter().map(|candidate| candidate.waited).max();
+                context.view.round = waited.filter(|_| class == UPDATES).map_or(context.view.round, u64::from);
                 self.chosen.clear();
                 self.chosen.extend(candidates.drain(rest..).filter(|c| c.unit.is_none()).map(|c| c.slot.run()));
                 tidy(&mut self.chosen);
@@ -153,12 +168,7 @@ impl Ranking {
     fn list(&mut self, context: &Context, fresh: &[Run], free: &[Run], units: &[&[Run]]) {
         self.classes.iter_mut().for_each(Vec::clear);
         for run in free {
-            rank(
-                context,
-                *run,
-                |_| true,
-                |class, rank, slot| self.classes[class].push(Candidate { rank, slot, unit: None }),
-            );
+            rank(context, *run, |_| true, |class, candidate| self.classes[class].push(candidate));
         }
         let is_fresh = |slot: Slot| {
             fresh.binary_search_by_key(&slot.page(), |run| run.page).is_ok_and(|at| fresh[at].mask & slot.bit() != 0)
@@ -166,9 +176,9 @@ impl Ranking {
         for (index, unit) in (0..).zip(units) {
             let mut best: Option<(usize, Candidate)> = None;
             for run in *unit {
-                rank(context, *run, is_fresh, |class, rank, slot| {
-                    if best.is_none_or(|(known, candidate)| class < known || class == known && rank > candidate.rank) {
-                        best = Some((class, Candidate { rank, slot, unit: Some(index) }));
+                rank(context, *run, is_fresh, |class, member| {
+                    if best.is_none_or(|(known, best)| class < known || class == known && member.rank > best.rank) {
+                        best = Some((class, Candidate { unit: Some(index), ..member }));
                     }
                 });
             }

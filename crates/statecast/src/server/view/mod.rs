@@ -33,6 +33,11 @@ pub(super) struct View {
     pub(super) owed: Owed,
     pub(super) flight: Flight,
     pub(super) transfers: Transfers,
+    /// Slots that jump the queue until the client has them as of a tick.
+    pub(super) rushed: SlotSet,
+    rushes: Vec<(Slot, Tick)>,
+    /// How many ticks an update has lately had to wait. A record that is lost has waited once, and keeps that credit.
+    pub(super) round: u64,
 }
 
 impl View {
@@ -44,6 +49,9 @@ impl View {
             owed: Owed::default(),
             flight: Flight::default(),
             transfers: Transfers::default(),
+            rushed: SlotSet::default(),
+            rushes: Vec::new(),
+            round: 0,
         }
     }
 
@@ -88,6 +96,12 @@ impl View {
     pub(super) fn touch(&mut self, slot: Slot, now: Tick) {
         self.known.add(slot.run());
         self.owed.add(slot.run(), now);
+        self.rush(slot, now);
+    }
+
+    pub(super) fn rush(&mut self, slot: Slot, now: Tick) {
+        self.rushed.add(slot.run());
+        self.rushes.push((slot, now));
     }
 
     /// Whether the client may lack what a slot was at `tick`.
@@ -121,6 +135,15 @@ impl View {
         if self.flight.is_empty() {
             self.baselines.advance(Tick(now.0 - 1));
         }
+        if !self.rushes.is_empty() {
+            let mut rushes = std::mem::take(&mut self.rushes);
+            rushes.iter().for_each(|(slot, _)| self.rushed.remove(slot.run()));
+            rushes.sort_unstable_by_key(|(slot, tick)| (*slot, std::cmp::Reverse(*tick)));
+            rushes.dedup_by_key(|rush| rush.0);
+            rushes.retain(|(slot, tick)| self.lacks(*slot, *tick));
+            rushes.iter().for_each(|(slot, _)| self.rushed.add(slot.run()));
+            self.rushes = rushes;
+        }
     }
 
     fn resolve_oldest(&mut self, tick: Tick, scratch: &mut Scratch) {
@@ -144,7 +167,7 @@ impl View {
             lost.iter().for_each(|run| missed.add(*run));
             self.flight.sent().for_each(|run| missed.remove(run));
             for run in lost.drain(..) {
-                self.owed.add(run.only(missed.page(run.page)), tick);
+                self.owed.add(run.only(missed.page(run.page)), Tick(tick.0.saturating_sub(self.round)));
                 missed.remove(run);
             }
         }
