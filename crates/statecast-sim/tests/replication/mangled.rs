@@ -16,6 +16,8 @@ use crate::stage::*;
 /// A `memory_limit` is rough: it applies to each of three things, and buffers grow by doubling.
 const SLACK: usize = 4;
 const MEMORY_LIMIT: usize = 1 << 20;
+/// Beside that, a client has indexes that reach to the highest slot that it has been told of.
+const INDEXES: usize = 3 * limits::MAX_ENTITIES;
 
 #[derive(Replicate, Clone, Default)]
 enum Mood {
@@ -160,7 +162,7 @@ fn play_damaged(direction: Direction, damages: &[(u16, Index, Damage)]) {
             }
         }
     });
-    assert!(allocated.bytes_max < (SLACK * MEMORY_LIMIT) as u64, "{} bytes were allocated", allocated.bytes_max);
+    assert!(allocated.bytes_max < (SLACK * MEMORY_LIMIT + INDEXES) as u64, "{} bytes were allocated", allocated.bytes_max);
     read_everything(sim.replica(victim));
     assert!(!damages.is_empty() || sim.client(victim).pawn().is_some());
 
