@@ -8,7 +8,7 @@ use syn::{Data, DeriveInput, Error, Result};
 
 use crate::attributes::{Attributes, Takes};
 use crate::members::{Members, Owner};
-use crate::replicate::bounded;
+use crate::replicate::{bounded, checked};
 
 const KEYS: [(&str, Takes); 8] = [
     ("to", Takes::Expr),
@@ -66,7 +66,9 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
     let name = attributes.text("name").unwrap_or(ident.unraw().to_string());
     let (types, pattern, record) = (members.types(), members.pattern(), members.record());
     let fields = members.fields_from_record(Owner::Call);
+    let checks = checked(input, "__ARGUMENT_CHECKS", &members.checks())?;
     Ok(quote! {
+        #checks
         #[automatically_derived]
         impl #params ::statecast::Call for #ident #arguments #bounds {
             const NAMESPACE: &'static str = #namespace;

@@ -43,8 +43,9 @@ pub(crate) struct Member {
     pub(crate) binding: Ident,
     pub(crate) visibility: Visibility,
     pub(crate) ty: Type,
-    /// An expression for its `Hints`, which also fails to compile if they do not suit its type.
+    /// An expression for its `Hints`, and constant statements that fail to compile if those do not suit its type.
     pub(crate) hints: TokenStream,
+    checks: TokenStream,
 }
 
 impl Member {
@@ -64,8 +65,9 @@ impl Member {
             visibility: field.vis.clone(),
             ty: field.ty.clone(),
             hints: TokenStream::new(),
+            checks: TokenStream::new(),
         };
-        member.hints = member.hints()?;
+        (member.hints, member.checks) = member.hints()?;
         Ok(member)
     }
 
@@ -127,7 +129,7 @@ impl Member {
         quote_spanned!(self.ty.span()=> <#wire as ::statecast::Replicate>::to_value(#sent))
     }
 
-    fn hints(&self) -> Result<TokenStream> {
+    fn hints(&self) -> Result<(TokenStream, TokenStream)> {
         let attributes = &self.attributes;
         let range = attributes.expr("range").map(bounds).transpose()?;
         let is_float_bound = |bound: &Expr| literal(bound).is_some_and(|(_, float)| float);
@@ -149,7 +151,7 @@ impl Member {
         let checks =
             class.into_iter().filter(|class| *class != "Integers").chain(others.map(|entry| entry.1)).map(|class| {
                 let class = Ident::new(class, span);
-                quote_spanned!(span=> { fn check<T: ::statecast::__derive::#class>() {} check::<#wire>(); })
+                quote_spanned!(span=> { const fn check<T: ::statecast::__derive::#class>() {} check::<#wire>(); })
             });
         let whole = |number: &Expr| match literal(number) {
             // Without a type, a literal is an `i32`, and a large one would not compile.
@@ -164,7 +166,7 @@ impl Member {
             (None, bits) => quote_spanned!(span=> (greatest - least + 1).ilog2() as u8 >= #bits),
         };
         let fits = (class == Some("Integers")).then(|| {
-            quote_spanned!(span=> const {
+            quote_spanned!(span=> {
                 let (least, greatest) = <#wire as ::statecast::__derive::Integers>::BOUNDS;
                 ::core::assert!(#fits, "the range or the bits are more than this field's type holds");
             };)
@@ -183,14 +185,13 @@ impl Member {
         settings.extend(attributes.expr("bits").map(|bits| quote!(bits = ::core::option::Option::Some(#bits))));
         let flags = ["half", "angle", "quaternion"].into_iter().filter(|flag| attributes.has(flag));
         settings.extend(flags.map(|flag| Ident::new(flag, Span::call_site())).map(|flag| quote!(#flag = true)));
-        Ok(quote!({
-            #(#checks)*
-            #fits
+        let hints = quote!({
             #[allow(unused_mut)]
             let mut hints = <::statecast::Hints as ::core::default::Default>::default();
             #(hints.#settings;)*
             hints
-        }))
+        });
+        Ok((hints, quote!(#(#checks)* #fits)))
     }
 }
 
@@ -253,6 +254,10 @@ impl Members {
             }
         }
         Ok(Members { sent, skipped })
+    }
+
+    pub(crate) fn checks(&self) -> TokenStream {
+        self.sent.iter().map(|member| member.checks.clone()).collect()
     }
 
     /// A `Vec` of names and types.

@@ -1,7 +1,7 @@
 //! `derive(Replicate)`: the type as a field. `component` adds the type as a component.
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{format_ident, quote};
 use syn::ext::IdentExt;
 use syn::{Data, DataEnum, DeriveInput, Error, Generics, Result, parse_quote};
 
@@ -22,18 +22,36 @@ pub(crate) fn bounded(input: &DeriveInput) -> Result<Generics> {
     Ok(generics)
 }
 
+/// Makes `checks` part of the type. Without generics they are also evaluated by `cargo check`, and with generics a
+/// range that is too wide is narrowed to the type.
+pub(crate) fn checked(input: &DeriveInput, name: &str, checks: &TokenStream) -> Result<TokenStream> {
+    let (ident, name, generics) = (&input.ident, format_ident!("{name}"), bounded(input)?);
+    let (params, arguments, bounds) = generics.split_for_impl();
+    let evaluate = generics.params.is_empty().then(|| quote!(const _: () = #ident::#name;));
+    Ok(quote! {
+        #[automatically_derived]
+        #[allow(dead_code)]
+        impl #params #ident #arguments #bounds {
+            const #name: () = { #checks };
+        }
+        #evaluate
+    })
+}
+
 pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
     let attributes = Attributes::parse(&input.attrs, &[("name", Takes::Text), ("rate", Takes::Expr)], "a type")?;
     attributes.check("rate", |rate| rate > 0.0, "above zero")?;
+    let mut checks = TokenStream::new();
     let (body, component) = match &input.data {
         Data::Struct(data) => {
             let members = Members::parse(&data.fields, Owner::Struct)?;
+            checks = members.checks();
             // Nested, such a struct would ignore its audiences and send everything to everyone.
             let can_nest =
                 members.sent.iter().all(|member| COMPONENT_ONLY.iter().all(|key| !member.attributes.has(key.0)));
             (can_nest.then(|| of_struct(&members)), component::of_struct(input, &attributes, &members)?)
         }
-        Data::Enum(data) => (Some(of_enum(input, data)?), component::of_enum(input, &attributes)?),
+        Data::Enum(data) => (Some(of_enum(input, data, &mut checks)?), component::of_enum(input, &attributes)?),
         Data::Union(data) => return Err(Error::new(data.union_token.span, "a union cannot be replicated")),
     };
     let (ident, generics) = (&input.ident, bounded(input)?);
@@ -44,7 +62,8 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
             impl #params ::statecast::Replicate for #ident #arguments #bounds { #body }
         }
     });
-    Ok(quote!(#replicate #component))
+    let checks = checked(input, "__FIELD_CHECKS", &checks)?;
+    Ok(quote!(#checks #replicate #component))
 }
 
 fn methods(wire_type: &TokenStream, to_value: &TokenStream, from_value: &TokenStream) -> TokenStream {
@@ -74,7 +93,7 @@ fn of_struct(members: &Members) -> TokenStream {
     )
 }
 
-fn of_enum(input: &DeriveInput, data: &DataEnum) -> Result<TokenStream> {
+fn of_enum(input: &DeriveInput, data: &DataEnum, checks: &mut TokenStream) -> Result<TokenStream> {
     if data.variants.is_empty() {
         return Err(Error::new_spanned(&input.ident, "an enum needs a variant to be replicated"));
     }
@@ -87,6 +106,7 @@ fn of_enum(input: &DeriveInput, data: &DataEnum) -> Result<TokenStream> {
             return Err(Error::new_spanned(ident, format!("two variants are named `{name}`")));
         }
         let members = Members::parse(&variant.fields, Owner::Variant)?;
+        checks.extend(members.checks());
         let (own_types, pattern, fields) =
             (members.types(), members.pattern(), members.fields_from_record(Owner::Variant));
         let data = if members.sent.is_empty() { quote!(::statecast::Value::Nil) } else { members.record() };

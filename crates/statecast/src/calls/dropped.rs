@@ -11,6 +11,9 @@ pub enum DropReason {
     /// The caller does not own the entity, and the call is not open.
     #[error("the caller does not own the entity. Make the call on the caller's controller, or declare it `open`")]
     NotOwner,
+    /// The caller does not own the entity, and sees it only as a spectator.
+    #[error("the caller is spectating, so it may make calls only on what it owns")]
+    Spectating,
     /// The entity was despawned, or the client cannot see it.
     #[error("the entity is gone, or the client cannot see it")]
     NoEntity,
@@ -44,6 +47,7 @@ impl DropReason {
         match self {
             DropReason::NotOwner => (0, ""),
             DropReason::NoEntity => (1, ""),
+            DropReason::Spectating => (6, ""),
             DropReason::TooFast => (2, ""),
             DropReason::QueueFull => (3, ""),
             DropReason::Refused(text) => (4, &text[..text.floor_char_boundary(MAX_REASON)]),
@@ -58,6 +62,7 @@ impl DropReason {
             2 => DropReason::TooFast,
             3 => DropReason::QueueFull,
             4 => DropReason::Refused(String::from_utf8_lossy(text).replace(char::is_control, " ")),
+            6 => DropReason::Spectating,
             _ => DropReason::LeftAudience,
         }
     }

@@ -35,6 +35,10 @@ fn outside<T: std::fmt::Display>(number: T, min: T, max: T) -> Error {
 }
 
 impl Type {
+    /// A trigger's lane counts its firings, modulo this. A client that is not sent them holds this instead, so that it
+    /// does not take the whole count for news when it gains the field.
+    pub(crate) const UNTOLD: u32 = u16::MAX as u32;
+
     /// The width of each lane, or `None` if its size varies or it needs too many.
     pub(crate) fn widths(&self) -> Option<Vec<u8>> {
         let widths = match self {
@@ -159,8 +163,8 @@ impl Type {
         match *self {
             Type::Float(Float::Stepped { step, range: Some((min, max)) }) => {
                 // An `f32` of a bound may lie just beyond it.
-                let slack = min.abs().max(max.abs()) * f64::from(f32::EPSILON);
-                if number < min - slack || number > max + slack {
+                if !(min..=max).contains(&number) && ![min, max].map(|bound| f64::from(bound as f32)).contains(&number)
+                {
                     return Err(outside(number, min, max));
                 }
                 out[0] = nearest((number - min) / step).clamp(0, last_step(step, (min, max))) as u32;

@@ -96,6 +96,7 @@ impl Value {
             (Value::List(a), Value::List(b)) => {
                 a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.is_within(threshold, b, distance))
             }
+            (Value::Int(a), Value::Int(b)) => (a.abs_diff(*b) as f64) < threshold,
             _ => self.number().zip(other.number()).map_or(self == other, |(a, b)| distance(a, b) < threshold),
         }
     }

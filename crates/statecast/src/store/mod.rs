@@ -38,10 +38,8 @@ pub(crate) struct Note {
 pub(crate) enum Noted {
     Value(Stored),
     Item(Bytes, Option<Bytes>),
-    /// It counts as changed even if it is equal. Unless `counted`, a trigger's old count may just be its default.
-    Forced {
-        counted: bool,
-    },
+    /// It counts as changed even if it is equal.
+    Forced,
 }
 
 /// Which entities have a component. It gets 64 rows for each page in which one ever has.
@@ -226,10 +224,10 @@ impl Store {
     }
 
     /// Makes a cell count as changed, to the network and to events, whatever it holds.
-    pub(crate) fn force(&mut self, cell: Cell, counted: bool) {
+    pub(crate) fn force(&mut self, cell: Cell) {
         if self.stamp(cell) {
             self.columns[cell.field.0 as usize].force(cell.row, self.now);
-            self.note(cell, Noted::Forced { counted });
+            self.note(cell, Noted::Forced);
         }
         self.set_local(cell, None);
     }
@@ -279,6 +277,8 @@ impl Store {
         for (field, value) in values {
             let cell = self.cell_or_make(to, field);
             self.put(cell, &value);
+            let local = self.cell(from, field).and_then(|old| self.column(field).local(old.row).cloned());
+            self.set_local(cell, local);
         }
         self.journal.iter_mut().filter(|note| note.slot == from).for_each(|note| note.slot = to);
     }

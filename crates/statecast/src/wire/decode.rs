@@ -179,7 +179,7 @@ impl Decoder {
                 tally(&mut self.traffic.masks, &mut mark, r);
             }
             self.outright_values(state, field, r)?;
-            ones(forced).for_each(|index| state.store.force(self.cells[index], matches!(form, Form::Update { .. })));
+            ones(forced).for_each(|index| state.store.force(self.cells[index]));
             if is_counted {
                 tally(self.traffic.field_mut(&state.schema, field), &mut mark, r);
             }

@@ -5,7 +5,9 @@ use super::{Form, Samples};
 use crate::base::{Slot, Tick, ones};
 use crate::bits::BitWriter;
 use crate::codec::{self, Lane, MAX_LANES, Past};
-use crate::schema::{Audience, ComponentId, FIRST_OWN_FIELD, FieldId, FieldInfo, Layout, Schema, Stored, write_text};
+use crate::schema::{
+    Audience, ComponentId, FIRST_OWN_FIELD, FieldId, FieldInfo, Layout, Schema, Stored, Type, write_text,
+};
 use crate::store::{Column, Store};
 
 /// An entity that enters again still reports changes that were forced this many ticks ago.
@@ -189,12 +191,9 @@ impl Encoder {
         }
         match (&info.layout, &info.default) {
             (Layout::Lanes(widths), default) => {
+                let blank = if matches!(info.def.ty, Type::Trigger) { &[Type::UNTOLD] } else { default.lanes() };
                 for (index, (bit, row)) in entities().enumerate() {
-                    scatter(
-                        &mut self.now,
-                        index,
-                        if pick.blank & bit != 0 { default.lanes() } else { column.lanes(row) },
-                    );
+                    scatter(&mut self.now, index, if pick.blank & bit != 0 { blank } else { column.lanes(row) });
                 }
                 codec::write_values(w, widths, pick.outright.count_ones() as usize, &self.now, default.lanes());
             }
@@ -307,6 +306,8 @@ impl<S: Sights> Block<'_, S> {
         let (info, column) = (self.schema.info(field), self.store.column(field));
         let row = |index: usize| rows.rows[index] as usize;
         let (full, first) = self.access(field, info, among);
+        let is_trigger = matches!(info.def.ty, Type::Trigger) && info.def.audience != Audience::Server;
+        let first = if is_trigger { 0 } else { first };
         let hidden = among & !(full | first);
         let forced_after = |among: u64, tick: Tick| match column.has_forced() {
             true => select(among, |index| column.forced(row(index)).is_some_and(|forced| forced > tick)),
@@ -321,7 +322,8 @@ impl<S: Sights> Block<'_, S> {
                 if has_samples && field >= FIRST_OWN_FIELD && !self.schema.is_presence(field) {
                     pick.changes = changed & !pick.forced;
                 }
-                pick.outright = changed & !pick.changes | first & added;
+                pick.blank = if is_trigger { hidden & added } else { 0 };
+                pick.outright = changed & !pick.changes | first & added | pick.blank;
             }
             Form::Refresh { baseline, .. } => {
                 let varies = match info.def.audience {
@@ -336,7 +338,7 @@ impl<S: Sights> Block<'_, S> {
             _ => {
                 let base = |index: usize| self.base(self.slots[index], field);
                 pick.forced = forced_after(full, Tick(self.store.now.0.saturating_sub(FORCED_MEMORY)));
-                pick.blank = select(hidden, |index| *base(index) != info.default);
+                pick.blank = select(hidden, |index| is_trigger || *base(index) != info.default);
                 pick.outright = select(full | first, |index| !column.holds(row(index), base(index)));
                 pick.outright |= pick.blank | pick.forced;
             }

@@ -252,7 +252,7 @@ impl State {
             self.edit(cell, vec![(key, value)]);
         }
         if was_local {
-            self.store.force(cell, true);
+            self.store.force(cell);
         }
         Ok(())
     }

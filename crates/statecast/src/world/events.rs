@@ -132,18 +132,17 @@ impl Events {
 struct Before<'a> {
     value: Option<&'a Stored>,
     items: Vec<(&'a [u8], Option<&'a [u8]>)>,
-    /// Whether it was forced, and if so whether a trigger's old count can be trusted.
-    forced: Option<bool>,
+    forced: bool,
 }
 
 impl<'a> Before<'a> {
     fn new(notes: &'a [Note]) -> Before<'a> {
-        let mut before = Before { value: None, items: Vec::new(), forced: None };
+        let mut before = Before { value: None, items: Vec::new(), forced: false };
         for note in notes.iter().rev() {
             match &note.what {
                 Noted::Value(value) => before.value = Some(value),
                 Noted::Item(key, old) => before.items.push((key, old.as_deref())),
-                Noted::Forced { counted } => before.forced = Some(*counted),
+                Noted::Forced => before.forced = true,
             }
         }
         before.items.reverse();
@@ -282,10 +281,14 @@ impl State {
         let (entity, ty, column) =
             (self.store.pages.id(slot), &self.schema.info(field).def.ty, self.store.column(field));
         if *ty == Type::Trigger {
-            let Some(counted) = before.forced else { return };
-            let old = before.value.map(|old| old.lanes()[0]).filter(|old| counted || *old != 0);
-            let times = old.map(|old| (column.lanes(cell.row)[0].wrapping_sub(old) as i16).into());
-            return emit(WorldEvent::Triggered { entity, field, times: times.unwrap_or(1i32).max(1) as u32 });
+            if before.forced {
+                let old = before.value.map(|old| old.lanes()[0]).filter(|old| *old != Type::UNTOLD);
+                let times = old.map(|old| (column.lanes(cell.row)[0] + Type::UNTOLD - old) % Type::UNTOLD);
+                // A count that went back was reset, by removing the component and adding it again.
+                let times = times.filter(|times| *times <= Type::UNTOLD / 2).unwrap_or(1).max(1);
+                emit(WorldEvent::Triggered { entity, field, times });
+            }
+            return;
         }
         if !watched {
             return;
@@ -306,7 +309,7 @@ impl State {
                 _ => {}
             }
         }
-        if before.forced.is_some() || before.value.is_some_and(|old| !column.holds(cell.row, old)) {
+        if before.forced || before.value.is_some_and(|old| !column.holds(cell.row, old)) {
             let new = column.value(cell.row, ty);
             emit(WorldEvent::Changed {
                 entity,

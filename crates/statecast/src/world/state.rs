@@ -221,15 +221,15 @@ impl State {
             _ => self.store.put(cell, value),
         }
         if was_local {
-            self.store.force(cell, true);
+            self.store.force(cell);
         }
     }
 
-    fn fire(&mut self, cell: Cell, times: u32) {
+    pub(super) fn fire(&mut self, cell: Cell, times: u32) {
         if times > 0 {
             let count = self.store.column(cell.field).lanes(cell.row)[0];
-            self.store.put_lanes(cell, &[(count + times) & u32::from(u16::MAX)]);
-            self.store.force(cell, true);
+            self.store.put_lanes(cell, &[(count + times) % Type::UNTOLD]);
+            self.store.force(cell);
         }
     }
 

@@ -97,10 +97,8 @@ impl World {
     pub fn force(&mut self, entity: EntityId, field: impl FieldKey) -> Result<(), Error> {
         let cell = self.writable_cell(entity, field)?;
         match self.state.schema.info(cell.field).def.ty {
-            Type::Trigger => {
-                self.state.commit(cell.slot, &[(cell.field, stage(&self.state.schema, cell.field, &Value::Int(1))?)])?
-            }
-            _ => self.state.store.force(cell, true),
+            Type::Trigger => self.state.fire(cell, 1),
+            _ => self.state.store.force(cell),
         }
         Ok(())
     }

@@ -159,7 +159,11 @@ fn refusal(
         Some(DropReason::NoEntity)
     } else if viewers.index(client).is_some_and(|index| viewers.all[index].spectates.is_some()) {
         // What a spectator sees is another's sight, which gives it no right even to open calls.
-        Some(DropReason::NotOwner)
+        Some(if state.schema.calls[call.0 as usize].def.is_open {
+            DropReason::Spectating
+        } else {
+            DropReason::NotOwner
+        })
     } else {
         (!state.schema.calls[call.0 as usize].def.is_open).then_some(DropReason::NotOwner)
     }

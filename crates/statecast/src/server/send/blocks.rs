@@ -145,8 +145,6 @@ impl Blocks {
         } else {
             let mut groups = std::mem::take(&mut self.groups);
             groups.sort(context, free);
-            // Even where all goes in one tick, a joiner's own entities are in its first packets.
-            groups.lists[..groups.len].sort_by_key(|list| list.0.form != Form::Enter { owned: true });
             for (key, runs) in &groups.lists[..groups.len] {
                 cut(runs).for_each(|block| placed &= self.send_block(context, *key, block));
             }

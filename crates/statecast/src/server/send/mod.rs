@@ -162,7 +162,7 @@ impl Sender {
         let free = if is_plain { due } else { &self.units.free };
         let mut context = Context { frame, eyes: target.eyes, view, packer: &mut self.packer, limit: room };
         let estimates = &mut target.flow.estimates;
-        let is_roomy = room == usize::MAX || !target.flow.is_loading && estimates.would_fit(&context, due);
+        let is_roomy = !target.flow.is_loading && (room == usize::MAX || estimates.would_fit(&context, due));
         let placed = if is_roomy {
             let before = context.packer.used();
             context.view.round = 0;

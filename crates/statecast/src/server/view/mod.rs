@@ -36,7 +36,8 @@ pub(super) struct View {
     /// Slots that jump the queue until the client has them as of a tick.
     pub(super) rushed: SlotSet,
     rushes: Vec<(Slot, Tick)>,
-    /// How many ticks an update has lately had to wait. A record that is lost has waited once, and keeps that credit.
+    /// How many ticks an update has lately had to wait. A record that is lost keeps half of that as credit: with all of
+    /// it every priority would be retried at once, and loss would level their shares.
     pub(super) round: u64,
 }
 
@@ -167,7 +168,7 @@ impl View {
             lost.iter().for_each(|run| missed.add(*run));
             self.flight.sent().for_each(|run| missed.remove(run));
             for run in lost.drain(..) {
-                self.owed.add(run.only(missed.page(run.page)), Tick(tick.0.saturating_sub(self.round)));
+                self.owed.add(run.only(missed.page(run.page)), Tick(tick.0.saturating_sub(self.round / 2)));
                 missed.remove(run);
             }
         }
