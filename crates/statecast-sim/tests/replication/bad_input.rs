@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use statecast::{Codec, EntityId, Error, ErrorKind, PrefabDef, Replicate, Value, World, limits};
+use statecast::{
+    Codec, ComponentDef, EntityId, Error, ErrorKind, FieldDef, Float, PrefabDef, Replicate, Type, Value, World, limits,
+};
 
 use crate::stage::*;
 
@@ -197,4 +199,15 @@ fn a_scripts_wrong_name_or_type_is_refused() {
         let half_right = Value::record([("voyages", 1.into()), ("hull", 101.into())]);
         assert_refused(world.insert_values(ship, component, &half_right), ErrorKind::OutOfRange, "Ship.hull");
     });
+}
+
+#[test]
+fn a_range_far_from_zero_is_as_strict_as_any() {
+    let time = Type::Float(Float::Stepped { step: 0.001, range: Some((1.7e9, 1.7001e9)) });
+    let mut sim = statecast_sim::Sim::new(1);
+    let world = sim.world_mut();
+    let clock = ComponentDef::new("Clock").field(FieldDef::new("time", time));
+    let (clock, entity) = (world.add_component(clock).unwrap(), world.spawn(()).unwrap());
+    let early = Value::record([("time", (1.7e9 - 150.0).into())]);
+    assert_refused(world.insert_values(entity, clock, &early), ErrorKind::OutOfRange, "Clock.time");
 }

@@ -162,7 +162,11 @@ fn play_damaged(direction: Direction, damages: &[(u16, Index, Damage)]) {
             }
         }
     });
-    assert!(allocated.bytes_max < (SLACK * MEMORY_LIMIT + INDEXES) as u64, "{} bytes were allocated", allocated.bytes_max);
+    assert!(
+        allocated.bytes_max < (SLACK * MEMORY_LIMIT + INDEXES) as u64,
+        "{} bytes were allocated",
+        allocated.bytes_max
+    );
     read_everything(sim.replica(victim));
     assert!(!damages.is_empty() || sim.client(victim).pawn().is_some());
 

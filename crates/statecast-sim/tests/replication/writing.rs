@@ -240,3 +240,21 @@ fn d19_an_update_on_the_server_publishes_its_local_value() {
     sim.settle();
     assert_eq!(sim.replica(client).get(timer), Ok(score(7)));
 }
+
+#[test]
+fn d9_firings_are_counted_while_the_entitys_arrival_is_still_unacknowledged() {
+    let (mut sim, client) = pair(perfect());
+    sim.world_mut().register::<Gun>().unwrap();
+    sim.rest();
+    sim.hold(client, Direction::ToServer);
+    let gun = sim.world_mut().spawn(Gun::default()).unwrap();
+    sim.run_until(|sim| sim.replica(client).contains(gun));
+    sim.hold(client, Direction::ToClient);
+    sim.world_mut().force(gun, Gun::SHOT).unwrap();
+    sim.step();
+    sim.take_held(client, Direction::ToClient);
+    sim.release(client, Direction::ToClient);
+    sim.world_mut().force(gun, Gun::SHOT).unwrap();
+    sim.run(5);
+    assert_eq!(shots(&sim, client), 2);
+}
