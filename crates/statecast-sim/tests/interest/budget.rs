@@ -175,3 +175,23 @@ fn c9_calls_a_large_value_and_small_changes_share_a_tiny_budget() -> Outcome {
     assert!(sim.bytes_to(ann) <= 600 * 60);
     Ok(())
 }
+
+#[test]
+fn c9_steady_churn_does_not_starve_an_entity_that_stays() -> Outcome {
+    let (mut sim, [ann]) = game_with(ServerSettings::default().budget(Some(2000)), clean(), 1);
+    let clock = sim.spawn(Chest::default());
+    let mut shots = std::collections::VecDeque::new();
+    sim.settle();
+    for tick in 1..=600 {
+        for n in 0..20 {
+            shots.push_back(sim.spawn(Chest { label: noise(u64::from(tick * 20 + n)), gold: 0 }));
+            sim.give(*shots.back().unwrap(), ann);
+        }
+        shots.drain(..shots.len().saturating_sub(200)).try_for_each(|shot| sim.world_mut().despawn(shot))?;
+        sim.write(clock, Chest::LABEL, tick);
+        sim.step();
+        let behind = tick - sim.read(ann, clock, Chest::LABEL);
+        assert!(behind < 150, "at tick {tick} the clock is {behind} ticks behind");
+    }
+    Ok(())
+}

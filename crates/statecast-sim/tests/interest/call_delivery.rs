@@ -68,6 +68,28 @@ fn c6_u6_unreliable_calls_run_at_most_once_and_are_not_sent_again() -> Outcome {
 }
 
 #[test]
+fn an_unreliable_call_that_finds_no_room_or_outruns_its_entity_is_counted() -> Outcome {
+    let (mut sim, [ann]) = game_with(ServerSettings::default().budget(Some(3000)), clean(), 1);
+    let forge = sim.spawn(());
+    sim.world_mut().add_call(Spark::definition())?;
+    sim.run(30);
+    (0..100).try_for_each(|number| sim.server_mut().call(To::Viewers(forge), &Spark(number)).map(drop))?;
+    sim.run(30);
+    let (ran, counted) = (sim.ran::<Spark>(ann).len() as u64, sim.server().stats(ann).unwrap().calls_dropped);
+    assert!(counted > 0 && ran + counted == 100, "{ran} ran and {counted} were counted");
+
+    sim.cut(ann, ToClient);
+    let anvil = sim.spawn(());
+    sim.step();
+    sim.release(ann, ToClient);
+    sim.clear_logs();
+    sim.server_mut().call(To::Viewers(anvil), &Spark(0))?;
+    sim.run(30);
+    assert_eq!((sim.incoming(ann), sim.client(ann).stats().calls_dropped), (vec![], 1));
+    Ok(())
+}
+
+#[test]
 fn a_large_transfer_holds_up_neither_chat_nor_state() -> Outcome {
     let link = clean().delay(Duration::from_millis(20)).bandwidth(100_000, 20_000);
     let (mut sim, [ann]) = game_with(ServerSettings::default(), link, 1);
@@ -227,6 +249,13 @@ fn c6_each_call_either_runs_or_is_reported_while_its_audience_comes_and_goes() -
         assert_eq!(fates, made, "seed {seed}");
     }
     Ok(())
+}
+
+#[test]
+fn c6_a_call_to_the_owner_of_an_entity_that_no_client_owns_does_not_vanish() {
+    let (mut sim, [_]) = game();
+    let rock = sim.spawn(());
+    assert_says(sim.server_mut().call(To::Owner(rock), &News(0)).unwrap_err(), "no client owns");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use statecast::{Departure, ErrorKind, ServerSettings, Space, Viewpoint};
+use statecast::{Departure, ErrorKind, Replicate, ServerSettings, Space, Viewpoint, Visibility};
 
 use crate::support::*;
 
@@ -28,6 +28,27 @@ fn height_is_ignored_in_a_flat_space() {
         sim.settle();
         assert_eq!(places.map(|entity| sim.sees(ann, entity)), expected, "{space:?}");
     }
+}
+
+#[test]
+fn a_position_may_have_two_coordinates_and_any_type_of_number() -> Outcome {
+    #[derive(Replicate, Default)]
+    struct Sprite(#[net(position, precision = 0.01)] [f32; 2]);
+
+    #[derive(Replicate, Default)]
+    struct Tile(#[net(position)] [i32; 2]);
+
+    for space in [Space::Xyz, Space::Xy, Space::Xz] {
+        let (mut sim, [ann]) = game_with(ServerSettings::default().view_radius(5.0).space(space), clean(), 1);
+        let place = if space == Space::Xz { [-100.0, 0.0, 40.0] } else { [-100.0, 40.0, 0.0] };
+        sim.server_mut().set_viewpoints(ann, &[Viewpoint::at(place)])?;
+        let sprites = [44.0, 44.1].map(|y| sim.spawn_as(Visibility::Distance, Sprite([-103.0, y])));
+        let tiles = [44, 45].map(|y| sim.spawn_as(Visibility::Distance, Tile([-103, y])));
+        sim.settle();
+        let seen = [sprites, tiles].map(|pair| pair.map(|entity| sim.sees(ann, entity)));
+        assert_eq!(seen, [[true, false]; 2], "{space:?}");
+    }
+    Ok(())
 }
 
 #[test]

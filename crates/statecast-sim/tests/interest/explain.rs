@@ -1,6 +1,6 @@
 //! The server says why.
 
-use statecast::{Audience, Forced, ServerSettings, Spectate, Visibility};
+use statecast::{Audience, Forced, ServerSettings, Spectate, Viewpoint, Visibility};
 use statecast_sim::Direction;
 
 use crate::support::*;
@@ -36,6 +36,18 @@ fn explain_names_the_rule_that_keeps_an_entity_from_a_client() -> Outcome {
     assert_says(sim.server().explain(ann, entity), &format!("it does not see its parent, entity {cave}"));
     sim.server_mut().spectate(ann, Some(Spectate::Public(bob)))?;
     assert_says(sim.server().explain(ann, entity), "It spectates client 2.");
+    Ok(())
+}
+
+#[test]
+fn explain_names_the_viewpoint_that_sees_the_entity_and_not_a_nearer_one_that_does_not() -> Outcome {
+    let (mut sim, [ann]) = game();
+    let deer = sim.place([100.0, 0.0, 0.0]);
+    let (candle, tower) = (Viewpoint::at([0.0; 3]).radius(10.0), Viewpoint::at([500.0, 0.0, 0.0]).radius(1000.0));
+    sim.server_mut().set_viewpoints(ann, &[candle, tower])?;
+    sim.step();
+    assert_says(sim.server().explain(ann, deer), "400.00");
+    assert_says(sim.server().explain(ann, deer), "the radius is 1000");
     Ok(())
 }
 

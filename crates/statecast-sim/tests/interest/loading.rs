@@ -1,6 +1,6 @@
 //! Joining a world that takes many ticks to arrive.
 
-use statecast::{ClientEvent, ClientId, EntityId, ServerEvent, ServerSettings, WorldEvent};
+use statecast::{ClientEvent, ClientId, EntityId, ServerEvent, ServerSettings, To, WorldEvent};
 use statecast_sim::{Direction, LinkSettings, Sim};
 
 use crate::support::*;
@@ -26,6 +26,23 @@ fn arrivals(sim: &Sim, client: ClientId) -> Vec<EntityId> {
         _ => None,
     };
     sim.events(client).iter().filter_map(appeared).collect()
+}
+
+#[test]
+fn d20_a_joiner_has_its_controller_and_pawn_from_the_first_packet_of_state() {
+    for (budget, nests) in [(Some(20_000), 0), (Some(20_000), 1000), (None, 0), (None, 1000)] {
+        let (mut sim, ann, trees) = forest(budget, clean());
+        for parent in trees.into_iter().take(nests).chain(sim.server().pawn(ann).filter(|_| nests > 0)) {
+            let nest = sim.spawn(Chest::default());
+            sim.world_mut().set_parent(nest, Some(parent)).unwrap();
+        }
+        let mut watch = Watch(|client, _| {
+            let has_its_own = client.controller().is_some_and(|own| client.owns(own)) && client.pawn().is_some();
+            assert!(has_its_own || client.world().is_empty(), "{budget:?}: {} others came first", client.world().len());
+        });
+        (0..10).for_each(|_| sim.step_with(&mut watch));
+        assert!(sim.client(ann).world().len() > 2);
+    }
 }
 
 #[test]
@@ -90,5 +107,16 @@ fn d20_loading_ends_in_a_world_that_never_fits_the_budget_and_loses_entities_mea
         }
     }
     assert!(is_loaded(&sim, ann) && trees.iter().all(|tree| sim.sees(ann, *tree)));
+    Ok(())
+}
+
+#[test]
+fn c6_a_call_on_a_far_entity_does_not_hold_its_channel_until_the_world_has_loaded() -> Outcome {
+    let (mut sim, ann, _) = forest(Some(10_000), clean());
+    let volcano = sim.spawn(Body { position: [5000.0, 0.0, 0.0] });
+    sim.run(5);
+    _ = (sim.server_mut().call_on(volcano, &Bang(0))?, sim.server_mut().call(To::All, &News(0))?);
+    let waited = sim.run_until(|sim| !sim.ran::<News>(ann).is_empty());
+    assert!(waited <= 5, "chat waited {waited} ticks, until progress was {}", sim.client(ann).progress());
     Ok(())
 }

@@ -225,6 +225,35 @@ fn c3_lost_fields_fragments_and_calls_are_not_sent_again_once_the_right_is_gone(
 }
 
 #[test]
+fn c3_a_call_that_waits_for_the_servers_next_send_is_not_sent_to_a_client_that_has_left_its_audience() {
+    assert_secret(ServerSettings::default().send_rate(Some(3.0)), clean(), |sim, cast, secret| {
+        cast.into_iter().try_for_each(|client| sim.server_mut().join_group(client, "red"))?;
+        sim.run_until(|sim| sim.server().current_tick().get() % 10 == 1);
+        sim.server_mut().call(To::Group("red"), &News(secret as u32))?;
+        sim.server_mut().call(To::Group("red"), &Whisper(secret as u32))?;
+        sim.step();
+        sim.server_mut().leave_group(cast[1], "red")
+    });
+}
+
+#[test]
+fn c3_the_order_of_sending_does_not_tell_a_position_that_is_for_the_owner() {
+    #[derive(Replicate, Default)]
+    struct Hideout(#[net(position, to = owner)] [f32; 2]);
+
+    assert_secret_on_any_link(|sim, [ann, eve], secret| {
+        sim.pawn_at(eve, [0.0; 3]);
+        let agents = recruit(sim, ann, 0)?;
+        for &agent in &agents {
+            let x = noise(secret << 32 | agent.counter()) % 1000;
+            sim.world_mut().insert(agent, Hideout([x as f32, 0.0]))?;
+        }
+        (0..60).for_each(|tick| bustle(sim, &agents, tick));
+        Ok(())
+    });
+}
+
+#[test]
 fn c3_a_prefab_does_not_tell_the_value_of_a_server_only_field() {
     assert_secret(ServerSettings::default(), clean(), |sim, [ann, _], secret| {
         let boss = PrefabDef::new("Boss").with(Agent { loyalty: secret as u32, ..Agent::default() });

@@ -157,3 +157,21 @@ fn u27_a_torn_off_pawn_is_unpossessed_and_outlives_its_client() -> Outcome {
     assert_eq!(sim.viewers(pawn), [ann, bob]);
     Ok(())
 }
+
+#[test]
+fn u23_a_forced_update_goes_first_on_a_tight_budget() -> Outcome {
+    let (mut sim, [ann]) = game_with(ServerSettings::default().budget(Some(3000)), clean(), 1);
+    let crowd: Vec<_> = (0..500).map(|_| sim.spawn(Chest::default())).collect();
+    let alarm = sim.spawn(Chest::default());
+    sim.settle();
+    for tick in 1..=60 {
+        crowd.iter().for_each(|chest| sim.write(*chest, Chest::LABEL, noise(chest.counter() << 32 | tick)));
+        if tick == 59 {
+            sim.write(alarm, Chest::LABEL, 1);
+            sim.server_mut().force_update(alarm)?;
+        }
+        sim.step();
+    }
+    assert_eq!(sim.read(ann, alarm, Chest::LABEL), 1);
+    Ok(())
+}

@@ -84,6 +84,19 @@ fn a_spectator_owns_nothing_of_the_players_and_neither_makes_nor_gets_its_calls(
 }
 
 #[test]
+fn a_spectator_cannot_make_open_calls_on_what_it_sees_through_the_player() -> Outcome {
+    let (mut sim, [ann, sam], _) = arena();
+    let door = sim.place([9.0; 3]);
+    sim.server_mut().spectate(sam, Some(Spectate::Public(ann)))?;
+    assert_eq!(sim.viewers(door), [ann, sam]);
+    _ = (sim.client_mut(sam).call_on(door, &Knock)?, sim.client_mut(sam).call(&Use(1))?);
+    sim.run(5);
+    assert_eq!((sim.ran_on_server::<Knock>(), sim.ran_on_server::<Use>()), (vec![], vec![Use(1)]));
+    assert_eq!(reasons(sim.drops(sam)), [DropReason::Spectating]);
+    Ok(())
+}
+
+#[test]
 fn spectating_is_not_passed_on_and_ends_when_the_player_leaves() -> Outcome {
     let (mut sim, [ann, sam], _) = arena();
     let (tom, tree) = (sim.join(clean()), sim.place([9.0; 3]));
