@@ -29,6 +29,10 @@ impl<T: Default> Paged<T> {
             None => (&mut self.shared, page as usize),
         };
         if index >= values.len() {
+            // A server has several of these for each client, so they do not double.
+            if index >= values.capacity() {
+                values.reserve_exact(index + 1 + index / 8 - values.len());
+            }
             values.resize_with(index + 1, T::default);
         }
         &mut values[index]

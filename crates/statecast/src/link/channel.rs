@@ -127,7 +127,6 @@ pub(super) struct Receiver {
     early: BTreeMap<u64, (Vec<u8>, bool)>,
     partial: Vec<u8>,
     withdrawn: bool,
-    pub(super) owes_ack: bool,
 }
 
 impl Receiver {
@@ -141,7 +140,6 @@ impl Receiver {
         if let Some(number) = number.and_then(|number| number.checked_sub(FIRST_NUMBER)).filter(|at| *at >= self.next) {
             self.early.entry(number).or_insert((bytes, is_last));
         }
-        self.owes_ack = true;
         Ok(())
     }
 

@@ -119,7 +119,7 @@ impl<T> Ledger<T> {
 
     /// Withdraws whatever the receiver may no longer have.
     pub(crate) fn withdraw_unless(&mut self, messages: &mut Messages, may_have: impl Fn(&T) -> bool) {
-        for (channel, (_, entries)) in (0..).zip(&mut self.channels).filter(|_| self.len > 0) {
+        for (channel, (_, entries)) in (0..).zip(&mut self.channels).take_while(|_| self.len > 0) {
             for entry in entries {
                 if entry.audience.take_if(|audience| !may_have(audience)).is_some() {
                     messages.withdraw(channel, entry.segments.clone());
@@ -151,11 +151,13 @@ pub(crate) struct Receipts {
     /// The numbers of messages that have arrived and are waiting to run.
     waiting: [VecDeque<u64>; CHANNELS],
     reported: [u64; CHANNELS],
+    has_news: bool,
 }
 
 impl Receipts {
     /// Numbers a message, which counts as settled unless it is [held](Self::hold).
     pub(crate) fn arrive(&mut self, channel: u8) -> u64 {
+        self.has_news = true;
         self.arrived[usize::from(channel)] += 1;
         self.arrived[usize::from(channel)] - 1
     }
@@ -166,11 +168,15 @@ impl Receipts {
 
     /// Settles the oldest message that is held, and returns its number.
     pub(crate) fn release(&mut self, channel: u8) -> u64 {
+        self.has_news = true;
         self.waiting[usize::from(channel)].pop_front().unwrap_or_default()
     }
 
     /// Drops share the control channel with this report, so the sender always hears of them first.
     pub(crate) fn report(&mut self, messages: &mut Messages) {
+        if !std::mem::take(&mut self.has_news) {
+            return;
+        }
         for channel in 0..CHANNELS {
             let count = self.waiting[channel].front().copied().unwrap_or(self.arrived[channel]);
             if std::mem::replace(&mut self.reported[channel], count) < count {

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use super::channel::{FIRST_NUMBER, NUMBER_BITS, Receiver, Sender};
 use super::{Packer, RoundTrip};
-use crate::base::Time;
 use crate::base::limits::{CALL_CHANNELS, MAX_UNRELIABLE_CALL};
+use crate::base::{Time, ones};
 use crate::bits::{BitReader, Malformed};
 use crate::schema::{read_text, write_text};
 use crate::wire::{CallMessage, Control, Kind, read_below, restore};
@@ -32,6 +32,9 @@ pub(crate) struct Messages {
     /// Where this tick's search for due segments has got to in each channel, and which channel goes next.
     cursors: [usize; CHANNELS],
     turn: usize,
+    /// A bit for each channel that has segments to deliver, and for each that owes an acknowledgement.
+    busy: u16,
+    owed_acks: u16,
     loose: VecDeque<Vec<u8>>,
     loose_sent: u64,
     /// One more than the newest unreliable call's number, and a bit for each before that which has arrived.
@@ -42,6 +45,7 @@ pub(crate) struct Messages {
 impl Messages {
     /// Returns a mark for [`has_delivered`](Self::has_delivered).
     pub(crate) fn send_control(&mut self, message: &Control) -> u64 {
+        self.busy |= 1;
         self.senders[0].push(message.to_bytes()).end
     }
 
@@ -59,6 +63,7 @@ impl Messages {
     }
 
     pub(crate) fn send_reliable(&mut self, channel: u8, message: &CallMessage) -> Range<u64> {
+        self.busy |= 2 << channel;
         self.senders[1 + usize::from(channel)].push(message.to_bytes())
     }
 
@@ -85,20 +90,20 @@ impl Messages {
     /// Starts a tick's packets with the acknowledgements that are owed.
     pub(crate) fn write_acks(&mut self, now: Time, packer: &mut Packer) {
         self.sample.take().into_iter().for_each(|sent| self.round_trip.sample(now.since(sent)));
-        self.cursors = [0; CHANNELS];
-        for (channel, receiver) in self.receivers.iter_mut().enumerate().filter(|entry| entry.1.owes_ack) {
+        ones(self.busy.into()).for_each(|channel| self.cursors[channel] = 0);
+        for channel in ones(self.owed_acks.into()) {
             let placed = packer.put(|w| {
                 Kind::SegmentAck.write(w);
                 w.uint(channel as u64);
-                receiver.write_ack(w);
+                self.receivers[channel].write_ack(w);
             });
-            receiver.owes_ack = placed.is_none();
+            self.owed_acks &= !(u16::from(placed.is_some()) << channel);
         }
     }
 
     /// Writes what is due while the packer has used fewer than `limit` bits. Channels take turns, a segment each.
     pub(crate) fn write(&mut self, now: Time, packer: &mut Packer, limit: usize) {
-        let mut idle = if self.senders.iter().all(|sender| sender.backlog() == 0) { CHANNELS } else { 0 };
+        let mut idle = if self.busy == 0 { CHANNELS } else { 0 };
         while packer.used() < limit && (idle < CHANNELS || !self.loose.is_empty()) {
             if !self.write_loose(packer) {
                 break;
@@ -144,10 +149,12 @@ impl Messages {
             Kind::SegmentAck => {
                 let channel = read_below(r, CHANNELS, "an unknown channel")?;
                 self.sample = self.sample.max(self.senders[channel].read_ack(r)?);
+                self.busy &= !(u16::from(self.senders[channel].backlog() == 0) << channel);
             }
             Kind::Segment => {
                 let channel = read_below(r, CHANNELS, "an unknown channel")?;
                 self.receivers[channel].read_segment(r)?;
+                self.owed_acks |= 1 << channel;
                 while let Some(message) =
                     self.receivers[channel].pop(if channel == 0 { longest.0 } else { longest.1 })?
                 {

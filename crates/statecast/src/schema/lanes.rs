@@ -34,6 +34,14 @@ fn outside<T: std::fmt::Display>(number: T, min: T, max: T) -> Error {
     Error::new(ErrorKind::OutOfRange, format_args!("{number} is outside the range {min}..={max}"))
 }
 
+impl Float {
+    /// Dividing by 100 gives the float nearest to the decimal, where multiplying by 0.01 may not.
+    #[inline]
+    pub(crate) fn scale(step: f64, steps: f64) -> f64 {
+        if step < 1.0 { steps / step.recip() } else { steps * step }
+    }
+}
+
 impl Type {
     /// A trigger's lane counts its firings, modulo this. A client that is not sent them holds this instead, so that it
     /// does not take the whole count for news when it gains the field.
@@ -225,8 +233,7 @@ impl Type {
     pub(crate) fn restore_float(&self, lanes: &[u32]) -> Option<f64> {
         let number = match *self {
             Type::Float(Float::Stepped { step, range }) => {
-                // Dividing by 100 gives the float nearest to the decimal, where multiplying by 0.01 may not.
-                let scale = |steps: f64| if step < 1.0 { steps / step.recip() } else { steps * step };
+                let scale = |steps: f64| Float::scale(step, steps);
                 match range {
                     None => scale(f64::from(lanes[0] as i32)),
                     Some((min, max)) => scale(f64::from(lanes[0]) + min * step.recip()).clamp(min, max),

@@ -75,7 +75,12 @@ impl Replicator {
         let frame =
             Frame { state, interest: &self.interest, pacing: &self.pacing, changes: &self.changes, time, keep_alive };
         self.sender.begin_tick();
-        for (index, (client, session, socket)) in peers.sessions_mut().enumerate() {
+        // Neighbours see the same entities, so serving them in turn finds those in the processor's cache.
+        let mut sessions: Vec<_> = peers.sessions_mut().enumerate().collect();
+        sessions
+            .sort_by_cached_key(|(index, _)| self.interest.grid.locality(self.interest.viewers.eyes(*index).through));
+        let mut loaded = Vec::new();
+        for (index, (client, session, socket)) in sessions {
             let eyes = self.interest.viewers.eyes(index);
             self.graves.clear_view(state, session, linger);
             socket.stats.calls_dropped += withdraw_lapsed(state, eyes.own, session) as u64;
@@ -83,12 +88,14 @@ impl Replicator {
                 session.loose.drain(..).for_each(|(_, call)| session.messages.send_loose(&call));
             }
             if session.report_loading() {
-                intake.push(ServerEvent::Loaded { client });
+                loaded.push(client);
             }
             let (view, flow, messages) = (&mut session.view, &mut session.flow, &mut session.messages);
             self.sender.send(&frame, Target { eyes, view, flow, messages, socket });
         }
 
+        loaded.sort_unstable();
+        loaded.into_iter().for_each(|client| intake.push(ServerEvent::Loaded { client }));
         self.pacing.finish_tick();
         self.forget(state, peers);
         state.store.now = Tick(now.0 + 1);
@@ -96,14 +103,16 @@ impl Replicator {
 
     fn list_changes(&mut self, state: &mut State) {
         state.store.take_changes(|field, run| self.written.push((field, run)));
-        self.changes.clear();
-        let has_clients = !self.interest.viewers.all.is_empty();
-        for (field, run) in self.written.drain(..) {
-            self.interest.notice(state, field, run);
-            if has_clients {
-                self.changes.add(state, &self.interest.audiences, &self.pacing, field, run);
+        self.changes.begin(state.store.now);
+        self.written.sort_by_key(|written| written.0);
+        for runs in self.written.chunk_by(|a, b| a.0 == b.0) {
+            let (field, runs) = (runs[0].0, runs.iter().map(|written| written.1));
+            self.interest.notice(state, field, runs.clone());
+            if !self.interest.viewers.all.is_empty() {
+                self.changes.add(state, &self.interest.audiences, &self.pacing, field, runs);
             }
         }
+        self.written.clear();
         self.changes.seal();
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::collection::{Collection, Edit};
 use super::history::{History, Mark};
 use crate::base::{Map, Tick};
+use crate::codec::Lane;
 use crate::schema::{Bytes, ComponentId, FieldInfo, Stored, Type, Value};
 
 /// `copy_from_slice` calls `memcpy`, which costs more than copying the few lanes that most fields have.
@@ -108,6 +109,37 @@ impl Column {
     #[inline]
     pub(crate) fn lanes_at(&self, row: usize, tick: Tick) -> &[u32] {
         self.history.at(&self.marks[row], tick, self.width).unwrap_or_else(|| self.lanes(row))
+    }
+
+    /// A bit for each of up to 64 rows that changed after a tick.
+    #[inline]
+    pub(crate) fn changed_after(&self, rows: &[u32], tick: Tick) -> u64 {
+        rows.iter().rev().fold(0, |mask, row| mask << 1 | u64::from(self.marks[*row as usize].stamp > tick))
+    }
+
+    /// Lays out up to 64 rows lane by lane: as they are, and as they were at two ticks.
+    pub(crate) fn gather(&self, rows: &[u32], ticks: (Tick, Tick), out: [&mut [Lane]; 3]) {
+        // A width that is known when compiling turns the inner loops into a few moves.
+        match self.width {
+            1 => self.gather_wide(1, rows, ticks, out),
+            2 => self.gather_wide(2, rows, ticks, out),
+            3 => self.gather_wide(3, rows, ticks, out),
+            4 => self.gather_wide(4, rows, ticks, out),
+            width => self.gather_wide(width, rows, ticks, out),
+        }
+    }
+
+    #[inline(always)]
+    fn gather_wide(&self, width: usize, rows: &[u32], ticks: (Tick, Tick), out: [&mut [Lane]; 3]) {
+        let [now, newer, older] = out.map(|lanes| &mut lanes[..width]);
+        for (index, &row) in (0..64).zip(rows) {
+            let (mark, current) = (&self.marks[row as usize], &self.lanes[row as usize * width..][..width]);
+            let then = self.history.at(mark, ticks.0, width).unwrap_or(current);
+            let before = self.history.at(mark, ticks.1, width).unwrap_or(current);
+            for lane in 0..width {
+                (now[lane][index], newer[lane][index], older[lane][index]) = (current[lane], then[lane], before[lane]);
+            }
+        }
     }
 
     pub(crate) fn blob(&self, row: usize) -> &[u8] {

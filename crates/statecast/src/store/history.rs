@@ -48,7 +48,7 @@ pub(super) struct History {
 
 impl History {
     /// The lanes as they were at the end of `tick`, or `None` if they have not changed since.
-    #[inline]
+    #[inline(always)]
     pub(super) fn at(&self, mark: &Mark, tick: Tick, width: usize) -> Option<&[u32]> {
         let later = match mark.stamp.0.saturating_sub(tick.0) {
             ticks @ ..64 => mark.changes & ((1 << ticks) - 1),

@@ -1,6 +1,5 @@
 //! Applies a [block](super::block) to a replica. Every bit is a peer's, so every one is checked.
 
-use super::encode::scatter;
 use super::entries::{Extent, read_blob, read_entries};
 use super::{Form, Rolls, Samples, Traffic, read_below};
 use crate::base::limits::MAX_ENTITIES;
@@ -221,11 +220,10 @@ impl Decoder {
             let Layout::Lanes(widths) = &state.schema.info(field).layout else {
                 return Err(Malformed("a change to a field that has no lanes"));
             };
-            let column = state.store.column(field);
-            for (index, cell) in self.cells.iter().enumerate() {
-                scatter(&mut self.newer, index, column.lanes_at(cell.row, newer));
-                scatter(&mut self.older, index, column.lanes_at(cell.row, older));
-            }
+            let mut rows = [0; 64];
+            self.cells.iter().zip(&mut rows).for_each(|(cell, row)| *row = cell.row as u32);
+            let samples_of = [&mut self.now[..], &mut self.newer, &mut self.older];
+            state.store.column(field).gather(&rows[..self.cells.len()], (newer, older), samples_of);
             let past =
                 Past { newer: &self.newer, older: &self.older, age: samples.age.into(), gap: samples.gap.into() };
             codec::read_changes(r, widths, self.cells.len(), &past, &mut self.now)?;

@@ -240,20 +240,16 @@ impl Encoder {
         let (column, rows) = (block.store.column(pick.field), &self.rows[pick.rows].rows);
         let Layout::Lanes(widths) = &block.schema.info(pick.field).layout else { return };
         let (newer, older) = samples.ticks(block.store.now);
-        let mut count = 0;
-        for row in ones(pick.changes).map(|index| rows[index] as usize) {
-            scatter(&mut self.now, count, column.lanes(row));
-            scatter(&mut self.newer, count, column.lanes_at(row, newer));
-            scatter(&mut self.older, count, column.lanes_at(row, older));
-            count += 1;
-        }
+        let mut chosen = [0; 64];
+        let count = ones(pick.changes).zip(&mut chosen).map(|(index, row)| *row = rows[index]).count();
+        column.gather(&chosen[..count], (newer, older), [&mut self.now, &mut self.newer, &mut self.older]);
         let past = Past { newer: &self.newer, older: &self.older, age: samples.age.into(), gap: samples.gap.into() };
         codec::write_changes(w, widths, count, &self.now, &past);
     }
 }
 
 #[inline]
-pub(super) fn scatter(columns: &mut [Lane], index: usize, lanes: &[u32]) {
+fn scatter(columns: &mut [Lane], index: usize, lanes: &[u32]) {
     columns.iter_mut().zip(lanes).for_each(|(column, lane)| column[index & 63] = *lane);
 }
 
@@ -267,7 +263,7 @@ fn changed_after(column: &Column, rows: &Rows, among: u64, baseline: Tick) -> u6
     if column.latest() <= baseline {
         return 0;
     }
-    select(among, |index| column.changed(rows.rows[index] as usize) > baseline)
+    among & column.changed_after(&rows.rows[..64 - among.leading_zeros() as usize], baseline)
 }
 
 impl<'a, S> Block<'a, S> {

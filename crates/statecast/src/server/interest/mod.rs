@@ -52,13 +52,12 @@ impl Interest {
     }
 
     /// Hears of a write, before [`prepare`](Self::prepare).
-    #[inline]
-    pub(super) fn notice(&mut self, state: &State, field: FieldId, run: Run) {
+    pub(super) fn notice(&mut self, state: &State, field: FieldId, runs: impl Iterator<Item = Run>) {
         let is_presence = state.schema.is_presence(field);
-        if is_presence {
-            self.audiences.reclassify(state, run.page);
-        }
-        if is_presence || state.schema.info(field).def.is_position {
+        for run in runs.take_while(|_| is_presence || state.schema.info(field).def.is_position) {
+            if is_presence {
+                self.audiences.reclassify(state, run.page);
+            }
             self.grid.moved(run.only(self.rules.ranged.page(run.page)));
         }
     }
@@ -114,13 +113,17 @@ impl Interest {
     /// Brings one client's view up to date. `index` is its place among the viewers.
     pub(super) fn update(&mut self, state: &State, index: usize, view: &mut View) {
         let now = state.store.now;
-        let mut deciding = std::mem::take(&mut self.deciding);
         let viewer = &mut self.viewers.all[index];
+        if !viewer.all_dirty && viewer.dirty.is_empty() && viewer.refresh.is_empty() && self.dirty.is_empty() {
+            return;
+        }
+        let mut deciding = std::mem::take(&mut self.deciding);
         if std::mem::take(&mut viewer.all_dirty) {
-            viewer.dirty.clear();
+            viewer.dirty = Vec::new();
             deciding.extend(state.store.pages.used.runs());
         } else if !viewer.dirty.is_empty() {
             deciding.append(&mut viewer.dirty);
+            viewer.dirty.shrink_to(64);
             self.add_dependents(state, &mut deciding);
             deciding.extend(&self.dirty);
             tidy(&mut deciding);

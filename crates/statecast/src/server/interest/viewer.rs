@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::grid::Eye;
+use super::grid::{Eye, Viewpoint};
 use crate::base::{ClientId, Error, Name, Run, Slot, SlotSet};
 
 /// An exception to an entity's visibility for one client.
@@ -53,6 +53,13 @@ pub(crate) struct Viewer {
 impl Viewer {
     pub(crate) fn near(&self, page: u32) -> u64 {
         self.eyes.iter().fold(0, |near, eye| near | eye.near.page(page))
+    }
+
+    /// Each keeps what the viewpoint before it in the list had in sight, so a moving camera has hysteresis too.
+    pub(crate) fn set_viewpoints(&mut self, viewpoints: &[Viewpoint]) {
+        self.dirty.extend(self.eyes.iter().skip(viewpoints.len()).flat_map(|eye| eye.near.runs()));
+        self.eyes.resize_with(viewpoints.len(), Eye::of_pawn);
+        self.eyes.iter_mut().zip(viewpoints).for_each(|(eye, viewpoint)| eye.set_viewpoint(*viewpoint));
     }
 
     pub(super) fn hand_over(&mut self, slot: Slot, owns: bool) {

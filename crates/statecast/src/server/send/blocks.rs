@@ -41,10 +41,7 @@ struct Groups {
 
 impl Groups {
     #[inline]
-    fn add(&mut self, key: Key, run: Run) {
-        if run.mask == 0 {
-            return;
-        }
+    fn list(&mut self, key: Key) -> &mut Vec<Run> {
         let index = self.lists[..self.len].iter().position(|list| list.0 == key).unwrap_or(self.len);
         if index == self.len {
             self.len += 1;
@@ -52,10 +49,31 @@ impl Groups {
             self.lists[index].0 = key;
             self.lists[index].1.clear();
         }
-        match self.lists[index].1.last_mut() {
-            Some(last) if last.page == run.page => last.mask |= run.mask,
-            _ => self.lists[index].1.push(run),
+        &mut self.lists[index].1
+    }
+
+    #[inline]
+    fn add(&mut self, key: Key, run: Run) {
+        if run.mask != 0 {
+            let list = self.list(key);
+            match list.last_mut() {
+                Some(last) if last.page == run.page => last.mask |= run.mask,
+                _ => list.push(run),
+            }
         }
+    }
+
+    #[inline]
+    fn add_by_sight(&mut self, context: &Context, form: Form, run: Run) {
+        let (audiences, eyes) = (&context.frame.interest.audiences, &context.eyes);
+        if audiences.are_uniform() || matches!(form, Form::Leave(_)) {
+            return self.add(Key { form, sight: Sight::Others }, run);
+        }
+        let custom = audiences.custom(run.page);
+        let owner = audiences.private(run.page) & eyes.as_owner(run.page) & !custom;
+        self.add(Key { form, sight: Sight::Others }, run.only(!owner & !custom));
+        self.add(Key { form, sight: Sight::Owner }, run.only(owner));
+        self.add(Key { form, sight: Sight::Client(eyes.own.id) }, run.only(custom));
     }
 
     /// `runs` is sorted, with one run to a page, and so is each group.
@@ -64,20 +82,20 @@ impl Groups {
         let (audiences, eyes) = (&context.frame.interest.audiences, &context.eyes);
         let usual = usual_form(context);
         self.len = 0;
-        let mut add = |form: Form, run: Run| {
-            if audiences.are_uniform() || matches!(form, Form::Leave(_)) {
-                return self.add(Key { form, sight: Sight::Others }, run);
-            }
-            let custom = audiences.custom(run.page);
-            let owner = audiences.private(run.page) & eyes.as_owner(run.page) & !custom;
-            self.add(Key { form, sight: Sight::Others }, run.only(!owner & !custom));
-            self.add(Key { form, sight: Sight::Owner }, run.only(owner));
-            self.add(Key { form, sight: Sight::Client(eyes.own.id) }, run.only(custom));
-        };
         let mut behind = baselines.behind();
-        for &run in runs {
-            let mut rest = run.mask;
+        let mut runs = runs;
+        while let Some((&run, after)) = runs.split_first() {
             behind = &behind[behind.iter().take_while(|entry| entry.0.page < run.page).count()..];
+            let next_behind = behind.first().map_or(u32::MAX, |entry| entry.0.page);
+            if run.page < next_behind && audiences.are_uniform() {
+                let plain;
+                (plain, runs) = runs.split_at(runs.iter().take_while(|run| run.page < next_behind).count());
+                self.list(Key { form: usual, sight: Sight::Others }).extend_from_slice(plain);
+                continue;
+            }
+            let mut add = |form: Form, run: Run| self.add_by_sight(context, form, run);
+            let mut rest = run.mask;
+            runs = after;
             for &(among, Standing { phase, ticks, .. }) in behind.iter().take_while(|entry| entry.0.page == run.page) {
                 let (part, baseline) = (run.only(among.mask), ticks[0]);
                 let mut by_owner = |form: &dyn Fn(bool) -> Form| {

@@ -4,66 +4,94 @@ use super::{Frame, Pacing};
 use crate::base::{Run, Slot, SlotSet, Tick, tidy};
 use crate::schema::FieldId;
 use crate::server::interest::{Audiences, Eyes};
+use crate::server::view::View;
 use crate::wire::Access;
 use crate::world::State;
 
-/// The slots of a page that have news for their owner, and for others.
-#[derive(Clone, Copy, Debug)]
-struct Change {
-    page: u32,
-    owner: u64,
-    others: u64,
-}
+/// An entity stops being lively after between one and two of these many ticks without a change.
+const ERA: u64 = 64;
 
 #[derive(Debug, Default)]
 pub(crate) struct Changes {
-    /// Sorted by page, one to a page.
-    now: Vec<Change>,
-    /// Held by a send rate until that tick.
-    later: Vec<(Change, Tick)>,
+    /// The slots that have news for their owner, and for others, and the pages that have either.
+    for_owner: SlotSet,
+    for_others: SlotSet,
+    pages: Vec<u32>,
+    /// Whether those two may differ.
+    is_private: bool,
+    /// The same two, held by a send rate until that tick.
+    later: Vec<(Run, u64, Tick)>,
     /// Fields whose audience must be asked client by client.
     custom: Vec<(Slot, FieldId, Tick)>,
-    /// Whether owners and others have the same news.
-    is_public: bool,
+    /// What has changed lately, what has in this era, and what has just joined the first.
+    lively: SlotSet,
+    this_era: SlotSet,
+    woken: Vec<Run>,
+    is_new_era: bool,
 }
 
 impl Changes {
-    pub(crate) fn clear(&mut self) {
-        self.now.clear();
+    pub(crate) fn begin(&mut self, now: Tick) {
+        for page in self.pages.drain(..) {
+            (*self.for_owner.page_mut(page), *self.for_others.page_mut(page)) = (0, 0);
+        }
         self.later.clear();
         self.custom.clear();
+        self.woken.clear();
+        (self.is_private, self.is_new_era) = (false, now.0.is_multiple_of(ERA));
+        if self.is_new_era {
+            std::mem::swap(&mut self.lively, &mut self.this_era);
+            self.this_era.clear();
+        }
+    }
+
+    /// `runs` are all of one field.
+    pub(crate) fn add(
+        &mut self,
+        state: &State,
+        audiences: &Audiences,
+        pacing: &Pacing,
+        field: FieldId,
+        runs: impl Iterator<Item = Run>,
+    ) {
+        let (info, now) = (state.schema.info(field), state.store.now);
+        let interval = pacing.interval(state.schema.component_info(info.component).def.rate);
+        let access = info.def.audience.by_ownership();
+        let (owner, others) =
+            access.map_or((false, false), |access| (access.0 == Access::Full, access.1 == Access::Full));
+        self.is_private |= owner != others;
+        for run in runs {
+            pacing.schedule(run, interval, now, |run, due| {
+                let custom = if access.is_some() { audiences.overriding(run, field) } else { run.mask };
+                self.custom.extend(run.only(custom).slots().map(|slot| (slot, field, due)));
+                let [owner, others] = [owner, others].map(|sees| if sees { run.mask & !custom } else { 0 });
+                match owner | others {
+                    0 => {}
+                    _ if due == now => self.add_now(run.page, owner, others),
+                    _ => self.later.push((Run { page: run.page, mask: owner }, others, due)),
+                }
+            });
+        }
     }
 
     #[inline]
-    pub(crate) fn add(&mut self, state: &State, audiences: &Audiences, pacing: &Pacing, field: FieldId, run: Run) {
-        let (info, now) = (state.schema.info(field), state.store.now);
-        let interval = pacing.interval(state.schema.component_info(info.component).def.rate);
-        pacing.schedule(run, interval, now, |run, due| {
-            let access = info.def.audience.by_ownership();
-            let custom = if access.is_some() { audiences.overriding(run, field) } else { run.mask };
-            self.custom.extend(run.only(custom).slots().map(|slot| (slot, field, due)));
-            let Some((owner, others)) = access else { return };
-            let news = |access| if access == Access::Full { run.mask & !custom } else { 0 };
-            let change = Change { page: run.page, owner: news(owner), others: news(others) };
-            match change.owner | change.others {
-                0 => {}
-                _ if due == now => self.now.push(change),
-                _ => self.later.push((change, due)),
-            }
-        });
+    fn add_now(&mut self, page: u32, owner: u64, others: u64) {
+        let (for_owner, for_others) = (self.for_owner.page_mut(page), self.for_others.page_mut(page));
+        if *for_owner | *for_others == 0 {
+            self.pages.push(page);
+        }
+        *for_owner |= owner;
+        *for_others |= others;
     }
 
     pub(crate) fn seal(&mut self) {
-        self.now.sort_unstable_by_key(|change| change.page);
-        self.now.dedup_by(|next, kept| {
-            let same = next.page == kept.page;
-            if same {
-                kept.owner |= next.owner;
-                kept.others |= next.others;
-            }
-            same
-        });
-        self.is_public = self.now.iter().all(|change| change.owner == change.others);
+        for &page in &self.pages {
+            let changed = Run { page, mask: self.for_owner.page(page) | self.for_others.page(page) };
+            self.woken.extend(Some(changed.only(!self.lively.page(page))).filter(|run| run.mask != 0));
+            self.lively.add(changed);
+            self.this_era.add(changed);
+        }
+        tidy(&mut self.woken);
     }
 
     /// The changes that one client may see. `fresh` comes out sorted, with one run to a page.
@@ -71,30 +99,34 @@ impl Changes {
         &self,
         frame: &Frame,
         eyes: &Eyes,
-        visible: &SlotSet,
+        view: &mut View,
         fresh: &mut Vec<Run>,
         later: &mut Vec<(Run, Tick)>,
     ) {
-        let seen = |change: &Change| {
-            let owned = eyes.as_owner(change.page);
-            Run { page: change.page, mask: visible.page(change.page) & (change.owner & owned | change.others & !owned) }
-        };
-        later.clear();
-        if self.is_public {
-            // Without branches, since in a large world whether a page is in sight cannot be predicted.
-            fresh.resize(self.now.len(), Run { page: 0, mask: 0 });
-            let (mut len, visible) = (0, visible.words());
-            for change in &self.now {
-                let mask = visible.get(change.page as usize).map_or(0, |visible| visible & change.others);
-                fresh[len] = Run { page: change.page, mask };
-                len += usize::from(mask != 0);
-            }
-            fresh.truncate(len);
-        } else {
-            fresh.clear();
-            fresh.extend(self.now.iter().map(seen).filter(|run| run.mask != 0));
+        let View { visible, lively, entered, .. } = view;
+        if self.is_new_era {
+            lively.prune(&self.lively);
         }
-        later.extend(self.later.iter().map(|(change, due)| (seen(change), *due)).filter(|later| later.0.mask != 0));
+        let entered = std::mem::take(entered).into_iter().map(|run| run.only(self.lively.page(run.page)));
+        entered.chain(self.woken.iter().copied()).for_each(|run| lively.add(run.only(visible.page(run.page))));
+
+        let seen = |page: u32, owner: u64, others: u64| owner & eyes.as_owner(page) | others & !eyes.as_owner(page);
+        let lively = if self.pages.is_empty() { &[] } else { lively.runs() };
+        fresh.clear();
+        if self.is_private {
+            let news = |page: u32| seen(page, self.for_owner.page(page), self.for_others.page(page));
+            fresh.extend(lively.iter().map(|run| run.only(news(run.page))));
+        } else {
+            let news = self.for_others.words();
+            fresh.extend(lively.iter().map(|run| run.only(news.get(run.page as usize).copied().unwrap_or(0))));
+        }
+        fresh.retain(|run| run.mask != 0);
+
+        let held = self.later.iter().map(|&(Run { page, mask }, others, due)| {
+            (Run { page, mask: visible.page(page) & seen(page, mask, others) }, due)
+        });
+        later.clear();
+        later.extend(held.filter(|later| later.0.mask != 0));
         let shared = fresh.len();
         for &(slot, field, due) in self.custom.iter().filter(|custom| visible.contains(custom.0)) {
             match frame.interest.audiences.of(&frame.state.schema, slot, field).access(eyes, slot) {

@@ -102,7 +102,7 @@ impl Sender {
         let now = frame.state.store.now;
         self.packer.begin(target.socket.capacity);
         self.blocks.pinned.clear();
-        frame.changes.collect(frame, &target.eyes, &target.view.visible, &mut self.fresh, &mut self.later);
+        frame.changes.collect(frame, &target.eyes, target.view, &mut self.fresh, &mut self.later);
         self.later.iter().for_each(|(run, due)| target.view.owed.add(*run, *due));
         if !frame.pacing.urgent.is_empty() {
             target.view.owed.hurry(&frame.pacing.urgent_set, now);

@@ -115,40 +115,52 @@ impl Baselines {
         }
     }
 
-    /// Moves the horizon to the next tick, whose records of `acked` arrived, and whose changes to `missed` did not.
+    /// Moves the horizon to the next tick. `acked` gives the slots of a page whose records arrived, and `missed` has
+    /// those whose changes did not, with the visible slots.
     pub(super) fn resolve(
         &mut self,
         tick: Tick,
-        acked: &SlotSet,
-        missed: &mut SlotSet,
-        visible: &SlotSet,
+        acked: impl Fn(u32) -> u64,
+        mut missed: Option<(&mut SlotSet, &SlotSet)>,
         known: &mut SlotSet,
     ) {
         let previous = std::mem::replace(&mut self.horizon, tick);
-        let usual = Standing::holding(Samples::usual_ticks(tick));
-        for (run, standing) in self.behind.drain(..) {
+        let (usual, before) = (Standing::holding(Samples::usual_ticks(tick)), self.behind.len());
+        for index in 0..before {
+            let (run, standing) = self.behind[index];
+            let lacking = missed.as_mut().map_or(0, |(missed, _)| {
+                let mask = missed.page(run.page);
+                missed.remove(run);
+                mask
+            });
             let (arrived, next) = match standing.phase {
-                Phase::Held if standing.is_current(previous) => (!missed.page(run.page), standing.and(tick)),
-                Phase::Held => (acked.page(run.page), standing.and(tick)),
-                _ if standing.since > tick => (0, standing),
+                Phase::Held if standing.is_current(previous) => (!lacking, standing.and(tick)),
+                Phase::Held => (acked(run.page), standing.and(tick)),
+                _ if standing.since > tick => continue,
                 Phase::Leaving(_) => {
-                    known.remove(run.only(acked.page(run.page)));
-                    (acked.page(run.page), usual)
+                    known.remove(run.only(acked(run.page)));
+                    (acked(run.page), usual)
                 }
-                Phase::Entering | Phase::Refreshing => (acked.page(run.page), Standing::held(tick)),
+                Phase::Entering | Phase::Refreshing => (acked(run.page), Standing::held(tick)),
             };
-            missed.remove(run);
-            self.spare.push((run.only(!arrived), standing));
-            if next != usual {
-                self.spare.push((run.only(arrived), next));
+            let moved_on = (run.only(if next == usual { 0 } else { arrived }), next);
+            self.behind[index].0.mask &= !arrived;
+            match self.behind[index].0.mask {
+                0 => self.behind[index] = moved_on,
+                _ if moved_on.0.mask != 0 => self.behind.push(moved_on),
+                _ => {}
             }
         }
-        let fell_behind = Standing::holding(Samples::usual_ticks(previous));
-        self.spare.extend(missed.runs().map(|run| (run.only(visible.page(run.page)), fell_behind)));
-        merge(&mut self.spare);
-        std::mem::swap(&mut self.behind, &mut self.spare);
-        if self.behind.is_empty() && self.behind.capacity() > 1024 {
-            (self.behind, self.spare) = (Vec::new(), Vec::new());
+        if let Some((missed, visible)) = missed {
+            let fell_behind = Standing::holding(Samples::usual_ticks(previous));
+            self.behind.extend(missed.runs().map(|run| (run.only(visible.page(run.page)), fell_behind)));
+        }
+        if before > 0 || !self.behind.is_empty() {
+            merge(&mut self.behind);
+            // Loading or a loss leaves a long list behind, and a server has one for each client.
+            if self.behind.capacity() > 4 * self.behind.len() + 256 {
+                self.behind.shrink_to(2 * self.behind.len());
+            }
         }
     }
 }

@@ -178,22 +178,34 @@ impl Flight {
             .then_some(oldest.tick)
     }
 
+    fn oldest_run_count(&self) -> usize {
+        let packets = self.ticks.front().map_or(0, |oldest| oldest.packets);
+        self.packets.range(..packets).map(|packet| packet.runs as usize).sum()
+    }
+
+    pub(super) fn oldest_runs(&self) -> impl Iterator<Item = &Run> {
+        self.runs.range(..self.oldest_run_count())
+    }
+
     /// Makes the oldest tick the roll, if all its packets arrived.
     pub(super) fn take_roll(&mut self) {
         if let Some(oldest) = self.ticks.front().filter(|oldest| self.all_arrived(oldest)) {
-            let runs: usize = self.packets.range(..oldest.packets).map(|packet| packet.runs as usize).sum();
-            self.roll.replace(oldest.tick, self.runs.range(..runs));
+            self.roll.replace(oldest.tick, self.runs.range(..self.oldest_run_count()));
         }
     }
 
-    /// Forgets the oldest tick if all that changed on it arrived.
-    pub(super) fn pop_if_flawless(&mut self) -> bool {
-        let flawless = self.ticks.front().is_some_and(|oldest| oldest.held_back == 0 && self.all_arrived(oldest));
-        let Some(oldest) = self.ticks.pop_front_if(|_| flawless && self.fragments.is_empty()) else { return false };
-        let runs: usize = self.packets.drain(..oldest.packets).map(|packet| packet.runs as usize).sum();
-        self.runs.drain(..runs);
-        (0..oldest.packets).for_each(|_| self.count_loss(true));
-        true
+    /// Whether all that changed on the oldest tick arrived, with no fragments to account for.
+    pub(super) fn is_flawless(&self) -> bool {
+        self.fragments.is_empty()
+            && self.ticks.front().is_some_and(|oldest| oldest.held_back == 0 && self.all_arrived(oldest))
+    }
+
+    pub(super) fn pop_flawless(&mut self) {
+        self.runs.drain(..self.oldest_run_count());
+        for _ in 0..self.ticks.pop_front().map_or(0, |oldest| oldest.packets) {
+            self.packets.pop_front();
+            self.count_loss(true);
+        }
     }
 
     /// Forgets the oldest tick, and reports what it carried and whether that arrived.

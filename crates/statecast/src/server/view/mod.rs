@@ -4,11 +4,13 @@
 
 mod baselines;
 mod flight;
+mod lively;
 mod owed;
 mod transfers;
 
 pub(super) use baselines::{Baselines, Phase, Standing};
 pub(super) use flight::{Carried, Flight};
+use lively::Lively;
 pub(super) use owed::Owed;
 pub(super) use transfers::Transfers;
 
@@ -29,6 +31,9 @@ pub(super) struct View {
     pub(super) visible: SlotSet,
     /// Slots that the client has been sent, or waits for, and has not yet acknowledged the end of.
     pub(super) known: SlotSet,
+    pub(super) lively: Lively,
+    /// What has come into view on this tick, for `lively`.
+    pub(super) entered: Vec<Run>,
     pub(super) baselines: Baselines,
     pub(super) owed: Owed,
     pub(super) flight: Flight,
@@ -46,6 +51,8 @@ impl View {
         View {
             visible: SlotSet::default(),
             known: SlotSet::default(),
+            lively: Lively::default(),
+            entered: Vec::new(),
             baselines: Baselines::new(Tick(now.0 - 1)),
             owed: Owed::default(),
             flight: Flight::default(),
@@ -73,11 +80,16 @@ impl View {
 
     /// These have become visible.
     pub(super) fn enter(&mut self, run: Run, now: Tick) {
+        self.entered.extend(Some(run).filter(|run| run.mask != 0));
         self.restart(run, now, |_| Some((Phase::Entering, Some(Tick(now.0 - 1)))));
     }
 
     /// These are no longer visible. The client is told of those that it may hold.
     pub(super) fn leave(&mut self, run: Run, why: Departure, now: Tick) {
+        if run.mask == 0 {
+            return;
+        }
+        self.lively.remove(run);
         let known = self.known.page(run.page);
         self.restart(run.only(known), now, |_| Some((Phase::Leaving(why), None)));
         self.restart(run.only(!known), now, |_| None);
@@ -127,8 +139,13 @@ impl View {
         while let Some(tick) = self.flight.resolvable(now, patience) {
             self.baselines.advance(Tick(tick.0 - 1));
             self.flight.take_roll();
-            if self.baselines.is_usual() && self.flight.pop_if_flawless() {
-                self.baselines.advance(tick);
+            // Where nothing was missed, only the exceptions can be affected, and there are seldom more than a few.
+            if self.baselines.behind().len() <= 8 && self.flight.is_flawless() {
+                let acked = |page| {
+                    self.flight.oldest_runs().fold(0, |mask, run| mask | if run.page == page { run.mask } else { 0 })
+                };
+                self.baselines.resolve(tick, acked, None, &mut self.known);
+                self.flight.pop_flawless();
             } else {
                 self.resolve_oldest(tick, scratch);
             }
@@ -159,7 +176,7 @@ impl View {
             (Carried::HeldBack(run), _) => missed.add(run),
         });
         lost.iter().for_each(|run| missed.add(*run));
-        self.baselines.resolve(tick, acked, missed, &self.visible, &mut self.known);
+        self.baselines.resolve(tick, |page| acked.page(page), Some((missed, &self.visible)), &mut self.known);
         runs.drain(..).for_each(|run| acked.remove(run));
         missed.clear();
 

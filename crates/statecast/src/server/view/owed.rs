@@ -67,5 +67,8 @@ impl Owed {
             run.mask &= !paid(*run, *since);
             run.mask != 0
         });
+        if self.debts.is_empty() && self.debts.capacity() > 256 {
+            self.debts = Vec::new();
+        }
     }
 }
