@@ -75,6 +75,7 @@ impl Connection {
 
     fn read_packet(&mut self, world: &mut World, r: &mut BitReader) -> Result<(), Malformed> {
         let Some(header) = Header::read(r, self.replica.arrivals.newest())? else { return Ok(()) };
+        self.replica.decoder.complete = self.replica.arrivals.complete;
         let is_new = self.replica.arrivals.admit(&header);
         let mut start = r.position();
         while let Some(kind) = Kind::read(r)? {

@@ -18,6 +18,8 @@ pub(crate) struct Decoder {
     pub(crate) traffic: Traffic,
     /// The replica may grow to this many bytes.
     pub(crate) memory: usize,
+    /// The complete tick before this packet. What was fired or forced by then was not for this client.
+    pub(crate) complete: Tick,
     rolls: Rolls,
     numbers: Vec<u32>,
     cells: Vec<Cell>,
@@ -38,6 +40,7 @@ impl Decoder {
         Decoder {
             traffic,
             memory,
+            complete: Tick(0),
             rolls: Rolls::default(),
             numbers: vec![],
             cells: vec![],
@@ -172,7 +175,8 @@ impl Decoder {
             for (index, cell) in self.cells.iter().enumerate().take(if r.bit()? { 64 } else { 0 }) {
                 let tick = r.uint()?.checked_sub(1).map(|age| state.store.now.0.saturating_sub(age));
                 // A record repeats a forced change until it is acknowledged, and only the first one counts.
-                forced |= u64::from(tick.is_some_and(|tick| tick > state.store.pages.seen(cell.slot).0)) << index;
+                let known = state.store.pages.seen(cell.slot).max(self.complete);
+                forced |= u64::from(tick.is_some_and(|tick| tick > known.0)) << index;
             }
             if is_counted {
                 tally(&mut self.traffic.masks, &mut mark, r);
