@@ -159,8 +159,12 @@ impl Dispatch {
         }
     }
 
-    /// Hands this tick's calls to their clients' channels, and reports the calls whose replies are overdue.
-    pub(super) fn tick(&mut self, state: &State, viewers: &Viewers, peers: &mut Peers, now: Time, intake: &mut Intake) {
+    pub(super) fn has_calls(&self) -> bool {
+        !self.outgoing.is_empty()
+    }
+
+    /// Hands this tick's calls to their clients' channels.
+    pub(super) fn send(&mut self, state: &State, viewers: &Viewers, peers: &mut Peers, now: Time, intake: &mut Intake) {
         for call in self.outgoing.drain(..) {
             let mut offer = |client: ClientId, session: Option<&mut Session>| {
                 let sent = match session.zip(viewers.index(client)) {
@@ -185,13 +189,12 @@ impl Dispatch {
                 }
             }
         }
+    }
+
+    /// Reports the calls that ran on the server and whose replies are overdue.
+    pub(super) fn expire(&mut self, schema: &Schema, now: Time, intake: &mut Intake) {
         while let Some(open) = self.local.pop_expired(now) {
-            intake.push_dropped(None, open.dropped(&state.schema, DropReason::TimedOut));
-        }
-        for (client, session, _) in peers.sessions_mut() {
-            while let Some(open) = session.ledger.replies.pop_expired(now) {
-                intake.push_dropped(Some(client), open.dropped(&state.schema, DropReason::TimedOut));
-            }
+            intake.push_dropped(None, open.dropped(schema, DropReason::TimedOut));
         }
     }
 }

@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
+use super::ServerSettings;
 use super::peers::Session;
 use crate::base::{Run, Slot, SlotSet, Tick, tidy};
 use crate::world::{Departure, Lives, State};
@@ -33,15 +34,16 @@ impl Graves {
         self.resting.extend(self.fresh.iter().map(|run| (*run, now)));
     }
 
-    /// Takes ended entities out of a client's view. One lingers, frozen, until the calls on it have run or `linger`
-    /// ticks have passed, and one that was torn off until its last state has arrived; its ancestors linger with it.
-    pub(super) fn clear_view(&self, state: &State, session: &mut Session, linger: u64) {
+    /// Takes ended entities out of a client's view. One lingers, frozen, until the calls on it have run or the time
+    /// to `linger` has passed, and one that was torn off until its last state has arrived; its ancestors linger with it.
+    pub(super) fn clear_view(&self, state: &State, session: &mut Session, settings: &ServerSettings) {
         let (now, view) = (state.store.now, &mut session.view);
         let fresh = self.fresh.iter().flat_map(|run| run.only(view.visible.page(run.page)).slots());
         session.lingering.extend(fresh.map(|slot| (slot, now)));
         if session.lingering.is_empty() {
             return;
         }
+        let linger = settings.ticks(settings.linger);
         let called: BTreeSet<Slot> = session
             .ledger
             .audiences()

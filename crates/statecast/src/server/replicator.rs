@@ -1,19 +1,21 @@
 //! One tick's work: from the world's changes to every client's packets.
 
-use std::time::Duration;
-
 use super::dispatch::{Dispatch, withdraw_lapsed};
 use super::graves::Graves;
 use super::intake::Intake;
 use super::interest::{Grid, Interest};
-use super::peers::Peers;
+use super::peers::{Peers, Session};
 use super::send::{Changes, Frame, Pacing, Sender, Target};
 use super::view::Scratch;
 use super::{ServerEvent, ServerSettings};
 use crate::base::{Run, Tick, Time};
+use crate::calls::{DropReason, DroppedCall};
 use crate::link::Socket;
 use crate::schema::FieldId;
 use crate::world::State;
+
+/// From this many clients on, a row is read often enough to be worth copying first.
+const MANY_CLIENTS: usize = 3;
 
 #[derive(Debug)]
 pub(super) struct Replicator {
@@ -55,50 +57,86 @@ impl Replicator {
         self.interest.prepare(state, &lives);
         self.graves.dig(&lives, now);
 
-        // A round trip longer than this never gets a baseline, and a silent client's log grows no longer.
-        let patience = settings.ticks(Duration::from_secs(4)).max(256);
-        for (index, (_, session, _)) in peers.sessions_mut().enumerate() {
-            session
-                .view
-                .flight
-                .take_sample()
-                .into_iter()
-                .for_each(|sent| session.messages.round_trip.sample(time.since(sent)));
-            session.view.resolve(now, patience, &mut self.scratch);
-            session.share_schema(&state.schema);
-            self.interest.update(state, index, &mut session.view);
+        // Who gets a call depends on every view. Without calls, each client is finished while it is in the cache.
+        let has_calls = self.dispatch.has_calls();
+        if has_calls {
+            for (index, (_, session, _)) in peers.sessions_mut().enumerate() {
+                self.update_view(state, index, session, settings, time);
+            }
+            self.dispatch.send(state, &self.interest.viewers, peers, time, intake);
         }
-        self.interest.finish(&lives);
-        self.dispatch.tick(state, &self.interest.viewers, peers, time, intake);
-
-        let (keep_alive, linger) = (Socket::keep_alive(settings.timeout), settings.ticks(settings.linger));
-        let frame =
-            Frame { state, interest: &self.interest, pacing: &self.pacing, changes: &self.changes, time, keep_alive };
+        if self.interest.viewers.all.len() >= MANY_CLIENTS {
+            state.store.tabulate();
+        }
         self.sender.begin_tick();
-        // Neighbours see the same entities, so serving them in turn finds those in the processor's cache.
+        // Neighbours see the same entities, so serving them in turn finds those in the cache too.
         let mut sessions: Vec<_> = peers.sessions_mut().enumerate().collect();
         sessions
             .sort_by_cached_key(|(index, _)| self.interest.grid.locality(self.interest.viewers.eyes(*index).through));
-        let mut loaded = Vec::new();
+        let mut events = Vec::new();
         for (index, (client, session, socket)) in sessions {
-            let eyes = self.interest.viewers.eyes(index);
-            self.graves.clear_view(state, session, linger);
-            socket.stats.calls_dropped += withdraw_lapsed(state, eyes.own, session) as u64;
-            if self.pacing.sends_on(now) {
-                session.loose.drain(..).for_each(|(_, call)| session.messages.send_loose(&call));
+            if !has_calls {
+                self.update_view(state, index, session, settings, time);
             }
-            if session.report_loading() {
-                loaded.push(client);
+            while let Some(open) = session.ledger.replies.pop_expired(time) {
+                let dropped = DroppedCall { client: Some(client), ..open.dropped(&state.schema, DropReason::TimedOut) };
+                events.push((client, ServerEvent::CallDropped(dropped)));
             }
-            let (view, flow, messages) = (&mut session.view, &mut session.flow, &mut session.messages);
-            self.sender.send(&frame, Target { eyes, view, flow, messages, socket });
+            if self.send(state, (index, session, socket), settings, time) {
+                events.push((client, ServerEvent::Loaded { client }));
+            }
         }
+        events.sort_by_key(|event| event.0);
+        events.into_iter().for_each(|event| intake.push(event.1));
 
-        loaded.sort_unstable();
-        loaded.into_iter().for_each(|client| intake.push(ServerEvent::Loaded { client }));
+        state.store.clear_tables();
+        self.dispatch.expire(&state.schema, time, intake);
+        self.interest.finish(&lives);
         self.pacing.finish_tick();
         self.forget(state, peers);
         state.store.now = Tick(now.0 + 1);
+    }
+
+    /// Accounts for a client's acknowledgements, and decides what it sees.
+    fn update_view(
+        &mut self,
+        state: &State,
+        index: usize,
+        session: &mut Session,
+        settings: &ServerSettings,
+        time: Time,
+    ) {
+        // A round trip longer than this never gets a baseline, and a silent client's log grows no longer.
+        let patience = ((4.0 * settings.tick_rate) as u64).max(256);
+        if let Some(sent) = session.view.flight.take_sample() {
+            session.messages.round_trip.sample(time.since(sent));
+        }
+        session.view.resolve(state.store.now, patience, &mut self.scratch);
+        session.share_schema(&state.schema);
+        self.interest.update(state, index, &mut session.view);
+    }
+
+    /// Makes a client's packets. Returns whether it has just finished loading.
+    fn send(
+        &mut self,
+        state: &State,
+        (index, session, socket): (usize, &mut Session, &mut Socket),
+        settings: &ServerSettings,
+        time: Time,
+    ) -> bool {
+        let eyes = self.interest.viewers.eyes(index);
+        self.graves.clear_view(state, session, settings);
+        socket.stats.calls_dropped += withdraw_lapsed(state, eyes.own, session) as u64;
+        if !session.loose.is_empty() && self.pacing.sends_on(state.store.now) {
+            session.loose.drain(..).for_each(|(_, call)| session.messages.send_loose(&call));
+        }
+        let has_loaded = session.report_loading();
+        let keep_alive = Socket::keep_alive(settings.timeout);
+        let frame =
+            Frame { state, interest: &self.interest, pacing: &self.pacing, changes: &self.changes, time, keep_alive };
+        let (view, flow, messages) = (&mut session.view, &mut session.flow, &mut session.messages);
+        self.sender.send(&frame, Target { eyes, view, flow, messages, socket });
+        has_loaded
     }
 
     fn list_changes(&mut self, state: &mut State) {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::collection::{Collection, Edit};
 use super::history::{History, Mark};
+use super::recent::{DEPTH, Recent};
 use crate::base::{Map, Tick};
 use crate::codec::Lane;
 use crate::schema::{Bytes, ComponentId, FieldInfo, Stored, Type, Value};
@@ -17,6 +18,22 @@ pub(super) fn copy_lanes(to: &mut [u32], from: &[u32]) {
         ([x, y, z], [a, b, c]) => (*x, *y, *z) = (*a, *b, *c),
         (to, from) => to.copy_from_slice(from),
     }
+}
+
+/// Runs `body` with the commonest widths as constants, which turns its loops over lanes into a few moves.
+macro_rules! with_width {
+    ($value:expr, |$width:ident| $body:expr) => {
+        with_width!($value, |$width| $body, 1 2 3 4)
+    };
+    ($value:expr, |$width:ident| $body:expr, $($constant:literal)*) => {
+        match $value {
+            $($constant => {
+                let $width = $constant;
+                $body
+            })*
+            $width => $body,
+        }
+    };
 }
 
 /// Of `lanes`, `blobs` and `collections`, only the one that matches the default's form has rows.
@@ -34,6 +51,7 @@ pub(crate) struct Column {
     marks: Vec<Mark>,
     lanes: Vec<u32>,
     history: History,
+    recent: Recent,
     blobs: Vec<Arc<[u8]>>,
     /// Rows share the default until they are edited.
     collections: Vec<Arc<Collection>>,
@@ -55,6 +73,7 @@ impl Column {
             marks: Vec::new(),
             lanes: Vec::new(),
             history: History::default(),
+            recent: Recent::default(),
             blobs: Vec::new(),
             collections: Vec::new(),
             default_collection: Arc::new(Collection::new(if let Stored::Items(items) = &info.default {
@@ -105,41 +124,68 @@ impl Column {
         &self.lanes[row * self.width..][..self.width]
     }
 
-    /// A row's lanes at the end of a tick within the history's window.
-    #[inline]
-    pub(crate) fn lanes_at(&self, row: usize, tick: Tick) -> &[u32] {
-        self.history.at(&self.marks[row], tick, self.width).unwrap_or_else(|| self.lanes(row))
-    }
-
     /// A bit for each of up to 64 rows that changed after a tick.
     #[inline]
     pub(crate) fn changed_after(&self, rows: &[u32], tick: Tick) -> u64 {
-        rows.iter().rev().fold(0, |mask, row| mask << 1 | u64::from(self.marks[*row as usize].stamp > tick))
+        match self.recent.age(tick) {
+            Some(age) => {
+                rows.iter().rev().fold(0, |mask, row| mask << 1 | u64::from(self.recent.changed_within(*row, age)))
+            }
+            None => {
+                rows.iter().rev().fold(0, |mask, row| mask << 1 | u64::from(self.marks[*row as usize].stamp > tick))
+            }
+        }
     }
 
-    /// Lays out up to 64 rows lane by lane: as they are, and as they were at two ticks.
+    /// Lays out up to 64 rows lane by lane: as they are, and as they were at two ticks within the history's window.
     pub(crate) fn gather(&self, rows: &[u32], ticks: (Tick, Tick), out: [&mut [Lane]; 3]) {
-        // A width that is known when compiling turns the inner loops into a few moves.
-        match self.width {
-            1 => self.gather_wide(1, rows, ticks, out),
-            2 => self.gather_wide(2, rows, ticks, out),
-            3 => self.gather_wide(3, rows, ticks, out),
-            4 => self.gather_wide(4, rows, ticks, out),
-            width => self.gather_wide(width, rows, ticks, out),
-        }
+        with_width!(self.width, |width| self.gather_wide(width, rows, ticks, out));
     }
 
     #[inline(always)]
     fn gather_wide(&self, width: usize, rows: &[u32], ticks: (Tick, Tick), out: [&mut [Lane]; 3]) {
         let [now, newer, older] = out.map(|lanes| &mut lanes[..width]);
+        let ages = self.recent.age(ticks.0).zip(self.recent.age(ticks.1));
         for (index, &row) in (0..64).zip(rows) {
-            let (mark, current) = (&self.marks[row as usize], &self.lanes[row as usize * width..][..width]);
-            let then = self.history.at(mark, ticks.0, width).unwrap_or(current);
-            let before = self.history.at(mark, ticks.1, width).unwrap_or(current);
+            let [current, then, before] = match ages.and_then(|ages| Some((self.recent.samples(row, width)?, ages))) {
+                Some((samples, ages)) => {
+                    [&samples[..width], &samples[ages.0 * width..][..width], &samples[ages.1 * width..][..width]]
+                }
+                None => {
+                    let (mark, current) = (&self.marks[row as usize], &self.lanes[row as usize * width..][..width]);
+                    let then = self.history.at(mark, ticks.0, width).unwrap_or(current);
+                    [current, then, self.history.at(mark, ticks.1, width).unwrap_or(current)]
+                }
+            };
             for lane in 0..width {
                 (now[lane][index], newer[lane][index], older[lane][index]) = (current[lane], then[lane], before[lane]);
             }
         }
+    }
+
+    /// Makes the table of recent samples, if there are any. It must be cleared before the next write.
+    pub(super) fn tabulate(&mut self, now: Tick) {
+        if self.width > 0 && now.0 - self.latest.0 < DEPTH as u64 {
+            self.recent.begin(now, self.marks.len(), self.history.rows().len(), self.width);
+            with_width!(self.width, |width| self.tabulate_wide(width, now));
+        }
+    }
+
+    #[inline(always)]
+    fn tabulate_wide(&mut self, width: usize, now: Tick) {
+        for &row in self.history.rows() {
+            let mark = &self.marks[row as usize];
+            if let age @ ..DEPTH = (now.0 - mark.stamp.0).min(64) as usize
+                && mark.stamp != Tick(0)
+            {
+                let current = &self.lanes[row as usize * width..][..width];
+                self.history.unroll(mark, age, current, self.recent.add(row, age as u32, width));
+            }
+        }
+    }
+
+    pub(super) fn clear_table(&mut self) {
+        self.recent.clear();
     }
 
     pub(crate) fn blob(&self, row: usize) -> &[u8] {

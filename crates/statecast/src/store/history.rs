@@ -59,6 +59,25 @@ impl History {
         (back > 0).then(|| &self.samples[mark.sample(back as usize) * width..][..width])
     }
 
+    /// The rows that may have changed within the window.
+    pub(super) fn rows(&self) -> &[u32] {
+        &self.rows
+    }
+
+    /// Fills `out` with a row's lanes on each tick from now backwards. It last changed `age` ticks ago.
+    #[inline(always)]
+    pub(super) fn unroll(&self, mark: &Mark, age: usize, current: &[u32], out: &mut [u32]) {
+        let (width, capacity) = (current.len(), CAPACITY[usize::from(mark.class)]);
+        let ring = &self.samples[mark.ring as usize * width..][..capacity * width];
+        let (mut changes, mut back) = (mark.changes << age, 0);
+        for sample in out.chunks_exact_mut(width) {
+            let past = &ring[(usize::from(mark.head).wrapping_sub(back) & (capacity - 1)) * width..][..width];
+            sample.copy_from_slice(if back == 0 { current } else { past });
+            back += changes as usize & 1;
+            changes >>= 1;
+        }
+    }
+
     /// Keeps `old`, which a change at `now` replaces. Returns how many bytes that allocated.
     #[inline]
     pub(super) fn push(&mut self, mark: &mut Mark, row: usize, now: Tick, old: &[u32]) -> usize {

@@ -4,8 +4,10 @@
 
 mod collection;
 mod column;
+mod directory;
 mod history;
 mod pages;
+mod recent;
 
 use std::mem::size_of;
 
@@ -62,6 +64,8 @@ pub(crate) struct Store {
     columns: Vec<Column>,
     /// The blocks of columns that were written since the last `take_changes`.
     written: Vec<(FieldId, u32)>,
+    /// The components that were written within the window, sorted, with when they last were.
+    stirring: Vec<(ComponentId, Tick)>,
     footprint: usize,
     swept: Tick,
 }
@@ -261,13 +265,36 @@ impl Store {
     pub(crate) fn take_changes(&mut self, mut visit: impl FnMut(FieldId, Run)) {
         for (field, block) in self.written.drain(..) {
             let column = &mut self.columns[field.0 as usize];
+            match self.stirring.binary_search_by_key(&column.component, |stirring| stirring.0) {
+                Ok(index) => self.stirring[index].1 = self.now,
+                Err(index) => self.stirring.insert(index, (column.component, self.now)),
+            }
             let page = self.tables[column.component.0 as usize].present[block as usize].page;
             visit(field, Run { page, mask: std::mem::take(&mut column.written[block as usize]) });
         }
         if self.now.0.abs_diff(self.swept.0) >= 64 {
             self.swept = self.now;
+            self.stirring.retain(|stirring| stirring.1.0 + WINDOW >= self.now.0);
             self.columns.iter_mut().for_each(|column| column.sweep(self.now));
         }
+    }
+
+    /// The components in which anything may have changed after a tick, if that is recent and they are few.
+    pub(crate) fn stirring(&self, after: Tick) -> Option<impl Iterator<Item = ComponentId>> {
+        let is_known = self.stirring.len() <= 8 && after.0 + WINDOW >= self.now.0;
+        is_known.then(|| self.stirring.iter().filter(move |stirring| stirring.1 > after).map(|stirring| stirring.0))
+    }
+
+    /// Makes reading recent samples fast, at the cost of one pass over them, until `clear_tables`. No writes may come
+    /// between the two.
+    pub(crate) fn tabulate(&mut self) {
+        let fields = self.stirring.iter().flat_map(|stirring| self.tables[stirring.0.0 as usize].fields.clone());
+        fields.for_each(|field| self.columns[field as usize].tabulate(self.now));
+    }
+
+    pub(crate) fn clear_tables(&mut self) {
+        let fields = self.stirring.iter().flat_map(|stirring| self.tables[stirring.0.0 as usize].fields.clone());
+        fields.for_each(|field| self.columns[field as usize].clear_table());
     }
 
     /// Copies an entity's values to a fresh slot, which takes over its notes.

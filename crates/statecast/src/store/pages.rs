@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::mem::size_of;
 
-use crate::base::{EntityId, FIRST_LOCAL_PAGE, Map, Paged, Slot, SlotSet, Tick};
+use super::directory::Directory;
+use crate::base::{EntityId, FIRST_LOCAL_PAGE, Paged, Slot, SlotSet, Tick};
 use crate::schema::{ComponentId, PrefabId};
 
 /// Entities of one pool share pages, so those that are alike, and change alike, sit together.
@@ -32,7 +33,7 @@ pub(crate) struct Pages {
     pages: Paged<Option<Box<Page>>>,
     allocated: usize,
     with_room: BTreeSet<(Pool, u32)>,
-    slots: Map<EntityId, Slot>,
+    slots: Directory,
     /// Slots that hold values. Those of a despawned entity stay until nobody needs them.
     pub(crate) used: SlotSet,
     pub(crate) alive: SlotSet,
@@ -42,7 +43,7 @@ pub(crate) struct Pages {
 
 impl Pages {
     pub(crate) fn footprint(&self) -> usize {
-        self.allocated * size_of::<Page>() + self.slots.len() * 32
+        self.allocated * size_of::<Page>() + self.slots.footprint()
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -65,7 +66,7 @@ impl Pages {
     /// The slot of a living entity.
     #[inline]
     pub(crate) fn slot(&self, entity: EntityId) -> Option<Slot> {
-        self.slots.get(&entity).copied()
+        self.slots.get(entity)
     }
 
     #[inline]
@@ -130,7 +131,7 @@ impl Pages {
 
     /// Ends an entity's life, and leaves its values where they are.
     pub(crate) fn kill(&mut self, slot: Slot) {
-        self.slots.remove(&self.id(slot));
+        self.slots.remove(self.id(slot));
         self.alive.remove(slot.run());
     }
 

@@ -137,22 +137,28 @@ impl Encoder {
         codec::write_values(w, &[17], block.slots.len(), &self.now[2..3], &[0]);
     }
 
-    fn pick(&mut self, block: &Block<impl Sights>) {
-        let Block { schema, store, slots, form, .. } = *block;
+    /// Lists the components that the block may have something to say about.
+    fn list_components<S>(&mut self, block: &Block<S>) {
         self.components.clear();
-        let mut last: (u32, &[ComponentId]) = (u32::MAX, &[]);
-        for page in slots.iter().map(|slot| slot.page()) {
-            if page != last.0 {
-                let components = store.pages.components(page);
-                if !components.iter().eq(last.1) {
-                    self.components.extend_from_slice(components);
-                }
-                last = (page, components);
+        if let Form::Update { baseline, .. } = block.form
+            && let Some(stirring) = block.store.stirring(baseline)
+        {
+            return self.components.extend(stirring);
+        }
+        let mut last: &[ComponentId] = &[];
+        for page in block.slots.chunk_by(|a, b| a.page() == b.page()) {
+            let components = block.store.pages.components(page[0].page());
+            if !components.iter().eq(std::mem::replace(&mut last, components)) {
+                self.components.extend_from_slice(components);
             }
         }
         self.components.sort_unstable();
         self.components.dedup();
+    }
 
+    fn pick(&mut self, block: &Block<impl Sights>) {
+        let Block { schema, store, form, .. } = *block;
+        self.list_components(block);
         self.rows.clear();
         self.picks.clear();
         for &component in &self.components {

@@ -95,6 +95,9 @@ impl Session {
 
     /// Sends the definitions that the client lacks, and notes those that it has acknowledged.
     pub(crate) fn share_schema(&mut self, schema: &Schema) {
+        if self.flow.definitions == schema.len() {
+            return;
+        }
         let (before, new) = (self.messages.control_backlog(), self.definitions..schema.len());
         let marks = new.map(|index| self.messages.send_control(&Control::Definition(schema.encoded(index).to_vec())));
         self.marks.extend(marks.max().map(|mark| (mark, schema.len())));

@@ -2,7 +2,7 @@
 
 use super::places::{Place, Places};
 use super::{Point, Viewpoint, squared};
-use crate::base::{Run, Slot, SlotSet};
+use crate::base::{Run, Slot, SlotSet, ones};
 
 /// The distances that every eye goes by.
 #[derive(Clone, Copy, Debug)]
@@ -94,12 +94,28 @@ impl Eye {
     pub(super) fn check_watched(&mut self, moved: f64, places: &Places, ranges: &Ranges, dirty: &mut Vec<Run>) {
         // The least step is larger than any rounding of a gap, however little was moved.
         let step = (moved / ranges.slack) as f32 + 1e-3;
-        let mut watch = std::mem::take(&mut self.watch);
-        watch.retain_mut(|(slot, gap)| {
-            *gap = gap.min(16.0) - step;
-            *gap > 0.0 || self.decide(*slot, places.get(*slot), ranges, dirty).map(|left| *gap = left).is_some()
-        });
-        self.watch = watch;
+        self.watch.iter_mut().for_each(|pair| pair.1 = pair.1.min(16.0) - step);
+        self.decide_due(places, ranges, dirty);
+    }
+
+    /// Decides the watched pairs whose gaps have run out.
+    fn decide_due(&mut self, places: &Places, ranges: &Ranges, dirty: &mut Vec<Run>) {
+        for start in (0..self.watch.len()).step_by(64).rev() {
+            let pairs = &self.watch[start..self.watch.len().min(start + 64)];
+            let due = pairs.iter().rev().fold(0, |mask, pair| mask << 1 | u64::from(pair.1 <= 0.0));
+            // These are far apart in memory. Touching all first lets the processor fetch them side by side.
+            let touch =
+                |slot: Slot| self.near.page(slot.page()) ^ places.get(slot).map_or(0, |place| place.radius.to_bits());
+            std::hint::black_box(ones(due).fold(0, |sum, index| sum ^ touch(pairs[index].0)));
+            // From the back, so that what takes a dropped pair's place has been dealt with.
+            for index in ones(due.reverse_bits()).map(|back| start + 63 - back) {
+                let slot = self.watch[index].0;
+                match self.decide(slot, places.get(slot), ranges, dirty) {
+                    Some(gap) => self.watch[index].1 = gap,
+                    None => _ = self.watch.swap_remove(index),
+                }
+            }
+        }
     }
 
     /// Anchors the eye where it is, and decides all that may have come into range or gone out of it.
@@ -127,12 +143,10 @@ impl Eye {
                 match squared(anchor, &from) {
                     apart if (apart > beyond) | (apart < unchanged) => {}
                     apart if (apart > outside) | (apart < inside) => self.set_near(*slot, apart < inside, dirty),
-                    _ => {
-                        let gap = self.decide(*slot, places.get(*slot), ranges, dirty);
-                        self.watch.extend(gap.map(|gap| (*slot, gap)));
-                    }
+                    _ => self.watch.push((*slot, 0.0)),
                 }
             }
         });
+        self.decide_due(places, ranges, dirty);
     }
 }
