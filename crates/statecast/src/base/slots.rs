@@ -47,7 +47,12 @@ impl Run {
     }
 
     pub(crate) fn len(self) -> usize {
-        self.mask.count_ones() as usize
+        // Baseline x86-64 has no instruction for counting, and in a large world most runs have one slot.
+        if self.mask & self.mask.wrapping_sub(1) == 0 {
+            usize::from(self.mask != 0)
+        } else {
+            self.mask.count_ones() as usize
+        }
     }
 }
 

@@ -14,6 +14,7 @@ use crate::wire::{CallMessage, Control, Datagram, Header, Hello, Kind, Welcome, 
 use crate::world::World;
 
 const HELLO_INTERVAL: Duration = Duration::from_millis(100);
+const PING_INTERVAL: Duration = Duration::from_secs(5);
 /// How far the server may fall behind on this client's receipts, in bytes.
 const RECEIPT_BACKLOG: usize = 4 << 20;
 
@@ -38,6 +39,7 @@ pub(super) struct Connection {
     pub(super) progress: f32,
     packer: Packer,
     last_sent: Option<Time>,
+    last_ping: Option<Time>,
 }
 
 impl Connection {
@@ -52,6 +54,7 @@ impl Connection {
             progress: 0.0,
             packer: Packer::default(),
             last_sent: None,
+            last_ping: None,
         }
     }
 
@@ -172,6 +175,11 @@ impl Connection {
             return;
         }
         self.calls.tick((world.schema(), &mut self.messages, &mut self.events), now);
+        let is_ping_due = self.last_ping.is_none_or(|pinged| now.since(pinged) >= PING_INTERVAL);
+        if is_ping_due && self.welcome().is_some() && self.messages.control_backlog() == 0 {
+            self.messages.send_control(&Control::Ping);
+            self.last_ping = Some(now);
+        }
         let quiet = self.last_sent.map_or(Duration::MAX, |sent| now.since(sent));
         match (&mut self.stage, self.replica.arrivals.newest()) {
             (Stage::Greeting(hello), None) if quiet >= HELLO_INTERVAL => {

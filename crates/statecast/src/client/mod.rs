@@ -132,7 +132,7 @@ impl Client {
         self.connection.progress
     }
 
-    /// Figures for the connection. The round trip is measured on calls, so it is zero until one has been made.
+    /// Figures for the connection. The round trip is measured on calls and on a ping every five seconds.
     pub fn stats(&self) -> Stats {
         let Connection { messages, replica, calls, socket, .. } = &self.connection;
         let (round_trip, loss) = (messages.round_trip.get(), replica.arrivals.loss());

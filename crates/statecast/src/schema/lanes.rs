@@ -16,6 +16,13 @@ fn nearest(number: f64) -> i64 {
     (number + 0.5f64.copysign(number)) as i64
 }
 
+/// Kept out of line, or the compiler works out this slow remainder for every angle.
+#[cold]
+#[inline(never)]
+fn within_a_turn(radians: f64) -> f64 {
+    radians % TAU
+}
+
 fn bits_for(greatest: u128) -> u8 {
     (128 - greatest.leading_zeros()).max(1) as u8
 }
@@ -147,7 +154,7 @@ impl Type {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn quantise_float(&self, number: f64, out: &mut [u32]) -> Result<(), Error> {
         if !number.is_finite() {
             return Err(not_finite(number));
@@ -158,7 +165,7 @@ impl Type {
                 Err(_) => return Err(outside(number, f64::from(i32::MIN) * step, f64::from(i32::MAX) * step)),
             },
             Type::Angle { bits } => {
-                let turns = if number.abs() < 1e6 { number } else { number % TAU } * (1.0 / TAU);
+                let turns = if number.abs() < 1e6 { number } else { within_a_turn(number) } * (1.0 / TAU);
                 nearest(turns * f64::from(1u32 << bits)) as u32 & ((1 << bits) - 1)
             }
             _ => return self.quantise_other_float(number, out),

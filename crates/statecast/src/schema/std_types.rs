@@ -129,7 +129,7 @@ macro_rules! float {
                 value.number().map(|number| number as $ty).filter(|number| number.is_finite())
             }
 
-            #[inline]
+            #[inline(always)]
             fn to_lanes(&self, ty: &Type, out: &mut [u32]) -> Result<(), Error> {
                 ty.quantise_float((*self).into(), out)
             }

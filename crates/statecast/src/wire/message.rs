@@ -48,6 +48,8 @@ pub(crate) struct Welcome {
 pub(crate) enum Control {
     Welcome(Welcome),
     Definition(Vec<u8>),
+    /// Says nothing. Its acknowledgement gives a client its round trip.
+    Ping,
     /// How many of the entities that were visible at the start are still to be acknowledged.
     Loading {
         left: u64,
@@ -113,6 +115,7 @@ impl Control {
                 w.uint(4);
                 write_text(w, bytes);
             }
+            Control::Ping => w.uint(6),
             Control::Welcome(welcome) => {
                 w.uint(5);
                 write_sized(w, welcome.client.0);
@@ -149,6 +152,7 @@ impl Control {
                 definitions: read_below(r, MAX_DEFINITIONS + 1, "too many definitions")? as u32,
                 max_call: read_sized(r)?.min(MAX_VALUE as u64) as usize,
             }),
+            6 => Control::Ping,
             _ => return Err(Malformed("an unknown control message")),
         })
     }

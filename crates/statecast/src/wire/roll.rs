@@ -35,7 +35,7 @@ impl Roll {
         if few_runs && (runs.len() <= LONGEST / 64 || runs.clone().map(|run| run.len()).sum::<usize>() <= LONGEST) {
             self.tick = tick;
             self.slots.clear();
-            runs.for_each(|run| self.slots.extend(run.slots().map(|slot| slot.0)));
+            runs.for_each(|run| run.slots().for_each(|slot| self.slots.push(slot.0)));
             self.slots.sort_unstable();
         }
     }
@@ -84,7 +84,7 @@ impl Roll {
     /// Spells out a block's slots.
     pub(crate) fn write_plainly(is_update: bool, runs: &[Run], call: &mut RollCall, w: &mut BitWriter) {
         call.others.clear();
-        runs.iter().for_each(|run| call.others.extend(run.slots().map(|slot| slot.0)));
+        runs.iter().for_each(|run| run.slots().for_each(|slot| call.others.push(slot.0)));
         w.bits(0, is_update.into());
         codec::write_slots(w, &call.others);
     }

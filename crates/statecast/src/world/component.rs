@@ -94,7 +94,17 @@ pub struct Writer<'a>(Target<'a>);
 
 #[derive(Debug)]
 enum Target<'a> {
-    Staging { schema: &'a Schema, fields: std::slice::Iter<'a, Result<Option<FieldId>, Error>>, staged: &'a mut Staged },
+    Staging {
+        schema: &'a Schema,
+        fields: std::slice::Iter<'a, Result<Option<FieldId>, Error>>,
+        staged: &'a mut Staged,
+    },
+    /// A plain component's lanes, one field after another.
+    Lanes {
+        schema: &'a Schema,
+        fields: std::slice::Iter<'a, Result<Option<FieldId>, Error>>,
+        lanes: &'a mut [u32],
+    },
     Values(&'a mut Vec<Value>),
 }
 
@@ -108,6 +118,11 @@ impl<'a> Writer<'a> {
         Writer(Target::Staging { schema, fields: mapping.fields.iter(), staged })
     }
 
+    #[inline]
+    pub(super) fn plain(schema: &'a Schema, mapping: &'a Mapping, lanes: &'a mut [u32]) -> Writer<'a> {
+        Writer(Target::Lanes { schema, fields: mapping.fields.iter(), lanes })
+    }
+
     /// Takes the next field as its codec made it, or names it in the codec's error.
     pub fn coded<T: Replicate>(&mut self, coded: Result<T, Error>) -> Result<(), Error> {
         match (coded, &mut self.0) {
@@ -116,17 +131,24 @@ impl<'a> Writer<'a> {
                 Some(Ok(Some(field))) => Err(error.about(schema.title(*field))),
                 _ => Err(error),
             },
-            (Err(error), Target::Values(_)) => Err(error),
+            (Err(error), Target::Lanes { .. } | Target::Values(_)) => Err(error),
         }
     }
 
     /// Takes the next field.
-    #[inline]
+    #[inline(always)]
     pub fn field<T: Replicate>(&mut self, value: &T) -> Result<(), Error> {
         match &mut self.0 {
             Target::Staging { schema, fields, staged } => {
                 if let Some(Ok(Some(field))) = fields.next() {
                     staged.push((*field, stage(schema, *field, value)?));
+                }
+            }
+            Target::Lanes { schema, fields, lanes } => {
+                if let Some(Ok(Some(field))) = fields.next() {
+                    let info = schema.info(*field);
+                    let own = lanes.split_off_mut(..info.default.lanes().len()).unwrap_or_default();
+                    value.to_lanes(&info.def.ty, own).map_err(|error| error.about(schema.title(*field)))?;
                 }
             }
             Target::Values(values) => values.push(value.to_value()?),
@@ -135,7 +157,6 @@ impl<'a> Writer<'a> {
     }
 }
 
-#[inline]
 pub(super) fn stage<T: Replicate>(schema: &Schema, field: FieldId, value: &T) -> Result<Stored, Error> {
     let info = schema.info(field);
     let stored = match &info.layout {

@@ -5,12 +5,17 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use super::{Component, Side, State};
 use crate::base::{Error, ErrorKind, Map};
-use crate::schema::{ComponentId, FieldId, Schema};
+use crate::schema::{ComponentId, FieldId, Schema, Type};
+
+/// The most lanes in a plain component.
+pub(super) const PLAIN_LANES: usize = 32;
 
 #[derive(Debug)]
 pub(super) struct Mapping {
     pub(super) component: ComponentId,
     pub(super) presence: FieldId,
+    /// Whether it is a few plain numbers, whose writes need no checks beyond their ranges.
+    pub(super) is_plain: bool,
     /// For each of the type's fields: the schema's, none if the server lacks it, or why it cannot be read.
     pub(super) fields: Vec<Result<Option<FieldId>, Error>>,
 }
@@ -83,5 +88,12 @@ fn map<T: Component>(schema: &Schema) -> Result<Mapping, Error> {
         schema.info(field).def.ty.maps_to(&own.ty).map_err(|error| error.about(schema.title(field)))?;
         Ok(Some(field))
     });
-    Ok(Mapping { component, presence: schema.component_info(component).presence(), fields: fields.collect() })
+    let fields: Vec<Result<Option<FieldId>, Error>> = fields.collect();
+    let plain_lanes = |field: &Result<Option<FieldId>, Error>| {
+        let info = schema.info((*field.as_ref().ok()?)?);
+        let is_plain = !info.has_references && info.def.threshold == 0.0 && info.def.ty != Type::Trigger;
+        Some(info.default.lanes().len()).filter(|lanes| is_plain && *lanes > 0)
+    };
+    let is_plain = fields.iter().map(plain_lanes).sum::<Option<usize>>().is_some_and(|lanes| lanes <= PLAIN_LANES);
+    Ok(Mapping { component, presence: schema.component_info(component).presence(), is_plain, fields })
 }

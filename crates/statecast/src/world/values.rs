@@ -2,10 +2,10 @@
 
 use super::component::stage;
 use super::state::Staged;
-use super::types::Mapping;
+use super::types::{Mapping, PLAIN_LANES};
 use super::{Component, FieldKey, Reader, State, World, Writer};
 use crate::base::{EntityId, Error, ErrorKind, Slot};
-use crate::schema::{FieldId, Type, Value};
+use crate::schema::{FieldId, Stored, Type, Value};
 use crate::store::Cell;
 
 impl World {
@@ -54,8 +54,7 @@ impl World {
         self.with_staged(|world, staged| {
             writes.into_iter().try_for_each(|(entity, component)| {
                 let slot = world.state.writable(entity).map_err(|error| error.about(T::definition().name))?;
-                world.state.cell(slot, mapping.presence)?;
-                world.state.set(slot, &mapping, &component, staged)
+                world.state.set(world.state.cell(slot, mapping.presence)?, &mapping, &component, staged)
             })
         })
     }
@@ -67,9 +66,10 @@ impl World {
     pub fn update<T: Component, R>(&mut self, entity: EntityId, change: impl FnOnce(&mut T) -> R) -> Result<R, Error> {
         let mapping = self.types.register::<T>(&mut self.state)?;
         let slot = self.state.writable(entity).map_err(|error| error.about(T::definition().name))?;
-        let mut component = T::read(&mut Reader::new(&self.state, &mapping, self.state.cell(slot, mapping.presence)?))?;
+        let cell = self.state.cell(slot, mapping.presence)?;
+        let mut component = T::read(&mut Reader::new(&self.state, &mapping, cell))?;
         let result = change(&mut component);
-        self.with_staged(|world, staged| world.state.set(slot, &mapping, &component, staged))?;
+        self.with_staged(|world, staged| world.state.set(cell, &mapping, &component, staged))?;
         Ok(result)
     }
 
@@ -131,16 +131,33 @@ impl State {
         slot.and_then(|slot| self.cell(slot, field)).map_err(|error| error.about(self.schema.title(field)))
     }
 
+    /// `cell` is any of the component's.
     #[inline]
     fn set<T: Component>(
         &mut self,
-        slot: Slot,
+        cell: Cell,
         mapping: &Mapping,
         value: &T,
         staged: &mut Staged,
     ) -> Result<(), Error> {
-        staged.clear();
-        value.write(&mut Writer::staging(&self.schema, mapping, staged))?;
-        self.commit(slot, staged)
+        if !mapping.is_plain {
+            staged.clear();
+            value.write(&mut Writer::staging(&self.schema, mapping, staged))?;
+            return self.commit(cell.slot, staged);
+        }
+        let mut all = [0; PLAIN_LANES];
+        value.write(&mut Writer::plain(&self.schema, mapping, &mut all))?;
+        let mut rest = &all[..];
+        for &field in mapping.fields.iter().flatten().flatten() {
+            let column = self.store.column(field);
+            let (old, cell) = (column.lanes(cell.row), Cell { field, ..cell });
+            let lanes = rest.split_off(..old.len()).unwrap_or_default();
+            if column.local(cell.row).is_some() {
+                self.write(cell.slot, field, &Stored::Lanes(lanes.into()));
+            } else if old.iter().zip(lanes).any(|(old, new)| old != new) {
+                self.store.put_lanes(cell, lanes);
+            }
+        }
+        Ok(())
     }
 }

@@ -74,6 +74,7 @@ impl Intake {
                     }
                     continue;
                 }
+                Delivery::Control(Control::Ping) => continue,
                 Delivery::Control(_) | Delivery::Reliable(_, None) => return Err(NOT_FOR_CLIENTS),
                 Delivery::Reliable(channel, Some(message)) => (Some((channel, session.gate.arrive(channel))), message),
                 Delivery::Loose(message) => (None, message),

@@ -127,7 +127,7 @@ fn cut(mut runs: &[Run]) -> impl Iterator<Item = &[Run]> {
     std::iter::from_fn(move || {
         let mut entities = 0;
         let len = runs.iter().position(|run| {
-            entities += if run.mask.is_power_of_two() { 1 } else { run.len() };
+            entities += run.len();
             entities > BLOCK
         });
         runs.split_off(..len.unwrap_or(runs.len())).filter(|block| !block.is_empty())

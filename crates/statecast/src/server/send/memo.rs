@@ -42,14 +42,17 @@ impl Entry {
 #[derive(Debug, Default)]
 pub(super) struct Memo {
     encoder: Encoder,
-    /// By hash. Two blocks with one hash just take turns in it.
-    entries: Map<u64, Entry>,
+    /// Each hash's entry. Two blocks with one hash just take turns in it.
+    places: Map<u32, u32>,
+    entries: Vec<Entry>,
     runs: Vec<Run>,
     slots: Vec<Slot>,
 }
 
 impl Memo {
     pub(super) fn clear(&mut self) {
+        self.places.clear();
+        self.places.shrink_to(2 * self.entries.len() + 256);
         self.entries.clear();
         self.runs.clear();
     }
@@ -66,13 +69,18 @@ impl Memo {
         let mix = |hash: u64, run: &Run| {
             hash.rotate_left(7) ^ (run.mask ^ u64::from(run.page)).wrapping_mul(0x9e37_79b9_7f4a_7c15)
         };
-        let hash = self.entries.hasher().hash_one((key, limit, runs.iter().fold(0, mix)));
-        let entry = self.entries.entry(hash).or_insert(Entry { key, limit, runs: 0..0, slots: None, body: None });
-        if entry.key == key && entry.limit == limit && self.runs[entry.runs.clone()] == *runs {
-            return entry;
+        let hash = self.places.hasher().hash_one((key, limit, runs.iter().fold(0, mix))) as u32;
+        let place = self.places.entry(hash).or_insert(u32::MAX);
+        let is_same =
+            |entry: &Entry| entry.key == key && entry.limit == limit && self.runs[entry.runs.clone()] == *runs;
+        if self.entries.get(*place as usize).is_some_and(is_same) {
+            return &mut self.entries[*place as usize];
         }
+        *place = self.entries.len() as u32;
         self.slots.clear();
-        runs.iter().for_each(|run| self.slots.extend(run.slots()));
+        for run in runs {
+            run.slots().for_each(|slot| self.slots.push(slot));
+        }
         let (start, source) = (arena.len(), (&state.schema, &state.store));
         let fits = self.encoder.block(source, (key.form, &self.slots), looker, start.saturating_add(limit), arena);
         if fits.is_none() {
@@ -80,7 +88,6 @@ impl Memo {
         }
         self.runs.extend_from_slice(runs);
         let runs = self.runs.len() - runs.len()..self.runs.len();
-        *entry = Entry { key, limit, runs, slots: None, body: fits.map(|()| start..arena.len()) };
-        entry
+        self.entries.push_mut(Entry { key, limit, runs, slots: None, body: fits.map(|()| start..arena.len()) })
     }
 }
