@@ -217,7 +217,8 @@ impl Calls {
 
     /// The connection is over.
     pub(super) fn abandon(&mut self, schema: &Schema, events: &mut Events) {
-        let open = self.ledger.abandon();
+        let mut open = self.ledger.abandon();
+        open.extend(std::iter::from_fn(|| self.local.pop_expired(Time::from_micros(u64::MAX))));
         events.extend(
             open.into_iter().map(|open| ClientEvent::CallDropped(open.dropped(schema, DropReason::Disconnected))),
         );

@@ -106,7 +106,11 @@ impl Decoder {
         for slot in self.slots() {
             match why {
                 _ if !state.store.pages.alive.contains(slot) => {}
-                Departure::TornOff => _ = state.move_out(slot).map_err(|_| Malformed("too much was torn off"))?,
+                Departure::TornOff => {
+                    // The complete tick no longer speaks for it, and its confirmed tick must not go back.
+                    state.store.pages.set_seen(slot, state.store.now);
+                    state.move_out(slot).map_err(|_| Malformed("too much was torn off"))?;
+                }
                 _ => state.end(slot, why),
             }
         }
