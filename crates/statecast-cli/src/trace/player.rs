@@ -12,18 +12,14 @@ use crate::motion::{Motion, Row};
 #[derive(Replicate, Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Body {
     #[net(precision = 0.01)]
-    pub(super) x: f64,
-    #[net(precision = 0.01)]
-    pub(super) y: f64,
-    #[net(precision = 0.01)]
-    pub(super) z: f64,
+    pub(super) position: [f64; 3],
     #[net(angle, bits = 10)]
     pub(super) yaw: f32,
 }
 
 impl From<&Row> for Body {
-    fn from(&Row { position: [x, y, z], yaw, .. }: &Row) -> Body {
-        Body { x, y, z, yaw: (yaw % TAU) as f32 }
+    fn from(&Row { position, yaw, .. }: &Row) -> Body {
+        Body { position, yaw: (yaw % TAU) as f32 }
     }
 }
 

@@ -11,12 +11,14 @@ struct Trace {
     ticks: u64,
     /// In kbit/s at 100 ms round trip: differences from one acknowledged sample, in the best fixed code for each field.
     plain_delta: f64,
+    /// Likewise: the order-0 entropy of what is left after extrapolating from two acknowledged samples.
+    reference: f64,
 }
 
 const TRACES: [Trace; 3] = [
-    Trace { file: "quake_4on4.csv.gz", rate: 28.6, ticks: 3600, plain_delta: 12.7 },
-    Trace { file: "crowd_corridor.csv.gz", rate: 25.0, ticks: 3247, plain_delta: 16.4 },
-    Trace { file: "football.csv.gz", rate: 10.0, ticks: 12_000, plain_delta: 2.8 },
+    Trace { file: "quake_4on4.csv.gz", rate: 28.6, ticks: 3600, plain_delta: 12.7, reference: 9.8 },
+    Trace { file: "crowd_corridor.csv.gz", rate: 25.0, ticks: 3247, plain_delta: 16.4, reference: 11.8 },
+    Trace { file: "football.csv.gz", rate: 10.0, ticks: 12_000, plain_delta: 2.8, reference: 2.4 },
 ];
 
 fn folder() -> Option<PathBuf> {
@@ -78,5 +80,17 @@ fn real_traces_cost_at_most_a_quarter_more_than_plain_deltas() {
     for Trace { file, rate, plain_delta, .. } in TRACES {
         let kbit = kbit(&clean_run(&mut command(folder.join(file), &format!("--rate {rate} --rtt 100"))));
         assert!(kbit <= 1.25 * plain_delta, "{file}: {kbit} kbit/s, against {plain_delta} for plain deltas");
+    }
+}
+
+#[test]
+fn real_traces_cost_at_most_15_percent_more_than_the_reference_and_30_percent_more_again_at_5_percent_loss() {
+    let Some(folder) = folder() else { return };
+    for Trace { file, rate, reference, .. } in TRACES {
+        let [clean, lossy] = [0, 5].map(|loss| {
+            kbit(&clean_run(&mut command(folder.join(file), &format!("--rate {rate} --rtt 100 --loss {loss}"))))
+        });
+        assert!(clean <= 1.15 * reference, "{file}: {clean} kbit/s, against a reference of {reference}");
+        assert!(lossy <= 1.3 * clean, "{file}: {lossy} kbit/s at 5% loss, against {clean} with none");
     }
 }

@@ -28,7 +28,7 @@ fn the_json_describes_the_trace_and_accounts_for_every_bit() {
     assert!(report["server_ms_per_tick"].as_f64().unwrap() > 0.0);
     assert!(report["upstream_kbit_per_client"].as_f64().unwrap() > 0.0);
     let parts = report["breakdown"].as_array().unwrap();
-    for name in ["headers", "ids", "masks", "spawns", "x", "y", "z", "yaw"] {
+    for name in ["headers", "ids", "masks", "spawns", "position", "yaw"] {
         assert!(parts.iter().any(|part| part["name"] == name && part["kbit"].as_f64().unwrap() > 0.0), "{name}");
     }
     let sum: f64 = parts.iter().map(|part| part["kbit"].as_f64().unwrap()).sum();

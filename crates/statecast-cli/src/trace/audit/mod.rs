@@ -80,7 +80,7 @@ impl Audit {
                 findings.violation(id, format!("{} {problem}", player.motion.describe(step, life.entity)));
             }
             if before.is_none_or(|(_, earlier)| step != earlier) {
-                let Body { x, y, z, yaw } = body;
+                let Body { position: [x, y, z], yaw } = body;
                 applied.push(Row { step, entity: life.entity, position: [x, y, z], yaw: yaw.into() });
             }
         }
@@ -136,7 +136,7 @@ impl Lives {
 fn difference(player: &Player, life: Life, step: u64, body: &Body) -> Option<String> {
     let row = player.motion.row(step, life.entity).filter(|_| (life.first..=life.last).contains(&step));
     let Some(row) = row else { return Some("is outside its life in the trace".into()) };
-    let position = [body.x, body.y, body.z];
+    let position = body.position;
     let turn = (f64::from(body.yaw) - row.yaw + PI).rem_euclid(TAU) - PI;
     let close = position.iter().zip(row.position).all(|(held, real)| (held - real).abs() <= POSITION_TOLERANCE);
     let same = close && turn.abs() <= YAW_TOLERANCE;

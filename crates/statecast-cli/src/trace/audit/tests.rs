@@ -59,8 +59,12 @@ fn a_faithful_run_has_no_violation() {
 
 #[test]
 fn c2_one_step_of_error_in_any_field_for_one_tick_is_a_violation() {
-    let errors: [fn(&mut Body); 4] =
-        [|body| body.x += 0.01, |body| body.y -= 0.01, |body| body.z += 0.01, |body| body.yaw -= 0.006];
+    let errors: [fn(&mut Body); 4] = [
+        |body| body.position[0] += 0.01,
+        |body| body.position[1] -= 0.01,
+        |body| body.position[2] += 0.01,
+        |body| body.yaw -= 0.006,
+    ];
     for error in errors {
         let findings = meddle_at(1, |world, entity| {
             world.update(entity, error).unwrap();
@@ -73,7 +77,7 @@ fn c2_one_step_of_error_in_any_field_for_one_tick_is_a_violation() {
 #[test]
 fn c2_the_right_values_of_another_tick_are_a_violation() {
     let findings = meddle_at(2, |world, entity| {
-        world.update(entity, |body: &mut Body| body.x = 1.5).unwrap();
+        world.update(entity, |body: &mut Body| body.position[0] = 1.5).unwrap();
     });
     assert_found(findings, "at tick 7 is at [1.50, 2.00, 3.00]");
 }
