@@ -5,6 +5,7 @@ use rand_xoshiro::SplitMix64;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
 use statecast::{Client, ClientEvent, ClientId, ClientSettings, Server, ServerEvent, ServerSettings, Time, World};
 
+use crate::checker::Witness;
 use crate::route::Route;
 use crate::{Direction, Fate, Link, LinkSettings, LinkSettingsError, Probe};
 
@@ -47,6 +48,7 @@ pub struct Sim {
     seeds: SplitMix64,
     steps: u64,
     now: Time,
+    witness: Option<Witness>,
 }
 
 #[derive(Debug)]
@@ -76,6 +78,7 @@ impl Sim {
             seeds,
             steps: 0,
             now: Time::ZERO,
+            witness: None,
         }
     }
 
@@ -113,6 +116,7 @@ impl Sim {
     pub fn remove_client(&mut self, id: ClientId) -> Client {
         let peer = known(self.peers.remove(&id), id);
         self.removed.push(id);
+        self.witness.iter_mut().for_each(|witness| witness.checker.forget(id));
         peer.client
     }
 }
@@ -134,6 +138,10 @@ impl Sim {
             self.server.set_capacity(id, peer.routes[Direction::ToClient as usize].link.capacity(now));
         }
         probe.server_work(|| self.server.tick(now));
+        if let Some(witness) = &mut self.witness {
+            witness.record(&self.server, |id| self.peers.contains_key(&id));
+            self.peers.values_mut().for_each(|peer| witness.checker.watch(&mut peer.client));
+        }
         for (&id, peer) in &mut self.peers {
             while let Some(datagram) = self.server.poll_transmit(id) {
                 peer.routes[Direction::ToClient as usize].send(now, datagram);
@@ -142,6 +150,7 @@ impl Sim {
             self.server.poll_close(id);
             let first = peer.events.len();
             peer.tick(now);
+            peer.check(id, first, &mut self.witness);
             if peer.events.len() > first {
                 probe.handled(id, &peer.client, &peer.events[first..]);
             }
@@ -218,6 +227,7 @@ impl Sim {
                 let first = peer.events.len();
                 peer.client.handle_datagram(datagram);
                 peer.tick(self.now);
+                peer.check(id, first, &mut self.witness);
                 probe.handled(id, &peer.client, &peer.events[first..]);
             }
             Direction::ToServer => {
@@ -229,6 +239,55 @@ impl Sim {
 
     fn log_server_events(&mut self) {
         self.server_events.extend(std::iter::from_fn(|| self.server.poll_event()));
+    }
+}
+
+/// Checking the contract.
+impl Sim {
+    /// From now on, checks every client on every step and after every packet, and panics with the first
+    /// [`Violation`](crate::Violation). Call it before adding clients.
+    ///
+    /// Each entity is compared with a copy of the server's at its confirmed tick (C2, C3), and each packet's events are
+    /// replayed (C4, C5). For that, clients [watch](World::watch) every component. It reads every world whole each
+    /// time, so it suits hundreds of entities and not a hundred thousand.
+    ///
+    /// ```
+    /// # use statecast_sim::{LinkSettings, Sim};
+    /// # #[derive(statecast::Replicate, Default)]
+    /// # struct Score(u32);
+    /// let mut sim = Sim::new(7);
+    /// sim.check_contract();
+    /// sim.join(LinkSettings::default().loss(0.3));
+    /// let board = sim.world_mut().spawn(Score(0))?;
+    /// for points in 1..100 {
+    ///     sim.world_mut().set(board, Score(points))?;
+    ///     sim.step();
+    /// }
+    /// sim.converge();
+    /// # Ok::<(), statecast::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn check_contract(&mut self) {
+        assert!(
+            self.peers.is_empty(),
+            "call `check_contract` before adding clients: it must see all that they are sent"
+        );
+        self.witness = Some(Witness::new(&self.server));
+    }
+
+    /// Steps until every connected client holds exactly what it may see (C1, C8). If one does not after ten simulated
+    /// minutes, it panics with what is missing. It needs [`check_contract`](Self::check_contract).
+    #[track_caller]
+    pub fn converge(&mut self) {
+        let (written, end) = (self.server.current_tick(), self.now + PATIENCE);
+        loop {
+            self.step();
+            let Some(witness) = &self.witness else { panic!("call `check_contract` before `converge`") };
+            match witness.checker.check_converged(written) {
+                Ok(()) => return,
+                Err(violation) => assert!(self.now < end, "{violation}"),
+            }
+        }
     }
 }
 
@@ -388,6 +447,14 @@ impl Peer {
         while let Some(event) = self.client.poll_event() {
             self.ended |= matches!(event, ClientEvent::Disconnected { .. });
             self.events.push(event);
+        }
+    }
+
+    /// Checks the client, whose events from `first` on are new.
+    fn check(&self, id: ClientId, first: usize, witness: &mut Option<Witness>) {
+        let Some(witness) = witness else { return };
+        if let Err(violation) = witness.checker.check(id, &self.client, &self.events[first..], None) {
+            panic!("{violation}");
         }
     }
 

@@ -1,0 +1,94 @@
+//! What a random game does. Each move is made twice, on the server and in the model, and returns `None` if there was
+//! nothing to make it on.
+
+mod calls;
+mod lives;
+mod network;
+mod policy;
+mod schema;
+mod writes;
+
+pub(super) use network::{close_connections, heal_all, trouble_all, welcome};
+
+use super::dice::Dice;
+use super::game::Game;
+
+type Move = (&'static str, usize, fn(&mut Game) -> Option<()>);
+
+/// Each with its weight.
+pub(super) const MOVES: &[Move] = &[
+    ("write", 30, writes::write),
+    ("write back", 8, writes::write_back),
+    ("edit a collection", 16, writes::edit),
+    ("crowd a list", 1, writes::crowd_list),
+    ("force", 3, writes::force),
+    ("set a local value", 2, writes::set_local),
+    ("set a client's local value", 2, writes::set_client_local),
+    ("insert a component", 5, writes::insert),
+    ("remove a component", 3, writes::remove),
+    ("steer", 3, writes::steer),
+    ("teleport", 3, writes::teleport),
+    ("spawn", 8, lives::spawn),
+    ("despawn", 5, lives::despawn),
+    ("tear off", 1, lives::tear_off),
+    ("set a parent", 6, lives::set_parent),
+    ("swap parent and child", 2, lives::swap_with_parent),
+    ("set an owner", 6, lives::set_owner),
+    ("possess", 3, lives::possess),
+    ("tie", 2, lives::tie),
+    ("untie", 2, lives::untie),
+    ("write atomically", 3, lives::write_atomically),
+    ("set a visibility", 5, policy::set_visibility),
+    ("force a visibility", 4, policy::force_visibility),
+    ("apply a rule", 2, policy::apply_rule),
+    ("change a group", 3, policy::change_group),
+    ("set an audience", 4, policy::set_audience),
+    ("set viewpoints", 2, policy::set_viewpoints),
+    ("set a radius", 2, policy::set_radius),
+    ("spectate", 2, policy::spectate),
+    ("set a priority", 1, policy::set_priority),
+    ("set a send rate", 2, policy::set_send_rate),
+    ("force an update", 1, policy::force_update),
+    ("grow the schema", 1, schema::grow),
+    ("call from the server", 8, calls::from_server),
+    ("call from a client", 6, calls::from_client),
+    ("call and despawn", 2, calls::call_and_despawn),
+    ("join", 1, network::join),
+    ("leave", 1, network::leave),
+    ("change a link", 1, network::change_link),
+    ("set a budget", 1, network::set_budget),
+];
+
+/// The moves of one game. Leaving some out lets the others pile up into states that an even mix never reaches.
+#[derive(Debug)]
+pub(super) struct Deck(Vec<&'static Move>);
+
+impl Deck {
+    pub(super) fn new(dice: &mut Dice) -> Deck {
+        let share = dice.one_of([0.25, 0.5, 0.8, 1.0]);
+        let chosen = dice.some(share, &MOVES[1..]).into_iter().chain(&MOVES[..1]);
+        Deck(chosen.flat_map(|it| std::iter::repeat_n(it, it.1 * dice.one_of([1, 1, 1, 3]))).collect())
+    }
+
+    pub(super) fn play_tick(&self, game: &mut Game) {
+        if game.profile.has_motion {
+            writes::advance(game);
+        }
+        for _ in 0..game.dice.count(0..=game.profile.pace) {
+            let (name, _, play) = self.0[game.dice.count(0..=self.0.len() - 1)];
+            if play(game).is_some() {
+                *game.moves.entry(name).or_default() += 1;
+            }
+        }
+    }
+}
+
+pub(super) fn set_up(game: &mut Game) {
+    schema::set_up(game);
+    for _ in 0..game.profile.clients {
+        network::join(game);
+    }
+    for _ in 0..game.profile.entities {
+        lives::spawn(game);
+    }
+}

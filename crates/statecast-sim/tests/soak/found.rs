@@ -1,0 +1,83 @@
+//! Corners that random worlds reach rarely, as short stories that do not depend on a seed.
+
+use statecast::{ClientEvent, ClientId, EntityId, Replicate, Trigger, Value, WorldEvent};
+use statecast_sim::{Direction, Sim};
+
+use crate::story::{Pair, start};
+
+#[derive(Replicate, Default)]
+struct Gun {
+    shot: Trigger,
+    #[net(to = owner)]
+    click: Trigger,
+}
+
+fn fire(sim: &mut Sim, entity: EntityId, field: &str, times: u8) {
+    sim.world_mut().set_field(entity, field, Value::from(times)).unwrap();
+}
+
+fn firings(sim: &Sim, client: ClientId) -> Vec<u32> {
+    let times = |event: &ClientEvent| match event {
+        ClientEvent::World(WorldEvent::Triggered { times, .. }) => Some(*times),
+        _ => None,
+    };
+    sim.events(client).iter().filter_map(times).collect()
+}
+
+#[test]
+fn c4_a_trigger_that_fires_before_its_entity_is_acknowledged_keeps_its_count() {
+    let (mut sim, client, _) = start(Gun::default());
+    sim.hold(client, Direction::ToServer);
+    let gun = sim.world_mut().spawn(Gun::default()).unwrap();
+    sim.step();
+    fire(&mut sim, gun, "Gun.shot", 3);
+    sim.step();
+    assert_eq!(firings(&sim, client), [3]);
+}
+
+#[test]
+fn c3_a_new_owner_hears_of_no_trigger_from_before_its_time() {
+    let (mut sim, client, gun) = start((Gun::default(), Pair::default()));
+    sim.hold(client, Direction::ToServer);
+    fire(&mut sim, gun, "Gun.click", 5);
+    sim.world_mut().set(gun, Pair { x: 1, y: 1 }).unwrap();
+    sim.step();
+    sim.server_mut().possess(client, gun).unwrap();
+    sim.step();
+    fire(&mut sim, gun, "Gun.click", 2);
+    sim.step();
+    assert_eq!(firings(&sim, client), [2]);
+}
+
+#[test]
+fn l13_a_threshold_is_exact_on_integers_that_a_float_cannot_hold() {
+    #[derive(Replicate, Default)]
+    struct Bank {
+        #[net(threshold = 2.5)]
+        gold: u64,
+    }
+    let (mut sim, _, bank) = start(Bank { gold: u64::MAX });
+    for (written, read) in [(u64::MAX - 2, u64::MAX), (u64::MAX - 3, u64::MAX - 3)] {
+        sim.world_mut().set(bank, Bank { gold: written }).unwrap();
+        assert_eq!(sim.world().get_field(bank, Bank::GOLD), Ok(read));
+    }
+}
+
+#[test]
+fn d7_local_values_last_through_a_tear_off() {
+    let (mut sim, client, entity) = start(Pair::default());
+    sim.world_mut().set_local(entity, Pair::X, 1).unwrap();
+    sim.client_mut(client).world_mut().set_local(entity, Pair::X, 2).unwrap();
+    sim.server_mut().tear_off(entity).unwrap();
+    sim.converge();
+    assert_eq!([sim.world(), sim.client(client).world()].map(|world| world.get_field(entity, Pair::X)), [Ok(1), Ok(2)]);
+}
+
+#[test]
+fn c4_an_entity_that_is_torn_off_and_despawned_in_one_tick_stays_with_its_clients() {
+    let (mut sim, client, entity) = start(Pair { x: 1, y: 2 });
+    sim.server_mut().tear_off(entity).unwrap();
+    sim.world_mut().despawn(entity).unwrap();
+    sim.converge();
+    assert_eq!(sim.client(client).world().get(entity), Ok(Pair { x: 1, y: 2 }));
+}
