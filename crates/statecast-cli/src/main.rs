@@ -3,6 +3,7 @@
 mod input;
 mod motion;
 mod progress;
+mod soak;
 mod trace;
 
 use std::process::ExitCode;
@@ -21,11 +22,14 @@ struct Cli {
 enum Command {
     /// Replicates recorded motion, checks what the clients get, and tells what it would cost
     Trace(trace::Args),
+    /// Plays random games on faulty links, and checks every promise of the contract
+    Soak(soak::Args),
 }
 
 fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Trace(args) => trace::run(&args),
+        Command::Soak(args) => soak::run(&args),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,
