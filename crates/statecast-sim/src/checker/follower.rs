@@ -137,6 +137,12 @@ impl Follower {
         let Some(held) = after.torn.get(&entity) else {
             return Err(Violation::new(Promise::WholeLives, "it was torn off, and did not stay as the client's own"));
         };
+        require!(
+            held.confirmed >= before.confirmed,
+            NeverTorn,
+            "its confirmed tick went back from {}",
+            before.confirmed
+        );
         let entry = timeline.at(before.confirmed).filter(|entry| entry.tick > cause.tick).unwrap_or(cause);
         let Some(view) = entry.standing.view() else { return Ok(()) };
         let (schema, acknowledged) = (context.schema, self.acknowledged);

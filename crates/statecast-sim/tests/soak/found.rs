@@ -1,6 +1,6 @@
 //! Corners that random worlds reach rarely, as short stories that do not depend on a seed.
 
-use statecast::{ClientEvent, ClientId, EntityId, Replicate, Trigger, Value, WorldEvent};
+use statecast::{Call, ClientEvent, ClientId, DropReason, EntityId, Replicate, Trigger, Value, WorldEvent};
 use statecast_sim::{Direction, Sim};
 
 use crate::story::{Pair, start};
@@ -80,4 +80,32 @@ fn c4_an_entity_that_is_torn_off_and_despawned_in_one_tick_stays_with_its_client
     sim.world_mut().despawn(entity).unwrap();
     sim.converge();
     assert_eq!(sim.client(client).world().get(entity), Ok(Pair { x: 1, y: 2 }));
+}
+
+#[test]
+fn c2_a_confirmed_tick_does_not_go_back_when_a_resting_entity_is_torn_off() {
+    let (mut sim, client, entity) = start(Pair::default());
+    sim.converge();
+    let before = sim.client(client).confirmed_tick(entity);
+    sim.server_mut().tear_off(entity).unwrap();
+    sim.converge();
+    assert!(sim.client(client).confirmed_tick(entity) >= before);
+}
+
+#[test]
+fn c6_a_call_that_waits_for_its_own_clients_reply_fails_when_the_connection_ends() {
+    #[derive(Call)]
+    #[net(to = owner, reply = bool)]
+    struct Ask {}
+    let (mut sim, client, _) = start(());
+    sim.world_mut().add_call(Ask::definition()).unwrap();
+    sim.converge();
+    let id = sim.client_mut(client).call(&Ask {}).unwrap();
+    sim.client_mut(client).disconnect("bored");
+    sim.step();
+    let dropped = sim.events(client).iter().filter_map(|event| match event {
+        ClientEvent::CallDropped(dropped) => Some((dropped.id, dropped.reason.clone())),
+        _ => None,
+    });
+    assert_eq!(Vec::from_iter(dropped), [(Some(id), DropReason::Disconnected)]);
 }
