@@ -6,6 +6,7 @@ mod error;
 pub mod limits;
 mod name;
 mod paged;
+pub(crate) mod prefetch;
 mod slots;
 mod time;
 

@@ -2,7 +2,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use crate::base::limits::{MAX_DATAGRAM, MIN_DATAGRAM};
-use crate::base::{Capacity, DisconnectReason, Stats, Time};
+use crate::base::{Capacity, DisconnectReason, Stats, Time, prefetch};
 use crate::bits::Malformed;
 use crate::wire::write_bye;
 
@@ -50,6 +50,11 @@ impl Socket {
             )));
         }
         (now.since(*self.heard.get_or_insert(now)) > timeout).then_some(DisconnectReason::TimedOut)
+    }
+
+    pub(crate) fn prefetch(&self) {
+        prefetch::range(&self.bytes, self.bytes.len(), 256);
+        prefetch::slice(self.ends.as_slices().0);
     }
 
     fn discard(&mut self) {

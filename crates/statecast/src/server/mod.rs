@@ -282,7 +282,7 @@ impl Server {
                         tracing::warn!("dropped {dropped} calls from client {client}: {reason}");
                         self.intake.push(ServerEvent::LimitPassed { client, reason, dropped });
                     }
-                    let is_deaf = session.view.flight.waiting_since().is_some_and(|since| now.since(since) > timeout);
+                    let is_deaf = session.view.flight.is_waiting_since(|since| now.since(since) > timeout);
                     let is_stuck = self.replicator.graves.is_held_since(long_ago, session);
                     let stuck = || DisconnectReason::Protocol("the client is too far behind on despawns".into());
                     failure.or(is_deaf.then_some(DisconnectReason::TimedOut)).or(is_stuck.then(stuck))

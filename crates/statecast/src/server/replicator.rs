@@ -8,7 +8,7 @@ use super::peers::{Peers, Session};
 use super::send::{Changes, Frame, Pacing, Sender, Target};
 use super::view::Scratch;
 use super::{ServerEvent, ServerSettings};
-use crate::base::{Run, Tick, Time};
+use crate::base::{ClientId, Run, Tick, Time, prefetch};
 use crate::calls::{DropReason, DroppedCall};
 use crate::link::Socket;
 use crate::schema::FieldId;
@@ -74,7 +74,10 @@ impl Replicator {
         sessions
             .sort_by_cached_key(|(index, _)| self.interest.grid.locality(self.interest.viewers.eyes(*index).through));
         let mut events = Vec::new();
-        for (index, (client, session, socket)) in sessions {
+        let mut rest = &mut sessions[..];
+        while let Some((&mut (index, (client, ref mut session, ref mut socket)), later)) = rest.split_first_mut() {
+            self.prefetch(later);
+            rest = later;
             if !has_calls {
                 self.update_view(state, index, session, settings, time);
             }
@@ -97,6 +100,20 @@ impl Replicator {
         state.store.now = Tick(now.0 + 1);
     }
 
+    /// Asks for the lists of the next client, and for the fields that point to those of the one after.
+    fn prefetch(&self, later: &[(usize, (ClientId, &mut Session, &mut Socket))]) {
+        if let Some((index, (_, session, socket))) = later.get(1) {
+            session.prefetch();
+            prefetch::value::<Socket>(socket);
+            prefetch::value(&self.interest.viewers.all[*index]);
+        }
+        if let Some((index, (_, session, socket))) = later.first() {
+            session.view.prefetch();
+            socket.prefetch();
+            self.interest.viewers.all[*index].prefetch(&session.view.visible, &session.view.known);
+        }
+    }
+
     /// Accounts for a client's acknowledgements, and decides what it sees.
     fn update_view(
         &mut self,
@@ -108,6 +125,7 @@ impl Replicator {
     ) {
         // A round trip longer than this never gets a baseline, and a silent client's log grows no longer.
         let patience = ((4.0 * settings.tick_rate) as u64).max(256);
+        session.view.flight.read_short_ack();
         if let Some(sent) = session.view.flight.take_sample() {
             session.messages.round_trip.sample(time.since(sent));
         }

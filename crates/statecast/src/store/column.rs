@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::collection::{Collection, Edit};
 use super::history::{History, Mark};
 use super::recent::{DEPTH, Recent};
-use crate::base::{Map, Tick};
+use crate::base::{Map, Tick, prefetch};
 use crate::codec::Lane;
 use crate::schema::{Bytes, ComponentId, FieldInfo, Stored, Type, Value};
 
@@ -146,17 +146,28 @@ impl Column {
     fn gather_wide(&self, width: usize, rows: &[u32], ticks: (Tick, Tick), out: [&mut [Lane]; 3]) {
         let [now, newer, older] = out.map(|lanes| &mut lanes[..width]);
         let ages = self.recent.age(ticks.0).zip(self.recent.age(ticks.1));
+        let mut places = [u32::MAX; 64];
+        if let Some(ages) = ages {
+            for (place, found) in
+                places.iter_mut().zip(rows).filter_map(|(place, row)| Some((place, self.recent.place(*row)?)))
+            {
+                self.recent.prefetch(found, ages.1, width);
+                *place = found as u32;
+            }
+        }
         for (index, &row) in (0..64).zip(rows) {
-            let [current, then, before] = match ages.and_then(|ages| Some((self.recent.samples(row, width)?, ages))) {
-                Some((samples, ages)) => {
-                    [&samples[..width], &samples[ages.0 * width..][..width], &samples[ages.1 * width..][..width]]
-                }
-                None => {
-                    let (mark, current) = (&self.marks[row as usize], &self.lanes[row as usize * width..][..width]);
-                    let then = self.history.at(mark, ticks.0, width).unwrap_or(current);
-                    [current, then, self.history.at(mark, ticks.1, width).unwrap_or(current)]
-                }
-            };
+            let listed = ages.filter(|_| places[index] != u32::MAX);
+            let [current, then, before] =
+                match listed.map(|ages| (self.recent.samples(places[index] as usize, width), ages)) {
+                    Some((samples, ages)) => {
+                        [&samples[..width], &samples[ages.0 * width..][..width], &samples[ages.1 * width..][..width]]
+                    }
+                    None => {
+                        let (mark, current) = (&self.marks[row as usize], &self.lanes[row as usize * width..][..width]);
+                        let then = self.history.at(mark, ticks.0, width).unwrap_or(current);
+                        [current, then, self.history.at(mark, ticks.1, width).unwrap_or(current)]
+                    }
+                };
             for lane in 0..width {
                 (now[lane][index], newer[lane][index], older[lane][index]) = (current[lane], then[lane], before[lane]);
             }
@@ -166,6 +177,7 @@ impl Column {
     /// Makes the table of recent samples, if there are any. It must be cleared before the next write.
     pub(super) fn tabulate(&mut self, now: Tick) {
         if self.width > 0 && now.0 - self.latest.0 < DEPTH as u64 {
+            self.history.sort_rows();
             self.recent.begin(now, self.marks.len(), self.history.rows().len(), self.width);
             with_width!(self.width, |width| self.tabulate_wide(width, now));
         }
@@ -173,13 +185,19 @@ impl Column {
 
     #[inline(always)]
     fn tabulate_wide(&mut self, width: usize, now: Tick) {
-        for &row in self.history.rows() {
+        let rows = self.history.rows();
+        for (index, &row) in rows.iter().enumerate() {
+            if let Some(&[near, .., far]) = rows.get(index + 8..index + 24) {
+                prefetch::item(&self.marks, far as usize);
+                prefetch::item(&self.lanes, far as usize * width);
+                self.history.prefetch(&self.marks[near as usize], DEPTH, width);
+            }
             let mark = &self.marks[row as usize];
             if let age @ ..DEPTH = (now.0 - mark.stamp.0).min(64) as usize
                 && mark.stamp != Tick(0)
             {
                 let current = &self.lanes[row as usize * width..][..width];
-                self.history.unroll(mark, age, current, self.recent.add(row, age as u32, width));
+                self.history.unroll(mark, age, current, self.recent.add(row, age as u8, width));
             }
         }
     }
@@ -240,6 +258,8 @@ impl Column {
     /// Returns how many bytes the history grew by. A second write in a tick replaces the first.
     #[inline]
     pub(super) fn stamp(&mut self, row: usize, now: Tick) -> usize {
+        // Games mostly write to entities in the order in which they made them.
+        prefetch::item(&self.marks, row + 60);
         let mark = &mut self.marks[row];
         if mark.stamp >= now {
             return 0;

@@ -3,7 +3,7 @@
 //! A row has a bit for each of the 64 ticks up to its last change, and a ring of the values that those changes
 //! replaced. Counting the bits after a tick says how far back in the ring to look, so a lookup takes constant time.
 
-use crate::base::Tick;
+use crate::base::{Tick, prefetch};
 
 /// The oldest sample that can be looked up is this many ticks before the one being written.
 pub(crate) const WINDOW: u64 = 63;
@@ -64,6 +64,16 @@ impl History {
         &self.rows
     }
 
+    pub(super) fn sort_rows(&mut self) {
+        self.rows.sort_unstable();
+    }
+
+    /// Asks for a row's newest `count` samples.
+    #[inline(always)]
+    pub(super) fn prefetch(&self, mark: &Mark, count: usize, width: usize) {
+        [1, count / 2, count - 1].into_iter().for_each(|back| prefetch::item(&self.samples, mark.sample(back) * width));
+    }
+
     /// Fills `out` with a row's lanes on each tick from now backwards. It last changed `age` ticks ago.
     #[inline(always)]
     pub(super) fn unroll(&self, mark: &Mark, age: usize, current: &[u32], out: &mut [u32]) {
@@ -86,6 +96,8 @@ impl History {
         let full = mark.class < 3 && mark.changes.count_ones() as usize >= CAPACITY[usize::from(mark.class)];
         let allocated = if full { self.grow(mark, row, old.len()) } else { 0 };
         let at = mark.sample(0) * old.len();
+        // Rings lie in the order in which their rows began to change, which is mostly the order of the writes.
+        prefetch::item(&self.samples, at + 8 * CAPACITY[3] * old.len());
         super::column::copy_lanes(&mut self.samples[at..][..old.len()], old);
         mark.head = mark.head.wrapping_add(1);
         mark.changes |= 1;

@@ -6,7 +6,7 @@
 
 use std::collections::VecDeque;
 
-use crate::base::{Run, Tick, ones};
+use crate::base::{Run, Tick, ones, prefetch};
 use crate::bits::{BitReader, BitWriter, Malformed};
 use crate::codec;
 use crate::store::WINDOW;
@@ -29,6 +29,10 @@ pub(crate) struct RollCall {
 }
 
 impl Roll {
+    pub(crate) fn prefetch(&self) {
+        prefetch::slice(&self.slots);
+    }
+
     /// Every packet of `tick` arrived, and together they carried `runs`.
     pub(crate) fn replace<'a>(&mut self, tick: Tick, runs: impl ExactSizeIterator<Item = &'a Run> + Clone) {
         let few_runs = (1..=LONGEST).contains(&runs.len());

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::grid::{Eye, Viewpoint};
-use crate::base::{ClientId, Error, Name, Run, Slot, SlotSet};
+use crate::base::{ClientId, Error, Name, Run, Slot, SlotSet, prefetch};
 
 /// An exception to an entity's visibility for one client.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,6 +60,15 @@ impl Viewer {
         self.dirty.extend(self.eyes.iter().skip(viewpoints.len()).flat_map(|eye| eye.near.runs()));
         self.eyes.resize_with(viewpoints.len(), Eye::of_pawn);
         self.eyes.iter_mut().zip(viewpoints).for_each(|(eye, viewpoint)| eye.set_viewpoint(*viewpoint));
+    }
+
+    /// Asks for what deciding its first few dirty slots will read.
+    pub(crate) fn prefetch(&self, visible: &SlotSet, known: &SlotSet) {
+        prefetch::slice(&self.eyes);
+        for run in self.dirty.iter().take(4) {
+            let sets = [visible, known].into_iter().chain(self.eyes.first().map(|eye| &eye.near));
+            sets.for_each(|set| prefetch::item(set.words(), run.page as usize));
+        }
     }
 
     pub(super) fn hand_over(&mut self, slot: Slot, owns: bool) {

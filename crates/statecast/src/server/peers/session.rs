@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::base::{ClientId, EntityId, Run, Slot, Tick};
+use crate::base::{ClientId, EntityId, Run, Slot, Tick, prefetch};
 use crate::bits::{BitReader, Malformed};
 use crate::link::{Ledger, Messages};
 use crate::schema::Schema;
@@ -73,6 +73,16 @@ impl Session {
             schema_backlog: 0,
             loading: None,
         }
+    }
+
+    /// Asks for the parts that every tick uses.
+    pub(crate) fn prefetch(&self) {
+        prefetch::value(&self.view);
+        prefetch::value(&self.flow);
+        prefetch::value(&self.lingering);
+        prefetch::value(&self.loose);
+        prefetch::value(&self.ledger.replies);
+        prefetch::value(&self.messages.round_trip);
     }
 
     /// Takes in a packet's acknowledgements, and leaves its messages to be polled.

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::transfers::FragmentId;
-use crate::base::{Run, Tick, Time};
+use crate::base::{Run, Tick, Time, prefetch};
 use crate::wire::Roll;
 
 #[derive(Clone, Copy, Debug)]
@@ -46,6 +46,7 @@ pub(crate) struct Flight {
     /// The newest tick of which any packet is acknowledged, and the newest up to which all are.
     heard: Option<Tick>,
     all_through: Tick,
+    short_ack: Option<Tick>,
     /// When the newest acknowledged packet was sent, until the next tick measures it.
     sample: Option<Time>,
     /// When the oldest packet since the last news was sent.
@@ -59,12 +60,30 @@ impl Flight {
         self.ticks.is_empty()
     }
 
+    /// Asks for both ends of the log, where a tick has about that many runs.
+    pub(super) fn prefetch(&self, runs: usize) {
+        let (ticks, packets, (oldest, newest)) =
+            (self.ticks.as_slices(), self.packets.as_slices(), self.runs.as_slices());
+        [ticks.0, ticks.1].into_iter().for_each(prefetch::slice);
+        [packets.0, packets.1].into_iter().for_each(prefetch::slice);
+        let newest = if newest.is_empty() { oldest } else { newest };
+        prefetch::range(oldest, 0, runs);
+        prefetch::range(newest, newest.len(), runs);
+        self.roll.prefetch();
+    }
+
     pub(crate) fn heard(&self) -> Option<Tick> {
         self.heard
     }
 
-    pub(crate) fn waiting_since(&self) -> Option<Time> {
-        self.waiting_since
+    /// Whether a packet has gone unanswered since long ago.
+    pub(crate) fn is_waiting_since(&self, is_long_ago: impl FnOnce(Time) -> bool) -> bool {
+        let has_news = || self.short_ack > self.heard && self.short_ack.is_some_and(|tick| self.has_sent(tick));
+        self.waiting_since.is_some_and(is_long_ago) && !has_news()
+    }
+
+    fn has_sent(&self, tick: Tick) -> bool {
+        self.ticks.iter().any(|sent| sent.tick == tick && sent.packets > 0)
     }
 
     pub(crate) fn has_packets(&self) -> bool {
@@ -154,8 +173,13 @@ impl Flight {
         Some(first..first + sent.packets)
     }
 
+    /// It is only noted, since the next tick will have the log at hand anyway.
     pub(crate) fn ack_all_through(&mut self, tick: Tick) {
-        if self.hear(tick).is_some() {
+        self.short_ack = self.short_ack.max(Some(tick));
+    }
+
+    pub(crate) fn read_short_ack(&mut self) {
+        if let Some(tick) = self.short_ack.take().filter(|tick| self.hear(*tick).is_some()) {
             self.all_through = self.all_through.max(tick);
         }
     }

@@ -14,7 +14,7 @@ use lively::Lively;
 pub(super) use owed::Owed;
 pub(super) use transfers::Transfers;
 
-use crate::base::{Run, Slot, SlotSet, Tick};
+use crate::base::{Run, Slot, SlotSet, Tick, prefetch};
 use crate::world::Departure;
 
 /// Sets that are empty between uses, shared by all views.
@@ -61,6 +61,14 @@ impl View {
             rushes: Vec::new(),
             round: 0,
         }
+    }
+
+    /// Asks for the lists that every tick uses.
+    pub(super) fn prefetch(&self) {
+        prefetch::slice(self.lively.runs());
+        prefetch::slice(self.baselines.behind());
+        prefetch::slice(self.owed.debts());
+        self.flight.prefetch(self.lively.runs().len());
     }
 
     /// Starts entities afresh: only a record from now on counts.

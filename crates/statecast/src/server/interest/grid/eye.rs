@@ -1,8 +1,8 @@
 //! What one viewpoint has in range.
 
-use super::places::{Place, Places};
+use super::places::Places;
 use super::{Point, Viewpoint, squared};
-use crate::base::{Run, Slot, SlotSet, ones};
+use crate::base::{Run, Slot, SlotSet, ones, prefetch};
 
 /// The distances that every eye goes by.
 #[derive(Clone, Copy, Debug)]
@@ -27,6 +27,16 @@ impl Ranges {
     }
 }
 
+#[derive(Clone, Copy, Debug)]
+struct Pair {
+    slot: Slot,
+    /// How far it is from its threshold at least, in slacks. On each tick that loses whatever the eye and the fastest
+    /// entity moved, and the pair is decided again when it runs out.
+    gap: f32,
+    /// A copy of its bit, which is far away in memory.
+    is_near: bool,
+}
+
 #[derive(Debug)]
 pub(crate) struct Eye {
     pub(super) viewpoint: Viewpoint,
@@ -34,14 +44,17 @@ pub(crate) struct Eye {
     /// None when everything in sight must be looked at again.
     pub(super) anchor: Option<Point>,
     pub(crate) near: SlotSet,
-    /// The pairs that may cross their threshold, each with how far it is from it. That is a lower bound, which loses on
-    /// each tick whatever the eye and the fastest entity moved, and the pair is decided again when it runs out.
-    watch: Vec<(Slot, f32)>,
+    /// The pairs that may cross their threshold.
+    watch: Vec<Pair>,
 }
 
 impl Eye {
     pub(crate) fn of_pawn() -> Eye {
         Eye { viewpoint: Viewpoint::pawn(), position: None, anchor: None, near: SlotSet::default(), watch: Vec::new() }
+    }
+
+    pub(super) fn prefetch(&self) {
+        prefetch::slice(&self.watch);
     }
 
     pub(crate) fn set_viewpoint(&mut self, viewpoint: Viewpoint) {
@@ -62,31 +75,40 @@ impl Eye {
         }
     }
 
-    /// Decides one pair. If it must be watched, returns how far it is from its threshold, in slacks.
+    /// Decides one pair, and returns it if it must be watched.
     #[inline]
-    fn decide(&mut self, slot: Slot, place: Option<&Place>, ranges: &Ranges, dirty: &mut Vec<Run>) -> Option<f32> {
-        let Some(((from, anchor), place)) =
-            self.position.zip(self.anchor).zip(place.filter(|place| place.is_anchored()))
-        else {
+    fn decide(
+        &mut self,
+        slot: Slot,
+        was_near: bool,
+        places: &Places,
+        ranges: &Ranges,
+        dirty: &mut Vec<Run>,
+    ) -> Option<Pair> {
+        let place = places.get(slot).filter(|place| place.is_anchored());
+        let Some(((from, anchor), place)) = self.position.zip(self.anchor).zip(place) else {
             self.set_near(slot, false, dirty);
             return None;
         };
         let (radius, distance) = (self.radius_for(place.radius, ranges), squared(&from, &place.position));
         let threshold = |near: bool| if near { radius * ranges.leave_at } else { radius };
-        let near = distance <= threshold(self.near.contains(slot)).powi(2);
-        self.set_near(slot, near, dirty);
-        let apart = squared(&anchor, &place.anchor).sqrt() - threshold(near);
-        let is_watched = if near { apart >= -ranges.margin() } else { apart <= ranges.margin() };
-        is_watched.then(|| ((distance.sqrt() - threshold(near)).abs() / ranges.slack) as f32 * 0.99)
+        let is_near = distance <= threshold(was_near).powi(2);
+        if is_near != was_near {
+            self.set_near(slot, is_near, dirty);
+        }
+        let apart = squared(&anchor, &place.anchor).sqrt() - threshold(is_near);
+        let is_watched = if is_near { apart >= -ranges.margin() } else { apart <= ranges.margin() };
+        let gap = ((distance.sqrt() - threshold(is_near)).abs() / ranges.slack) as f32 * 0.99;
+        is_watched.then_some(Pair { slot, gap, is_near })
     }
 
     /// Decides a pair whose entity has a new anchor.
     pub(super) fn consider(&mut self, slot: Slot, places: &Places, ranges: &Ranges, dirty: &mut Vec<Run>) {
-        let gap = self.decide(slot, places.get(slot), ranges, dirty);
-        match (self.watch.iter().position(|pair| pair.0 == slot), gap) {
-            (Some(index), Some(gap)) => self.watch[index].1 = gap,
+        let pair = self.decide(slot, self.near.contains(slot), places, ranges, dirty);
+        match (self.watch.iter().position(|pair| pair.slot == slot), pair) {
+            (Some(index), Some(pair)) => self.watch[index] = pair,
             (Some(index), None) => _ = self.watch.swap_remove(index),
-            (None, gap) => self.watch.extend(gap.map(|gap| (slot, gap))),
+            (None, pair) => self.watch.extend(pair),
         }
     }
 
@@ -94,7 +116,7 @@ impl Eye {
     pub(super) fn check_watched(&mut self, moved: f64, places: &Places, ranges: &Ranges, dirty: &mut Vec<Run>) {
         // The least step is larger than any rounding of a gap, however little was moved.
         let step = (moved / ranges.slack) as f32 + 1e-3;
-        self.watch.iter_mut().for_each(|pair| pair.1 = pair.1.min(16.0) - step);
+        self.watch.iter_mut().for_each(|pair| pair.gap = pair.gap.min(16.0) - step);
         self.decide_due(places, ranges, dirty);
     }
 
@@ -102,16 +124,13 @@ impl Eye {
     fn decide_due(&mut self, places: &Places, ranges: &Ranges, dirty: &mut Vec<Run>) {
         for start in (0..self.watch.len()).step_by(64).rev() {
             let pairs = &self.watch[start..self.watch.len().min(start + 64)];
-            let due = pairs.iter().rev().fold(0, |mask, pair| mask << 1 | u64::from(pair.1 <= 0.0));
-            // These are far apart in memory. Touching all first lets the processor fetch them side by side.
-            let touch =
-                |slot: Slot| self.near.page(slot.page()) ^ places.get(slot).map_or(0, |place| place.radius.to_bits());
-            std::hint::black_box(ones(due).fold(0, |sum, index| sum ^ touch(pairs[index].0)));
+            let due = pairs.iter().rev().fold(0, |mask, pair| mask << 1 | u64::from(pair.gap <= 0.0));
+            ones(due).for_each(|index| places.prefetch(pairs[index].slot));
             // From the back, so that what takes a dropped pair's place has been dealt with.
             for index in ones(due.reverse_bits()).map(|back| start + 63 - back) {
-                let slot = self.watch[index].0;
-                match self.decide(slot, places.get(slot), ranges, dirty) {
-                    Some(gap) => self.watch[index].1 = gap,
+                let Pair { slot, is_near, .. } = self.watch[index];
+                match self.decide(slot, is_near, places, ranges, dirty) {
+                    Some(pair) => self.watch[index] = pair,
                     None => _ = self.watch.swap_remove(index),
                 }
             }
@@ -124,14 +143,16 @@ impl Eye {
         let is_step = old.zip(self.anchor).is_some_and(|(old, new)| squared(&old, &new) <= 4.0 * ranges.slack.powi(2));
         if !is_step {
             for slot in self.near.runs().flat_map(Run::slots).collect::<Vec<_>>() {
-                self.decide(slot, places.get(slot), ranges, dirty);
+                self.decide(slot, true, places, ranges, dirty);
             }
         }
         self.watch.clear();
         let Some(from) = self.position else { return };
+        self.near.words().chunks(192).take(8).for_each(prefetch::slice);
         let own = self.radius_for(0.0, ranges);
         let reach = |radius: Option<f64>| radius.unwrap_or(own) * ranges.leave_at + ranges.drift();
         let square = |distance: f64| distance * distance.abs();
+        places.around(&from, ranges.is_flat, reach, |_, members| prefetch::slice(members));
         places.around(&from, ranges.is_flat, reach, |radius, members| {
             // Anchors alone decide most pairs: those that were in range and still are, and those clearly in or out.
             let bound = |distance: f64| if radius.is_some() { -1.0 } else { square(distance) };
@@ -143,7 +164,7 @@ impl Eye {
                 match squared(anchor, &from) {
                     apart if (apart > beyond) | (apart < unchanged) => {}
                     apart if (apart > outside) | (apart < inside) => self.set_near(*slot, apart < inside, dirty),
-                    _ => self.watch.push((*slot, 0.0)),
+                    _ => self.watch.push(Pair { slot: *slot, gap: 0.0, is_near: self.near.contains(*slot) }),
                 }
             }
         });

@@ -15,7 +15,7 @@ use viewpoint::Source;
 pub use viewpoint::{Space, Viewpoint};
 
 use super::{Rules, Viewer, Viewers};
-use crate::base::{EntityId, Run, Slot, tidy};
+use crate::base::{EntityId, Run, Slot, prefetch, tidy};
 use crate::schema::{FieldId, Float, PAWN, Type};
 use crate::store::Cell;
 use crate::world::State;
@@ -138,6 +138,7 @@ impl Grid {
         self.fields.1 = state.schema.fields.len();
         tidy(&mut self.moved);
         for index in 0..self.moved.len() {
+            self.moved.get(index + 1).iter().flat_map(|next| next.slots()).for_each(|slot| self.places.prefetch(slot));
             for slot in self.moved[index].slots() {
                 match self.position(state, slot).filter(|_| rules.ranged.contains(slot)) {
                     Some(position) => self.places.settle(slot, position),
@@ -155,7 +156,11 @@ impl Grid {
     fn move_eyes(&mut self, state: &State, viewers: &mut Viewers) {
         let (fastest, ranges) = (std::mem::take(&mut self.places.longest_move).sqrt(), &self.ranges);
         self.lookouts.clear();
-        for (index, viewer) in (0..).zip(&mut viewers.all) {
+        for index in 0..viewers.all.len() as u32 {
+            let ahead = |by: u32| viewers.all.get((index + by) as usize).map_or(&[][..], |viewer| &viewer.eyes);
+            prefetch::slice(ahead(4));
+            ahead(2).iter().for_each(Eye::prefetch);
+            let viewer = &mut viewers.all[index as usize];
             for (number, eye) in (0..).zip(&mut viewer.eyes) {
                 let entity = |entity: EntityId| self.position(state, state.store.pages.slot(entity)?);
                 let position = match eye.viewpoint.source {

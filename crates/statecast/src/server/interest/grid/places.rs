@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Point, squared};
-use crate::base::{Map, Slot};
+use crate::base::{Map, Slot, prefetch};
 
 type CellKey = [i64; 3];
 
@@ -62,6 +62,11 @@ impl Places {
     #[inline]
     pub(super) fn get(&self, slot: Slot) -> Option<&Place> {
         self.by_slot.get(slot.0 as usize)
+    }
+
+    #[inline]
+    pub(super) fn prefetch(&self, slot: Slot) {
+        prefetch::item(&self.by_slot, slot.0 as usize);
     }
 
     #[inline]
