@@ -6,8 +6,8 @@
 //! by distance.
 
 use super::blocks::{Blocks, Context};
-use super::units::Units;
-use crate::base::{Run, Slot, Tick, tidy};
+use super::units::{Units, merge};
+use crate::base::{Run, Slot, Tick};
 use crate::schema::PAWN;
 use crate::server::view::Phase;
 use crate::store::Cell;
@@ -142,15 +142,17 @@ impl Ranking {
                 let fitting = (0.95 * share as f32 / estimates.bits[class]) as usize;
                 let count = if own > 0 { own } else { fitting.clamp(1, candidates.len()) };
                 let rest = candidates.len() - count;
-                candidates.select_nth_unstable_by(rest, |a, b| a.rank.total_cmp(&b.rank).then(b.slot.cmp(&a.slot)));
+                if rest > 0 {
+                    candidates.select_nth_unstable_by(rest, |a, b| a.rank.total_cmp(&b.rank).then(b.slot.cmp(&a.slot)));
+                }
                 candidates[rest..].sort_unstable_by_key(|candidate| candidate.slot);
                 let chosen_units: Vec<&[Run]> =
                     candidates[rest..].iter().filter_map(|c| Some(units[c.unit? as usize])).collect();
                 let waited = candidates[rest..].iter().map(|candidate| candidate.waited).max();
                 context.view.round = waited.filter(|_| class == UPDATES).map_or(context.view.round, u64::from);
                 self.chosen.clear();
-                self.chosen.extend(candidates.drain(rest..).filter(|c| c.unit.is_none()).map(|c| c.slot.run()));
-                tidy(&mut self.chosen);
+                let alone = candidates.drain(rest..).filter(|candidate| candidate.unit.is_none());
+                merge(alone.map(|candidate| candidate.slot.run()), &[], &mut self.chosen);
 
                 let before = context.packer.used();
                 let fitted = blocks.send(context, &self.chosen, &chosen_units);
