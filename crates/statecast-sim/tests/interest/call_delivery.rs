@@ -321,3 +321,16 @@ fn c6_a_reply_that_names_a_new_entity_comes_after_it() -> Outcome {
     }
     Ok(())
 }
+
+#[test]
+fn a_clients_round_trip_follows_a_link_that_becomes_much_slower() -> Outcome {
+    let (mut sim, [ann]) = game_with(ServerSettings::default(), clean().delay(Duration::from_millis(10)), 1);
+    sim.set_link(ann, clean().delay(Duration::from_millis(200)));
+    for line in 0..60 {
+        sim.client_mut(ann).call(&Use(line))?;
+        sim.run(15);
+    }
+    let measured = sim.client(ann).stats().round_trip;
+    assert!((380..480).contains(&measured.as_millis()), "{measured:?} on a link of 400 ms");
+    Ok(())
+}

@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::RoundTrip;
 use crate::base::Time;
 use crate::bits::{BitReader, BitWriter, Malformed};
 use crate::wire::{read_below, restore};
@@ -18,6 +19,8 @@ pub(super) const NUMBER_BITS: u32 = 24;
 /// Numbers start just short of wrapping on the wire, so that every connection exercises the wrap.
 pub(super) const FIRST_NUMBER: u64 = (1 << NUMBER_BITS) - 8;
 const MAX_RANGES: usize = 48;
+/// A backlog of this many segments is too short to fill a queue.
+const SHORT: usize = 4;
 
 #[derive(Debug)]
 struct Segment {
@@ -25,6 +28,7 @@ struct Segment {
     bytes: Option<(Arc<[u8]>, Range<usize>)>,
     is_last: bool,
     acked: bool,
+    first_sent: Time,
     sent: Time,
     tries: u32,
 }
@@ -34,6 +38,12 @@ pub(super) struct Sender {
     /// Counted from zero, whereas the wire counts from `FIRST_NUMBER`.
     first: u64,
     segments: VecDeque<Segment>,
+    /// When a segment was last acknowledged. Acks arrive without a time, so the next send fills it in.
+    progress: Option<Time>,
+    /// The latest time at which a segment that has been acknowledged was sent for the only time.
+    newest_acked: Time,
+    /// How many acknowledgements in a row were only of segments that had been repeated.
+    ambiguous: u32,
 }
 
 impl Sender {
@@ -53,7 +63,14 @@ impl Sender {
         self.segments.extend((0..message.len()).step_by(SEGMENT).map(|from| {
             let to = message.len().min(from + SEGMENT);
             let bytes = Some((message.clone(), from..to));
-            Segment { bytes, is_last: to == message.len(), acked: false, sent: Time::ZERO, tries: 0 }
+            Segment {
+                bytes,
+                is_last: to == message.len(),
+                acked: false,
+                first_sent: Time::ZERO,
+                sent: Time::ZERO,
+                tries: 0,
+            }
         }));
         start..self.first + self.segments.len() as u64
     }
@@ -68,13 +85,21 @@ impl Sender {
     pub(super) fn send_next(
         &mut self,
         cursor: &mut usize,
-        (now, patience): (Time, Duration),
+        (now, round_trip): (Time, &RoundTrip),
         put: impl FnOnce(&dyn Fn(&mut BitWriter)) -> bool,
     ) -> bool {
+        // While acknowledgements keep coming, a long transfer may just be queued, so its timer starts from the last one.
+        // A segment that a later one has overtaken is lost, and a few segments cost little to repeat early.
+        let (progress, overtaken_by) = (*self.progress.get_or_insert(now), self.newest_acked);
+        let is_short = self.segments.len() <= SHORT;
         let is_due = |segment: &Segment| {
-            let backoff =
-                (patience * (1 << segment.tries.saturating_sub(2).min(4))).min(patience.max(Duration::from_secs(1)));
-            !segment.acked && (segment.tries == 0 || now.since(segment.sent) >= backoff)
+            let backoff = 1 << segment.tries.saturating_sub(4).min(4);
+            let wait = |base: Duration| (base * backoff).min(base.max(Duration::from_secs(1)));
+            let is_likely_lost = is_short || segment.sent < overtaken_by;
+            !segment.acked
+                && (segment.tries == 0
+                    || is_likely_lost && now.since(segment.sent) >= wait(round_trip.soon())
+                    || now.since(segment.sent.max(progress)) >= wait(round_trip.patience()))
         };
         let end = self.segments.len().min(WINDOW);
         *cursor = (*cursor..end).find(|index| is_due(&self.segments[*index])).unwrap_or(end);
@@ -87,22 +112,24 @@ impl Sender {
             w.bytes(bytes);
         });
         if taken {
+            segment.first_sent = if segment.tries == 0 { now } else { segment.first_sent };
             (segment.sent, segment.tries) = (now, segment.tries.saturating_add(1));
             *cursor += 1;
         }
         taken
     }
 
-    /// Returns when a segment that this acknowledges was sent, if it was sent only once.
+    /// Returns when a segment that this acknowledges was sent, if that measures the round trip.
     pub(super) fn read_ack(&mut self, r: &mut BitReader) -> Result<Option<Time>, Malformed> {
         let base = FIRST_NUMBER + self.first;
         let next = restore(r.bits(NUMBER_BITS)?, NUMBER_BITS, base + WINDOW as u64).unwrap_or(0);
-        let mut sample = None;
+        let (mut sample, mut first_sent) = (None, None);
         let mut ack = |numbers: Range<u64>| {
             let [from, to] = [numbers.start, numbers.end].map(|at| at.saturating_sub(base).min(WINDOW as u64) as usize);
             for segment in self.segments.iter_mut().take(to).skip(from).filter(|segment| segment.tries > 0) {
-                if !std::mem::replace(&mut segment.acked, true) && segment.tries == 1 {
-                    sample = sample.max(Some(segment.sent));
+                if !std::mem::replace(&mut segment.acked, true) {
+                    (self.progress, first_sent) = (None, first_sent.max(Some(segment.first_sent)));
+                    sample = sample.max((segment.tries == 1).then_some(segment.sent));
                 }
             }
         };
@@ -116,7 +143,10 @@ impl Sender {
         while self.segments.pop_front_if(|segment| segment.acked).is_some() {
             self.first += 1;
         }
-        Ok(sample)
+        self.newest_acked = self.newest_acked.max(sample.unwrap_or_default());
+        // If the round trip has grown, everything is repeated too soon, and only the first sending can show it.
+        self.ambiguous = if sample.is_some() { 0 } else { self.ambiguous.saturating_add(first_sent.is_some().into()) };
+        Ok(sample.or(first_sent.filter(|_| self.ambiguous >= 3)))
     }
 }
 

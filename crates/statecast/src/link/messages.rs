@@ -111,7 +111,7 @@ impl Messages {
             while idle < CHANNELS && packer.used() < limit {
                 let channel = self.turn;
                 self.turn = (channel + 1) % CHANNELS;
-                let timing = (now, self.round_trip.patience());
+                let timing = (now, &self.round_trip);
                 let sent = self.senders[channel].send_next(&mut self.cursors[channel], timing, |segment| {
                     let placed = packer.put(|w| {
                         Kind::Segment.write(w);

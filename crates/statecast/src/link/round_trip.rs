@@ -21,6 +21,11 @@ impl RoundTrip {
         self.smoothed.unwrap_or_default()
     }
 
+    /// A little more than a round trip: how long to wait where there is other reason to suspect a loss.
+    pub(crate) fn soon(&self) -> Duration {
+        self.smoothed.map_or(self.patience(), |smoothed| smoothed + (smoothed / 4).max(Duration::from_millis(20)))
+    }
+
     /// How long to wait for an acknowledgement before sending something again.
     pub(crate) fn patience(&self) -> Duration {
         let margin = (self.variation * 4).max(Duration::from_millis(20));
