@@ -3,7 +3,9 @@ use std::time::Duration;
 
 use rand_xoshiro::SplitMix64;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
-use statecast::{Client, ClientEvent, ClientId, ClientSettings, Server, ServerEvent, ServerSettings, Time, World};
+use statecast::{
+    Client, ClientEvent, ClientId, ClientSettings, IncomingCall, Server, ServerEvent, ServerSettings, Time, World,
+};
 
 use crate::checker::Witness;
 use crate::route::Route;
@@ -49,6 +51,17 @@ pub struct Sim {
     steps: u64,
     now: Time,
     witness: Option<Witness>,
+    validator: Validator,
+}
+
+type Hook = dyn FnMut(&IncomingCall, &World) -> Result<(), String> + Send;
+
+struct Validator(Box<Hook>);
+
+impl std::fmt::Debug for Validator {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Validator")
+    }
 }
 
 #[derive(Debug)]
@@ -79,6 +92,7 @@ impl Sim {
             steps: 0,
             now: Time::ZERO,
             witness: None,
+            validator: Validator(Box::new(|_, _| Ok(()))),
         }
     }
 
@@ -237,8 +251,13 @@ impl Sim {
         }
     }
 
+    /// Has the server check clients' calls with the game's own hook from now on: see [`Server::poll_validated`].
+    pub fn validate(&mut self, hook: impl FnMut(&IncomingCall, &World) -> Result<(), String> + Send + 'static) {
+        self.validator = Validator(Box::new(hook));
+    }
+
     fn log_server_events(&mut self) {
-        self.server_events.extend(std::iter::from_fn(|| self.server.poll_event()));
+        self.server_events.extend(std::iter::from_fn(|| self.server.poll_validated(&mut self.validator.0)));
     }
 }
 

@@ -238,3 +238,17 @@ fn c9_each_side_keeps_a_bounded_number_of_calls_for_a_peer_that_does_not_answer(
     assert_eq!(drops, [(Some(last), DropReason::QueueFull)]);
     Ok(())
 }
+
+#[test]
+fn u6_a_games_validation_hook_can_be_tested_on_the_simulator() -> Outcome {
+    let (mut sim, [ann]) = guarded(ServerSettings::default());
+    sim.validate(
+        |call, _| if call.get::<Use>().is_some_and(|call| call.0 > 1) { Err("too far".into()) } else { Ok(()) },
+    );
+    sim.client_mut(ann).call(&Use(1))?;
+    sim.client_mut(ann).call(&Use(2))?;
+    sim.run(10);
+    assert_eq!(sim.ran_on_server::<Use>().len(), 1);
+    assert_eq!(reasons(sim.drops(ann)), [DropReason::Refused("too far".into())]);
+    Ok(())
+}

@@ -168,9 +168,7 @@ fn delivery(state: &State, session: &Session, slot: Slot) -> String {
                     format!("The client holds it as of tick {held}; it last changed at tick {changed}.")
                 }
                 Some(changed) => format!("The client holds it as of tick {held}; it changed again at tick {changed}."),
-                None => format!(
-                    "The client holds it as of tick {held}; it was sent when it came into view, and has never changed."
-                ),
+                None => format!("The client holds it as of tick {held}; it has not changed since it was spawned."),
             }
         }
     };

@@ -206,7 +206,9 @@ impl State {
 
     fn no_index(&self, cell: Cell, index: usize) -> Error {
         let (field, len) = (self.schema.title(cell.field), self.list(cell).map(Collection::len));
-        let beyond = |len| Error::new(ErrorKind::OutOfRange, format_args!("{field}: index {index} of {len} items"));
+        let beyond = |len| {
+            Error::new(ErrorKind::OutOfRange, format_args!("{field}: index {index} is past the end of a list of {len}"))
+        };
         len.map_or_else(|error| error, beyond)
     }
 
