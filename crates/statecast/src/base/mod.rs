@@ -15,7 +15,7 @@ pub use entity::EntityId;
 pub use error::{Error, ErrorKind};
 pub use name::Name;
 pub(crate) use paged::{FIRST_LOCAL_PAGE, Paged};
-pub(crate) use slots::{Run, Slot, SlotSet, ones, tidy};
+pub(crate) use slots::{Run, Slot, SlotSet, append, ones, tidy};
 pub use time::{Tick, Time};
 
 /// Seeded alike everywhere. Even so, nothing that is sent or reported may follow its order.

@@ -46,6 +46,16 @@ impl Run {
         Run { page: self.page, mask: self.mask & mask }
     }
 
+    /// Takes in the slots of `other` if they are of the same page, and returns whether they were.
+    #[inline]
+    pub(crate) fn absorb(&mut self, other: Run) -> bool {
+        let same = self.page == other.page;
+        if same {
+            self.mask |= other.mask;
+        }
+        same
+    }
+
     pub(crate) fn len(self) -> usize {
         // Baseline x86-64 has no instruction for counting, and in a large world most runs have one slot.
         if self.mask & self.mask.wrapping_sub(1) == 0 {
@@ -65,16 +75,18 @@ pub(crate) fn ones(mut mask: u64) -> impl Iterator<Item = usize> {
     })
 }
 
+/// Adds a run to the end of a list, or to the last run there if that is of the same page.
+#[inline]
+pub(crate) fn append(runs: &mut Vec<Run>, run: Run) {
+    if !runs.last_mut().is_some_and(|last| last.absorb(run)) {
+        runs.push(run);
+    }
+}
+
 /// Sorts runs by page and leaves one, not empty, per page.
 pub(crate) fn tidy(runs: &mut Vec<Run>) {
     runs.sort_unstable_by_key(|run| run.page);
-    runs.dedup_by(|next, kept| {
-        let same = next.page == kept.page;
-        if same {
-            kept.mask |= next.mask;
-        }
-        same
-    });
+    runs.dedup_by(|next, kept| kept.absorb(*next));
     runs.retain(|run| run.mask != 0);
 }
 

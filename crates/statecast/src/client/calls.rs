@@ -6,7 +6,7 @@ use super::ClientEvent;
 use crate::base::limits::{CALL_CHANNELS, MAX_OPEN_CALLS};
 use crate::base::{EntityId, Error, ErrorKind, Time};
 use crate::bits::Malformed;
-use crate::calls::{CallId, DropReason, DroppedCall, Encoded, IncomingCall, Reply, ReplyTo};
+use crate::calls::{CallId, DropReason, DroppedCall, Encoded, IncomingCall, ReplyTo};
 use crate::link::{Ledger, Messages, Open, Receipts, Replies};
 use crate::schema::{Route, Schema};
 use crate::wire::{CallMessage, Control, Waits};
@@ -49,9 +49,8 @@ impl Calls {
             self.check_room(schema, messages, &encoded)?;
             let tag = self.ledger.replies.expect(schema, open, now);
             self.send(schema, messages, (Some(open), tag), encoded);
-        } else if let Ok(call) = IncomingCall::decode(schema, open.call, &encoded.bytes) {
-            let reply_to = self.local.expect(schema, open, now).map(ReplyTo::Local);
-            events.push_back(ClientEvent::Call(IncomingCall { entity, reply_to, ..call }));
+        } else {
+            events.extend(self.local.call_locally(schema, open, &encoded.bytes, now).map(ClientEvent::Call));
         }
         self.made += 1;
         Ok(open.id)
@@ -68,8 +67,7 @@ impl Calls {
                 self.send(schema, messages, (None, Some(tag)), encoded);
             }
             ReplyTo::Local(tag) => {
-                let reply = self.local.take(tag).map(|open| Reply::decode(schema, open.call, open.id, &encoded.bytes));
-                events.extend(reply.into_iter().flatten().map(ClientEvent::Reply));
+                events.extend(self.local.answer(schema, tag, &encoded.bytes).ok().flatten().map(ClientEvent::Reply));
             }
         }
         Ok(())
@@ -196,9 +194,7 @@ impl Calls {
 
     fn raise(&mut self, schema: &Schema, message: CallMessage, events: &mut Events) -> Result<(), Malformed> {
         if let Some(tag) = message.tag.filter(|_| message.is_reply) {
-            let reply =
-                self.ledger.replies.take(tag).map(|open| Reply::decode(schema, open.call, open.id, &message.bytes));
-            events.extend(reply.transpose()?.map(ClientEvent::Reply));
+            events.extend(self.ledger.replies.answer(schema, tag, &message.bytes)?.map(ClientEvent::Reply));
         } else {
             let call = IncomingCall::decode(schema, message.call, &message.bytes)?;
             let reply_to = message.tag.map(ReplyTo::Peer);

@@ -12,12 +12,13 @@ use connection::Connection;
 pub use event::{ClientEvent, Role};
 pub use settings::ClientSettings;
 
-use crate::base::{Capacity, ClientId, DisconnectReason, EntityId, Error, ErrorKind, Stats, Tick, Time};
+use crate::base::{
+    Capacity, ClientId, DisconnectReason, EntityId, Error, ErrorKind, FIRST_LOCAL_PAGE, Stats, Tick, Time,
+};
 use crate::bits::Malformed;
 use crate::calls::{CallId, Callable, Encoded, IncomingCall};
 use crate::link::Socket;
 use crate::schema::Replicate;
-use crate::store::FIRST_LOCAL_PAGE;
 use crate::wire::Traffic;
 use crate::world::{Side, World};
 

@@ -7,7 +7,8 @@ use std::ops::Range;
 use super::Messages;
 use crate::base::limits::{CALL_CHANNELS, MAX_OPEN_CALL_BYTES, MAX_OPEN_CALLS};
 use crate::base::{EntityId, Time};
-use crate::calls::{CallId, DropReason, DroppedCall};
+use crate::bits::Malformed;
+use crate::calls::{CallId, DropReason, DroppedCall, IncomingCall, Reply, ReplyTo};
 use crate::schema::{CallIndex, Schema};
 use crate::wire::{CallMessage, Control};
 
@@ -45,8 +46,20 @@ impl Replies {
         Some(self.tags)
     }
 
+    /// The call as it is to run on the side that made it, which then waits for its own reply.
+    pub(crate) fn call_locally(&mut self, schema: &Schema, open: Open, args: &[u8], now: Time) -> Option<IncomingCall> {
+        let call = IncomingCall::decode(schema, open.call, args).ok()?;
+        let reply_to = self.expect(schema, open, now).map(ReplyTo::Local);
+        Some(IncomingCall { entity: open.entity, reply_to, ..call })
+    }
+
+    /// The reply that these bytes are, unless the call was answered or failed before.
+    pub(crate) fn answer(&mut self, schema: &Schema, tag: u64, bytes: &[u8]) -> Result<Option<Reply>, Malformed> {
+        self.take(tag).map(|open| Reply::decode(schema, open.call, open.id, bytes)).transpose()
+    }
+
     /// Stops waiting. `None` if the call was answered or failed before.
-    pub(crate) fn take(&mut self, tag: u64) -> Option<Open> {
+    fn take(&mut self, tag: u64) -> Option<Open> {
         let (open, deadline) = self.waiting.remove(&tag)?;
         self.deadlines.remove(&(deadline, tag));
         Some(open)

@@ -6,7 +6,7 @@ use super::interest::{Viewer, Viewers};
 use super::peers::{Peers, Session};
 use super::view::View;
 use crate::base::{ClientId, EntityId, Error, ErrorKind, Name, Slot, Time};
-use crate::calls::{CallId, DropReason, Encoded, IncomingCall, Reply, ReplyTo};
+use crate::calls::{CallId, DropReason, Encoded, ReplyTo};
 use crate::link::{Open, Replies};
 use crate::schema::{Route, Schema};
 use crate::wire::{CallMessage, Waits};
@@ -130,9 +130,8 @@ impl Dispatch {
 
     /// Runs a call on the server, by way of its queue of events.
     pub(super) fn call_locally(&mut self, schema: &Schema, open: Open, bytes: &[u8], now: Time, intake: &mut Intake) {
-        if let Ok(call) = IncomingCall::decode(schema, open.call, bytes) {
-            let reply_to = self.local.expect(schema, open, now).map(ReplyTo::Local);
-            intake.push(ServerEvent::Call(IncomingCall { entity: open.entity, reply_to, ..call }));
+        if let Some(call) = self.local.call_locally(schema, open, bytes, now) {
+            intake.push(ServerEvent::Call(call));
         }
     }
 
@@ -152,9 +151,9 @@ impl Dispatch {
                 );
             }
             ReplyTo::Local(tag) => {
-                let reply =
-                    self.local.take(tag).map(|open| Reply::decode(&state.schema, open.call, open.id, &encoded.bytes));
-                reply.into_iter().flatten().for_each(|reply| intake.push(ServerEvent::Reply(reply)));
+                if let Ok(Some(reply)) = self.local.answer(&state.schema, tag, &encoded.bytes) {
+                    intake.push(ServerEvent::Reply(reply));
+                }
             }
         }
     }

@@ -16,7 +16,6 @@ pub(crate) use column::Column;
 pub(crate) use history::WINDOW;
 pub(crate) use pages::{Pages, Pool};
 
-pub(crate) use crate::base::FIRST_LOCAL_PAGE;
 use crate::base::{Paged, Run, Slot, Tick};
 use crate::schema::{Bytes, ComponentId, FieldId, Schema, Stored};
 

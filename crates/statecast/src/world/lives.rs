@@ -3,9 +3,9 @@
 use super::state::{Side, Staged, State};
 use super::{Bundle, Component, Departure, World};
 use crate::base::limits::MAX_ENTITIES;
-use crate::base::{EntityId, Error, ErrorKind, Slot};
+use crate::base::{EntityId, Error, ErrorKind, FIRST_LOCAL_PAGE, Slot};
 use crate::schema::{ComponentId, OWNER, PARENT, PAWN, PrefabId, Stored, Value};
-use crate::store::{FIRST_LOCAL_PAGE, Pool};
+use crate::store::Pool;
 
 /// The slots that were filled, and those whose entity ended, in the current tick or packet.
 #[derive(Debug, Default)]

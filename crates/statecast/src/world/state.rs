@@ -5,10 +5,10 @@ use std::f64::consts::{PI, TAU};
 
 use super::events::Events;
 use super::lives::Lives;
-use crate::base::{EntityId, Error, ErrorKind, Name, Slot};
+use crate::base::{EntityId, Error, ErrorKind, FIRST_LOCAL_PAGE, Name, Slot};
 use crate::graph::Graph;
 use crate::schema::{ComponentId, FieldId, OWNER, PARENT, Schema, Stored, Type, Value};
-use crate::store::{Cell, Edit, FIRST_LOCAL_PAGE, Store};
+use crate::store::{Cell, Edit, Store};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Side {

@@ -9,10 +9,9 @@ pub(super) use arrivals::Arrivals;
 use reassembly::Reassembly;
 
 use super::ClientEvent;
-use crate::base::{EntityId, Slot, SlotSet, Tick};
+use crate::base::{EntityId, FIRST_LOCAL_PAGE, Slot, SlotSet, Tick};
 use crate::bits::{BitReader, Malformed};
 use crate::schema::PAWN;
-use crate::store::FIRST_LOCAL_PAGE;
 use crate::wire::{Decoder, Form, Fragment, Header, Kind, Samples};
 use crate::world::{Departure, State};
 

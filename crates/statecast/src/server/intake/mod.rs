@@ -86,8 +86,7 @@ impl Intake {
                 return Err(Malformed("a call that does not match its definition"));
             }
             if let Some(tag) = message.tag.filter(|_| message.is_reply) {
-                if let Some(open) = session.ledger.replies.take(tag) {
-                    let reply = Reply::decode(schema, open.call, open.id, &message.bytes)?;
+                if let Some(reply) = session.ledger.replies.answer(schema, tag, &message.bytes)? {
                     self.push(ServerEvent::Reply(Reply { sender: Some(client), ..reply }));
                 }
             } else if def.route != Route::Server {

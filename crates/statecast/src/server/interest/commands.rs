@@ -1,7 +1,7 @@
 //! Changes of policy, each of which marks just what it may affect.
 
 use super::{Interest, Spectate, Visibility};
-use crate::base::{ClientId, Error, Run, Slot, SlotSet};
+use crate::base::{ClientId, Error, Run, Slot, SlotSet, append};
 use crate::schema::Audience;
 use crate::store::Cell;
 use crate::world::State;
@@ -18,7 +18,7 @@ impl Interest {
             self.viewers.all.iter_mut().for_each(|viewer| viewer.judged.remove(slot.run()));
         }
         self.rules.set(slot, visibility);
-        super::push_slot(&mut self.dirty, 0, slot);
+        append(&mut self.dirty, slot.run());
     }
 
     pub(crate) fn judge(&mut self, alive: &SlotSet, mut rule: impl FnMut(ClientId, Slot) -> bool) {

@@ -15,7 +15,7 @@ pub(super) use viewer::{Eyes, Viewer, Viewers};
 pub use viewer::{Forced, Spectate};
 
 use super::view::View;
-use crate::base::{Run, Slot, SlotSet, tidy};
+use crate::base::{Run, Slot, SlotSet, append, tidy};
 use crate::schema::FieldId;
 use crate::world::{Departure, Lives, State};
 
@@ -72,12 +72,11 @@ impl Interest {
             }
         }
         lives.moved.iter().for_each(|moved| self.rules.torn.add(moved.1.run()));
-        let born = self.dirty.len();
-        lives.born.iter().for_each(|slot| push_slot(&mut self.dirty, born, *slot));
-        let mut pages: Vec<u32> = self.dirty[born..].iter().map(|run| run.page).collect();
-        pages.sort_unstable();
-        pages.dedup();
-        pages.into_iter().for_each(|page| self.audiences.reclassify(state, page));
+        let mut born = Vec::new();
+        lives.born.iter().for_each(|slot| append(&mut born, slot.run()));
+        tidy(&mut born);
+        born.iter().for_each(|run| self.audiences.reclassify(state, run.page));
+        self.dirty.extend(born);
         self.dirty.extend(state.graph.relinked.drain(..).map(Slot::run));
         tidy(&mut self.dirty);
         for slot in self.dirty.iter().flat_map(|run| run.only(self.rules.as_owner.page(run.page)).slots()) {
@@ -185,13 +184,5 @@ impl Interest {
         self.rules.torn.remove(run);
         self.followed.remove(run);
         self.viewers.all.iter_mut().for_each(|viewer| viewer.release(run));
-    }
-}
-
-/// Adds a slot to the last run if it can, and that run is at `from` or later.
-fn push_slot(runs: &mut Vec<Run>, from: usize, slot: Slot) {
-    match runs[from..].last_mut() {
-        Some(last) if last.page == slot.page() => last.mask |= slot.bit(),
-        _ => runs.push(slot.run()),
     }
 }

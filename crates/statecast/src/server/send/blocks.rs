@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Frame;
 use super::memo::{Key, Memo};
-use crate::base::{Map, Run, tidy};
+use crate::base::{Map, Run, append, tidy};
 use crate::bits::BitWriter;
 use crate::link::Packer;
 use crate::server::interest::{Eyes, Looker, Sight};
@@ -55,11 +55,7 @@ impl Groups {
     #[inline]
     fn add(&mut self, key: Key, run: Run) {
         if run.mask != 0 {
-            let list = self.list(key);
-            match list.last_mut() {
-                Some(last) if last.page == run.page => last.mask |= run.mask,
-                _ => list.push(run),
-            }
+            append(self.list(key), run);
         }
     }
 

@@ -6,8 +6,8 @@
 //! by distance.
 
 use super::blocks::{Blocks, Context};
-use super::units::{Units, merge};
-use crate::base::{Run, Slot, Tick};
+use super::units::Units;
+use crate::base::{Run, Slot, Tick, append};
 use crate::schema::PAWN;
 use crate::server::view::Phase;
 use crate::store::Cell;
@@ -152,7 +152,7 @@ impl Ranking {
                 context.view.round = waited.filter(|_| class == UPDATES).map_or(context.view.round, u64::from);
                 self.chosen.clear();
                 let alone = candidates.drain(rest..).filter(|candidate| candidate.unit.is_none());
-                merge(alone.map(|candidate| candidate.slot.run()), &[], &mut self.chosen);
+                alone.for_each(|candidate| append(&mut self.chosen, candidate.slot.run()));
 
                 let before = context.packer.used();
                 let fitted = blocks.send(context, &self.chosen, &chosen_units);

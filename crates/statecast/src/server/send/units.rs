@@ -9,7 +9,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::base::{Map, Run, Slot, SlotSet, Tick, tidy};
+use crate::base::{Map, Run, Slot, SlotSet, Tick, append, tidy};
 use crate::server::view::{Phase, View};
 use crate::world::State;
 
@@ -18,10 +18,7 @@ const LARGEST_FAMILY: usize = 64;
 
 /// The union of two lists of runs that are sorted by page.
 pub(super) fn merge(owed: impl Iterator<Item = Run>, fresh: &[Run], out: &mut Vec<Run>) {
-    let mut push = |run: Run| match out.last_mut() {
-        Some(last) if last.page == run.page => last.mask |= run.mask,
-        _ => out.push(run),
-    };
+    let mut push = |run: Run| append(out, run);
     let mut fresh = fresh.iter().copied().peekable();
     for run in owed {
         std::iter::from_fn(|| fresh.next_if(|next| next.page <= run.page)).for_each(&mut push);

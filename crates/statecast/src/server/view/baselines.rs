@@ -168,11 +168,5 @@ impl Baselines {
 fn merge(entries: &mut Vec<(Run, Standing)>) {
     entries.retain(|entry| entry.0.mask != 0);
     entries.sort_unstable_by(|a, b| a.0.page.cmp(&b.0.page).then_with(|| a.1.cmp(&b.1)));
-    entries.dedup_by(|next, kept| {
-        let same = next.0.page == kept.0.page && next.1 == kept.1;
-        if same {
-            kept.0.mask |= next.0.mask;
-        }
-        same
-    });
+    entries.dedup_by(|next, kept| next.1 == kept.1 && kept.0.absorb(next.0));
 }

@@ -52,13 +52,7 @@ impl Owed {
             taken.mask |= run.mask;
             run.mask != 0
         });
-        self.debts.dedup_by(|next, kept| {
-            let same = (next.0.page, next.1) == (kept.0.page, kept.1);
-            if same {
-                kept.0.mask |= next.0.mask;
-            }
-            same
-        });
+        self.debts.dedup_by(|next, kept| next.1 == kept.1 && kept.0.absorb(next.0));
     }
 
     /// Forgets the slots that `paid` gives for each debt.
