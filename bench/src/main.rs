@@ -28,7 +28,7 @@ use workload::{WORKLOADS, Workload};
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask bench", args_conflicts_with_subcommands = true)]
 struct Arguments {
-    /// arena, sparse, idle, idle-1000, join or world [default: all of them]
+    /// arena, sparse, idle, idle-1000, join, world or rooms [default: all of them]
     #[arg(value_parser = Workload::named)]
     workload: Option<Workload>,
     #[command(flatten)]
@@ -95,7 +95,10 @@ fn print_json(value: &impl Serialize) -> Result<()> {
 fn workloads(only: Option<Workload>, options: &Options) -> Result<()> {
     let (mut rows, mut failures) = (Vec::new(), Vec::new());
     for workload in only.map_or_else(|| WORKLOADS.to_vec(), Workload::with_baselines) {
-        for library in options.libraries() {
+        // Peers are not made to run a thousand times in one process, so there they run only when named.
+        let is_wanted =
+            |&library: &Library| workload.rooms == 1 || library == options.library.unwrap_or(Library::Statecast);
+        for library in options.libraries().into_iter().filter(is_wanted) {
             eprintln!("running {} on {library}", workload.name);
             match measure::measure(workload, library) {
                 Ok(row) => rows.push(row),

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 
 use crate::{
     library::Library,
-    report::Row,
+    report::{PerRoom, Row},
     run::{Cost, Traffic},
     workload::{Timed, Workload},
 };
@@ -40,14 +40,21 @@ fn row(workload: Workload, library: Library, traffic: &Traffic, mut costs: Vec<C
         Timed::Ticks => f64::from(traffic.ticks),
         Timed::Join => 1.0,
     };
+    let (seconds, rooms) = (cost.cpu.as_secs_f64() / ticks, workload.rooms as f64);
+    let per_room = (workload.rooms > 1).then(|| PerRoom {
+        rooms: workload.rooms,
+        us_per_room_tick: seconds * 1e6 / rooms,
+        kb_per_room: cost.peak_bytes.map(|bytes| bytes as f64 / 1e3 / rooms),
+    });
     Row {
         workload: workload.name,
         library,
-        server_ms_per_tick: cost.cpu.as_secs_f64() * 1e3 / ticks,
+        server_ms_per_tick: seconds * 1e3,
         bits_per_update: (traffic.updates > 0).then(|| traffic.bytes as f64 * 8.0 / traffic.updates as f64),
-        bytes_per_client_tick: traffic.bytes as f64 / workload.clients as f64 / ticks,
+        bytes_per_client_tick: traffic.bytes as f64 / workload.clients as f64 / rooms / ticks,
         peak_mb: cost.peak_bytes.map(|bytes| bytes as f64 / 1e6),
         ticks: traffic.ticks,
+        per_room,
     }
 }
 
@@ -72,6 +79,16 @@ mod tests {
             "bytes_per_client_tick": 5.0, "peak_mb": 2.0, "ticks": 10,
         });
         assert_eq!(json_row("arena", 1_000), expected);
+    }
+
+    #[test]
+    fn rooms_are_reported_together_and_each() {
+        let expected = json!({
+            "workload": "rooms", "library": "bevy_replicon", "server_ms_per_tick": 200.0, "bits_per_update": 40.0,
+            "bytes_per_client_tick": 0.125, "peak_mb": 2.0, "ticks": 10,
+            "rooms": 1_000, "us_per_room_tick": 200.0, "kb_per_room": 2.0,
+        });
+        assert_eq!(json_row("rooms", 1_000), expected);
     }
 
     #[test]

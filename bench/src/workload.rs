@@ -6,6 +6,8 @@ pub const TICK_RATE: f64 = 30.0;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Workload {
     pub name: &'static str,
+    /// Independent servers in one process. Each has all the clients and entities given here.
+    pub rooms: usize,
     pub clients: usize,
     pub entities: usize,
     /// The side of the square that holds the entities, in metres.
@@ -28,6 +30,7 @@ pub enum Timed {
 
 const IDLE: Workload = Workload {
     name: "idle",
+    rooms: 1,
     clients: 100,
     entities: 100_000,
     side: 2_000.0,
@@ -36,7 +39,7 @@ const IDLE: Workload = Workload {
     timed: Timed::Ticks,
 };
 
-pub const WORKLOADS: [Workload; 6] = [
+pub const WORKLOADS: [Workload; 7] = [
     Workload { name: "arena", entities: 1_000, side: 150.0, mover_stride: Some(1), ..IDLE },
     Workload { name: "sparse", mover_stride: Some(100), ..IDLE },
     IDLE,
@@ -50,6 +53,7 @@ pub const WORKLOADS: [Workload; 6] = [
         view_radius: Some(100.0),
         ..IDLE
     },
+    Workload { name: "rooms", rooms: 1_000, clients: 4, entities: 100, side: 50.0, mover_stride: Some(5), ..IDLE },
 ];
 
 impl Workload {

@@ -20,6 +20,16 @@ pub struct Row {
     pub peak_mb: Option<f64>,
     /// How many ticks were timed.
     pub ticks: u32,
+    #[serde(flatten)]
+    pub per_room: Option<PerRoom>,
+}
+
+/// One room's share, where a process holds many.
+#[derive(Debug, Serialize)]
+pub struct PerRoom {
+    pub rooms: usize,
+    pub us_per_room_tick: f64,
+    pub kb_per_room: Option<f64>,
 }
 
 /// One library on one trace.
@@ -48,6 +58,10 @@ pub fn workloads(rows: &[Row]) -> String {
     let mut text = table(header, 2, cells);
     if rows.iter().any(|row| row.workload == "join") {
         text += "For join, the time and the bytes are those of the whole join.\n";
+    }
+    for (library, room) in rows.iter().filter_map(|row| Some((row.library, row.per_room.as_ref()?))) {
+        let (time, memory) = (figure(room.us_per_room_tick), optional(room.kb_per_room));
+        text += &format!("Each of {library}'s {} rooms takes {time} µs a tick and {memory} kB.\n", room.rooms);
     }
     text + &targets::describe(rows)
 }

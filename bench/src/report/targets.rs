@@ -104,6 +104,7 @@ mod tests {
             bytes_per_client_tick: size,
             peak_mb: Some(size),
             ticks: 1,
+            per_room: None,
         }
     }
 

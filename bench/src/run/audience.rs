@@ -23,12 +23,12 @@ pub struct Audience<C> {
 }
 
 impl<C: Client> Audience<C> {
-    pub fn new(setup: Setup, round_trip: impl Fn(usize) -> usize, loss: f64) -> Result<Self> {
+    pub fn new(setup: Setup, room: usize, round_trip: impl Fn(usize) -> usize, loss: f64) -> Result<Self> {
         Ok(Self {
             clients: (0..setup.clients).map(|_| C::new(setup)).collect::<Result<_>>()?,
             round_trips: (0..setup.clients).map(round_trip).collect(),
             loss,
-            rng: Rng::with_seed(SEED),
+            rng: Rng::with_seed(SEED + room as u64),
             in_flight: VecDeque::new(),
         })
     }
@@ -101,7 +101,7 @@ mod tests {
 
     #[test]
     fn an_answer_arrives_one_round_trip_after_the_tick_that_it_answers() {
-        let mut audience = Audience::<Counter>::new(SETUP, |client| [3, 1][client], 0.0).unwrap();
+        let mut audience = Audience::<Counter>::new(SETUP, 0, |client| [3, 1][client], 0.0).unwrap();
         audience.tick(Duration::ZERO).unwrap();
         assert_eq!(audience.ticks_in_flight(), 3);
         let senders = [(); 4].map(|()| audience.arrivals().iter().map(|(client, _)| client).collect::<Vec<_>>());
@@ -110,7 +110,7 @@ mod tests {
 
     #[test]
     fn both_directions_lose_their_share() {
-        let mut audience = Audience::<Counter>::new(Setup { clients: 1, ..SETUP }, |_| 1, 0.02).unwrap();
+        let mut audience = Audience::<Counter>::new(Setup { clients: 1, ..SETUP }, 0, |_| 1, 0.02).unwrap();
         let mut arrived = 0;
         for _ in 0..10_000 {
             audience.deliver(0, PACKET);

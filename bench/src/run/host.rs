@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use cpu_time::ProcessTime;
 
 use super::tape::{Inbox, Step};
 use crate::{
@@ -22,6 +21,7 @@ pub struct Host<S: Server> {
     pub ids: Vec<S::Id>,
     ticks: u32,
     writes: Vec<(S::Id, Pose)>,
+    crossings: Vec<(usize, S::Id, bool)>,
     /// What a peer was last told is in each client's radius.
     in_radius: Vec<Vec<usize>>,
 }
@@ -35,7 +35,7 @@ impl<S: Server> Host<S> {
             scene.poses().iter().map(|&pose| server.spawn(State { pose, health: HEALTH })).collect::<Result<_>>()?;
         server.tick(Duration::ZERO, |_, _| {})?;
         let in_radius = vec![Vec::new(); setup.clients];
-        Ok(Self { setup, scene, server, ids, ticks: 0, writes: Vec::new(), in_radius })
+        Ok(Self { setup, scene, server, ids, ticks: 0, writes: Vec::new(), crossings: Vec::new(), in_radius })
     }
 
     /// The time of the latest tick.
@@ -43,18 +43,19 @@ impl<S: Server> Host<S> {
         Duration::from_secs_f64(f64::from(self.ticks) / TICK_RATE)
     }
 
-    /// Runs one tick, and returns the CPU time of the server's part in it, `send` included.
-    pub fn tick(&mut self, step: Step, received: &Inbox, send: impl FnMut(usize, Packet<'_>)) -> Result<Duration> {
+    /// The game's part of a tick, which is not timed.
+    pub fn advance(&mut self, step: Step) {
         self.ticks += 1;
-        let now = self.now();
         self.writes.clear();
         if step == Step::Move {
             self.scene.advance();
             self.writes.extend(self.scene.movers().map(|entity| (self.ids[entity], self.scene.poses()[entity])));
         }
-        let crossings = if S::IS_PEER && step != Step::Rest { self.query_radius() } else { Vec::new() };
+        self.crossings = if S::IS_PEER && step != Step::Rest { self.query_radius() } else { Vec::new() };
+    }
 
-        let start = ProcessTime::now();
+    /// The server's part of the same tick.
+    pub fn serve(&mut self, step: Step, received: &Inbox, send: impl FnMut(usize, Packet<'_>)) -> Result<()> {
         if step == Step::Connect {
             for client in 0..self.setup.clients {
                 self.server.connect(self.setup.view_radius.map(|_| self.ids[self.scene.followed_by(client)]))?;
@@ -64,11 +65,10 @@ impl<S: Server> Host<S> {
             self.server.receive(client, packet);
         }
         self.server.write(&self.writes)?;
-        for &(client, entity, inside) in &crossings {
+        for &(client, entity, inside) in &self.crossings {
             self.server.set_in_radius(client, entity, inside);
         }
-        self.server.tick(now, send)?;
-        Ok(start.elapsed())
+        self.server.tick(self.now(), send)
     }
 
     /// Lists the entities that came inside a client's radius, or left it, since the last query.

@@ -2,14 +2,14 @@
 
 use std::io::Write;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::{
     audience::Audience,
     compare::{RADIUS_TOLERANCE, compare},
     host::Host,
-    tape::{Checksum, Frame, Step},
+    tape::{Checksum, Exchange, Frame, Step},
 };
 use crate::{
     library::{Client, Job, Server},
@@ -47,94 +47,133 @@ impl<W: Write> Job for Record<W> {
         let Self { workload, tape } = self;
         let sampling = S::sampling(&workload);
         let joining = workload.timed == Timed::Join;
-        let host = Host::<S>::new(&workload, Scene::new(&workload))?;
-        let audience = if S::IS_PEER {
-            Audience::new(host.setup, |_| 1, 0.0)?
-        } else {
-            let loss = if joining { 0.0 } else { LOSS };
-            Audience::new(host.setup, |client| ROUND_TRIPS[client % ROUND_TRIPS.len()], loss)?
-        };
+        let rooms = (0..workload.rooms).map(|number| Room::<S>::new(&workload, number)).collect::<Result<_>>()?;
         let traffic = Traffic { replays: sampling.replays, ..Traffic::default() };
-        let mut recorder = Recorder { host, audience, tape, traffic };
+        let mut recorder = Recorder { rooms, tape, traffic };
 
         recorder.load(joining)?;
         if joining {
-            recorder.traffic.updates = (workload.entities * workload.clients) as u64;
+            recorder.traffic.updates = (workload.entities * workload.clients * workload.rooms) as u64;
         } else {
             (0..sampling.warm_up).try_for_each(|_| recorder.tick(Step::Move, false))?;
             (0..sampling.measured).try_for_each(|_| recorder.measured_tick())?;
         }
         (0..sampling.settle).try_for_each(|_| recorder.tick(Step::Rest, false))?;
-        compare(&recorder.host, &recorder.audience.clients)?;
+        for (number, room) in recorder.rooms.iter().enumerate() {
+            compare(&room.host, &room.audience.clients).with_context(|| format!("room {number}"))?;
+        }
         recorder.tape.flush()?;
         Ok(recorder.traffic)
     }
 }
 
-struct Recorder<S: Server, W> {
+/// One server and its clients.
+struct Room<S: Server> {
     host: Host<S>,
     audience: Audience<S::Client>,
-    tape: W,
-    traffic: Traffic,
 }
 
-impl<S: Server, W: Write> Recorder<S, W> {
-    fn tick(&mut self, step: Step, timed: bool) -> Result<()> {
-        let received = self.audience.arrivals();
-        let (mut sent, mut bytes) = (Checksum::default(), 0);
-        self.host.tick(step, &received, |client, packet| {
+impl<S: Server> Room<S> {
+    fn new(workload: &Workload, number: usize) -> Result<Self> {
+        let host = Host::<S>::new(workload, Scene::new(workload, number))?;
+        let audience = if S::IS_PEER {
+            Audience::new(host.setup, number, |_| 1, 0.0)?
+        } else {
+            let loss = if workload.timed == Timed::Join { 0.0 } else { LOSS };
+            let round_trip = |client| ROUND_TRIPS[(number * workload.clients + client) % ROUND_TRIPS.len()];
+            Audience::new(host.setup, number, round_trip, loss)?
+        };
+        Ok(Self { host, audience })
+    }
+
+    /// Adds what the server sends to `bytes`.
+    fn tick(&mut self, step: Step, bytes: &mut u64) -> Result<Exchange> {
+        let (received, mut sent) = (self.audience.arrivals(), Checksum::default());
+        self.host.advance(step);
+        self.host.serve(step, &received, |client, packet| {
             sent.add(client, packet);
-            bytes += packet.bytes.len() as u64;
+            *bytes += packet.bytes.len() as u64;
             self.audience.deliver(client, packet);
         })?;
         self.audience.tick(self.host.now())?;
-        if timed {
-            self.traffic.ticks += 1;
-            self.traffic.bytes += bytes;
-        }
-        serde_json::to_writer(&mut self.tape, &Frame { step, timed, received, sent })?;
-        Ok(writeln!(self.tape)?)
+        Ok(Exchange { received, sent })
     }
 
-    /// Connects the clients, and ticks a still world until they hold it and the server has read their answers.
-    fn load(&mut self, timed: bool) -> Result<()> {
+    /// How many entities each client must hold.
+    fn dues(&self) -> Vec<usize> {
         let (scene, setup) = (&self.host.scene, self.host.setup);
         let grid = setup.view_radius.map(|radius| Grid::new(scene.poses(), radius - RADIUS_TOLERANCE));
         let due = |client| grid.as_ref().map_or(scene.poses().len(), |grid| grid.near(scene.followed_by(client)).len());
-        let mut loading: Vec<_> = (0..setup.clients).map(|client| (client, due(client))).collect();
-
-        self.tick(Step::Connect, timed)?;
-        for _ in 0..MAX_LOADING_TICKS {
-            // Counting can be slow, so stop at the first client that still waits.
-            while loading.pop_if(|(client, due)| self.audience.clients[*client].entities() >= *due).is_some() {}
-            if loading.is_empty() {
-                return (0..self.audience.ticks_in_flight()).try_for_each(|_| self.tick(Step::Rest, timed));
-            }
-            self.tick(Step::Rest, timed)?;
-        }
-        let (client, due) = loading[loading.len() - 1];
-        let held = self.audience.clients[client].entities();
-        bail!("after {MAX_LOADING_TICKS} ticks, client {client} holds {held} of its {due} entities")
+        (0..setup.clients).map(due).collect()
     }
 
-    fn measured_tick(&mut self) -> Result<()> {
-        let scene = &self.host.scene;
-        let before: Vec<Pose> = scene.movers().map(|entity| scene.poses()[entity].rounded()).collect();
-        self.tick(Step::Move, true)?;
+    fn movers(&self) -> Vec<Pose> {
+        self.host.scene.movers().map(|entity| self.host.scene.poses()[entity].rounded()).collect()
+    }
 
+    /// The entities that have changed since `movers` gave `before`, once for each client that should see them.
+    fn updates(&self, before: Vec<Pose>) -> usize {
         let (scene, setup) = (&self.host.scene, self.host.setup);
         let mut changed = vec![false; scene.poses().len()];
         for (entity, before) in scene.movers().zip(before) {
             changed[entity] = scene.poses()[entity].rounded() != before;
         }
-        let updates = match setup.view_radius {
+        match setup.view_radius {
             None => changed.iter().filter(|&&changed| changed).count() * setup.clients,
             Some(radius) => {
                 let grid = Grid::new(scene.poses(), radius);
                 let seen = (0..setup.clients).flat_map(|client| grid.near(scene.followed_by(client)));
                 seen.filter(|&entity| changed[entity]).count()
             }
-        };
+        }
+    }
+}
+
+struct Recorder<S: Server, W> {
+    rooms: Vec<Room<S>>,
+    tape: W,
+    traffic: Traffic,
+}
+
+impl<S: Server, W: Write> Recorder<S, W> {
+    fn tick(&mut self, step: Step, timed: bool) -> Result<()> {
+        let mut bytes = 0;
+        let rooms = self.rooms.iter_mut().map(|room| room.tick(step, &mut bytes)).collect::<Result<_>>()?;
+        if timed {
+            self.traffic.ticks += 1;
+            self.traffic.bytes += bytes;
+        }
+        serde_json::to_writer(&mut self.tape, &Frame { step, timed, rooms })?;
+        Ok(writeln!(self.tape)?)
+    }
+
+    /// Connects the clients, and ticks a still world until they hold it and the server has read their answers.
+    fn load(&mut self, timed: bool) -> Result<()> {
+        let mut loading = Vec::new();
+        for (number, room) in self.rooms.iter().enumerate() {
+            loading.extend(room.dues().into_iter().enumerate().map(|(client, due)| (number, client, due)));
+        }
+        let held = |rooms: &[Room<S>], room: usize, client: usize| rooms[room].audience.clients[client].entities();
+
+        self.tick(Step::Connect, timed)?;
+        for _ in 0..MAX_LOADING_TICKS {
+            // Counting can be slow, so stop at the first client that still waits.
+            while loading.pop_if(|(room, client, due)| held(&self.rooms, *room, *client) >= *due).is_some() {}
+            if loading.is_empty() {
+                let in_flight = self.rooms.iter().map(|room| room.audience.ticks_in_flight()).fold(0, usize::max);
+                return (0..in_flight).try_for_each(|_| self.tick(Step::Rest, timed));
+            }
+            self.tick(Step::Rest, timed)?;
+        }
+        let (room, client, due) = loading[loading.len() - 1];
+        let held = held(&self.rooms, room, client);
+        bail!("after {MAX_LOADING_TICKS} ticks, client {client} of room {room} holds {held} of its {due} entities")
+    }
+
+    fn measured_tick(&mut self) -> Result<()> {
+        let before: Vec<_> = self.rooms.iter().map(Room::movers).collect();
+        self.tick(Step::Move, true)?;
+        let updates: usize = self.rooms.iter().zip(before).map(|(room, before)| room.updates(before)).sum();
         self.traffic.updates += updates as u64;
         Ok(())
     }

@@ -3,6 +3,7 @@
 use std::{fs, io::BufRead, time::Duration};
 
 use anyhow::{Context, Result, ensure};
+use cpu_time::ProcessTime;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -19,7 +20,7 @@ use crate::{
 pub struct Cost {
     /// The CPU time of all timed ticks together.
     pub cpu: Duration,
-    /// The process's highest resident memory, less what it held before it made the server. Known on Linux only.
+    /// The process's highest resident memory, less what it held before it made the servers. Known on Linux only.
     pub peak_bytes: Option<u64>,
 }
 
@@ -33,21 +34,33 @@ impl<R: BufRead> Job for Replay<R> {
     type Output = Cost;
 
     fn run<S: Server>(self) -> Result<Cost> {
-        let scene = Scene::new(&self.workload);
+        let Self { workload, tape } = self;
+        let scenes: Vec<_> = (0..workload.rooms).map(|room| Scene::new(&workload, room)).collect();
         let before = memory("VmRSS:");
-        let mut host = Host::<S>::new(&self.workload, scene)?;
+        let mut hosts = scenes.into_iter().map(|scene| Host::<S>::new(&workload, scene)).collect::<Result<Vec<_>>>()?;
         let mut cpu = None;
-        for (tick, line) in (1..).zip(self.tape.lines()) {
+        for (tick, line) in (1..).zip(tape.lines()) {
             let frame: Frame = serde_json::from_str(&line?).with_context(|| format!("line {tick} is not a frame"))?;
             ensure!(
                 (frame.step == Step::Connect) == (tick == 1)
-                    && frame.received.iter().all(|(client, _)| client < self.workload.clients),
+                    && frame.rooms.len() == hosts.len()
+                    && frame
+                        .rooms
+                        .iter()
+                        .flat_map(|room| room.received.iter())
+                        .all(|(client, _)| client < workload.clients),
                 "line {tick} of the tape was not recorded on this workload"
             );
-            let mut sent = Checksum::default();
-            let spent = host.tick(frame.step, &frame.received, |client, packet| sent.add(client, packet))?;
+            hosts.iter_mut().for_each(|host| host.advance(frame.step));
+            let (mut is_same, start) = (true, ProcessTime::now());
+            for (host, room) in hosts.iter_mut().zip(&frame.rooms) {
+                let mut sent = Checksum::default();
+                host.serve(frame.step, &room.received, |client, packet| sent.add(client, packet))?;
+                is_same &= sent == room.sent;
+            }
+            let spent = start.elapsed();
             ensure!(
-                sent == frame.sent,
+                is_same,
                 "at tick {tick} the server sent other bytes than on the tape: either the tape is from another \
                  workload or build, or the server is not deterministic"
             );

@@ -1,4 +1,4 @@
-//! What a server received and sent, tick by tick. A tape is a file with one frame of JSON on each line.
+//! What a server received and sent, tick by tick. A tape is a file with a line of JSON for each tick.
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
@@ -9,6 +9,12 @@ use crate::library::Packet;
 pub struct Frame {
     pub step: Step,
     pub timed: bool,
+    pub rooms: Vec<Exchange>,
+}
+
+/// One server's traffic in one tick.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Exchange {
     pub received: Inbox,
     pub sent: Checksum,
 }

@@ -12,7 +12,8 @@ use crate::{
 };
 
 fn small(name: &str) -> Workload {
-    Workload { clients: 5, entities: 200, side: 400.0, ..Workload::named(name).unwrap() }
+    let workload = Workload::named(name).unwrap();
+    Workload { rooms: workload.rooms.min(3), clients: 5, entities: 200, side: 400.0, ..workload }
 }
 
 fn record(library: Library, workload: Workload) -> (Traffic, Vec<u8>) {
@@ -39,6 +40,7 @@ fn updates_are_the_changed_entities_that_each_client_should_see() {
             traffic.updates as f64 / f64::from(traffic.ticks)
         };
         assert_eq!([per_tick("arena"), per_tick("sparse"), per_tick("idle")], [5.0 * 200.0, 5.0 * 2.0, 0.0]);
+        assert_eq!(per_tick("rooms"), 3.0 * 5.0 * 40.0);
         // Of the 40 movers, a client sees the one that it follows and at most a fifth of the square.
         assert!((5.0..5.0 * 15.0).contains(&per_tick("world")));
         assert_eq!(record(library, small("join")).0.updates, 5 * 200);
@@ -158,6 +160,7 @@ fn a_run_whose_server_drops_writes_does_not_count() {
 #[test]
 fn a_run_that_leaves_a_client_stale_does_not_count() {
     assert_fails::<FALLS_SILENT, _>(|| Record { workload: small("arena"), tape: Vec::new() }, "client 0 differs");
+    assert_fails::<FALLS_SILENT, _>(|| Record { workload: small("rooms"), tape: Vec::new() }, "room 0: client 0");
     let recording = recording();
     assert_fails::<FALLS_SILENT, _>(|| Trace { recording: &recording, rate: 25.0 }, "the client differs");
 }

@@ -31,7 +31,7 @@ impl Job for Trace<'_> {
         let setup = Setup { tick_rate: self.rate, clients: 1, view_radius: None };
         // An answer waits for the first tick after it arrives.
         let round_trip = (ROUND_TRIP_MS * self.rate / 1_000.0).ceil() as usize;
-        let mut audience = Audience::<S::Client>::new(setup, |_| round_trip, 0.0)?;
+        let mut audience = Audience::<S::Client>::new(setup, 0, |_| round_trip, 0.0)?;
         let mut server = S::new(setup)?;
         server.connect(None)?;
 

@@ -43,7 +43,7 @@ mod tests {
 
     #[test]
     fn the_grid_finds_what_a_scan_of_everything_finds() {
-        let scene = Scene::new(&Workload { entities: 300, ..Workload::named("arena").unwrap() });
+        let scene = Scene::new(&Workload { entities: 300, ..Workload::named("arena").unwrap() }, 0);
         let poses = scene.poses();
         let grid = Grid::new(poses, 20.0);
         for (centre, pose) in poses.iter().enumerate() {

@@ -30,8 +30,9 @@ struct Mover {
 }
 
 impl Scene {
-    pub fn new(workload: &Workload) -> Self {
-        let mut rng = Rng::with_seed(SEED);
+    /// Each room has motion of its own.
+    pub fn new(workload: &Workload, room: usize) -> Self {
+        let mut rng = Rng::with_seed(SEED + room as u64);
         let half_side = workload.side / 2.0;
         let poses = (0..workload.entities)
             .map(|_| on_ground(within(&mut rng, half_side), within(&mut rng, half_side), rng.f32() * TAU))
@@ -95,7 +96,10 @@ mod tests {
     use super::*;
 
     fn scene() -> Scene {
-        Scene::new(&Workload { entities: 50, side: 20.0, mover_stride: Some(5), ..Workload::named("arena").unwrap() })
+        Scene::new(
+            &Workload { entities: 50, side: 20.0, mover_stride: Some(5), ..Workload::named("arena").unwrap() },
+            0,
+        )
     }
 
     #[test]
