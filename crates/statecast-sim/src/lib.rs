@@ -4,7 +4,9 @@
 //! [`Sim::check_contract`] checks statecast's promises while your game runs, and [`RandomWorld`] on games of its own.
 
 mod checker;
+mod frames;
 mod link;
+mod peer;
 mod probe;
 mod random;
 mod route;

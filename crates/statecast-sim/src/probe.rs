@@ -1,4 +1,4 @@
-use statecast::{Client, ClientEvent, ClientId};
+use statecast::{Client, ClientEvent, ClientId, Time};
 
 use crate::Direction;
 
@@ -8,6 +8,12 @@ pub trait Probe {
     /// A client has handled one datagram, and these are all the events that it caused. It is also called when a client
     /// has events for another reason, such as a timeout.
     fn handled(&mut self, _id: ClientId, _client: &Client, _events: &[ClientEvent]) {}
+
+    /// A client that has a [frame rate](crate::Sim::set_frame_rate) has read its events, and is about to tick.
+    fn frame(&mut self, _id: ClientId, _client: &mut Client, _now: Time) {}
+
+    /// It has ticked, and this is what its player sees.
+    fn drawn(&mut self, _id: ClientId, _client: &Client, _now: Time) {}
 
     /// A datagram has come off its link. What this returns is delivered in its place, so a probe can damage it, lose
     /// it or pass it through a real socket.

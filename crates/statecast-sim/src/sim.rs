@@ -8,6 +8,8 @@ use statecast::{
 };
 
 use crate::checker::Witness;
+use crate::frames::Frames;
+use crate::peer::Peer;
 use crate::route::Route;
 use crate::{Direction, Fate, Link, LinkSettings, LinkSettingsError, Probe};
 
@@ -64,15 +66,6 @@ impl std::fmt::Debug for Validator {
     }
 }
 
-#[derive(Debug)]
-struct Peer {
-    client: Client,
-    events: Vec<ClientEvent>,
-    ended: bool,
-    /// By [`Direction`].
-    routes: [Route; 2],
-}
-
 /// Setting up.
 impl Sim {
     /// A server with the default settings, and no clients.
@@ -120,8 +113,15 @@ impl Sim {
     pub fn add_client_with(&mut self, client: Client, link: LinkSettings) -> ClientId {
         let routes = [link.clone(), link].map(|settings| Route::new(valid(Link::new(settings, self.seeds.next_u64()))));
         let id = self.server.connect();
-        self.peers.insert(id, Peer { client, events: Vec::new(), ended: false, routes });
+        self.peers.insert(id, Peer { client, events: Vec::new(), ended: false, routes, frames: None });
         id
+    }
+
+    /// Makes a client tick that many times a second, as a game that draws does, and not after each datagram. A
+    /// [`Probe`] is told of each [frame](Probe::frame). `None` undoes it.
+    #[track_caller]
+    pub fn set_frame_rate(&mut self, id: ClientId, per_second: Option<f64>) {
+        known(self.peers.get_mut(&id), id).frames = per_second.map(|per_second| Frames::new(self.now, per_second));
     }
 
     /// Takes a client away without a word, as a crash does: the server will time it out. To leave politely, call
@@ -163,7 +163,7 @@ impl Sim {
             // Links carry no close message: the other end reads the core's own goodbye, or times out.
             self.server.poll_close(id);
             let first = peer.events.len();
-            peer.tick(now);
+            peer.wake(now);
             peer.check(id, first, &mut self.witness);
             if peer.events.len() > first {
                 probe.handled(id, &peer.client, &peer.events[first..]);
@@ -220,7 +220,7 @@ impl Sim {
     fn deliver_until(&mut self, end: Time, probe: &mut impl Probe) {
         // A delivery changes only its own client's links, so one entry per client keeps the whole order.
         let mut due: BTreeSet<(Time, ClientId)> =
-            self.peers.iter().filter_map(|(&id, peer)| Some((peer.next_arrival()?, id))).collect();
+            self.peers.iter().filter_map(|(&id, peer)| Some((peer.next_due()?, id))).collect();
         while let Some((arrival, id)) = due.pop_first().filter(|&(arrival, _)| arrival <= end) {
             self.now = self.now.max(arrival);
             for direction in [Direction::ToServer, Direction::ToClient] {
@@ -229,7 +229,8 @@ impl Sim {
                     self.hand_over(id, direction, &datagram, probe);
                 }
             }
-            due.extend(self.peer(id).next_arrival().map(|next| (next, id)));
+            known(self.peers.get_mut(&id), id).frame(id, self.now, &mut self.witness, probe);
+            due.extend(self.peer(id).next_due().map(|next| (next, id)));
         }
     }
 
@@ -240,7 +241,7 @@ impl Sim {
             Direction::ToClient => {
                 let first = peer.events.len();
                 peer.client.handle_datagram(datagram);
-                peer.tick(self.now);
+                peer.wake(self.now);
                 peer.check(id, first, &mut self.witness);
                 probe.handled(id, &peer.client, &peer.events[first..]);
             }
@@ -452,33 +453,6 @@ impl Sim {
     #[track_caller]
     fn route_mut(&mut self, id: ClientId, direction: Direction) -> &mut Route {
         &mut known(self.peers.get_mut(&id), id).routes[direction as usize]
-    }
-}
-
-impl Peer {
-    fn tick(&mut self, now: Time) {
-        let route = &mut self.routes[Direction::ToServer as usize];
-        self.client.set_capacity(route.link.capacity(now));
-        self.client.tick(now);
-        while let Some(datagram) = self.client.poll_transmit() {
-            route.send(now, datagram);
-        }
-        while let Some(event) = self.client.poll_event() {
-            self.ended |= matches!(event, ClientEvent::Disconnected { .. });
-            self.events.push(event);
-        }
-    }
-
-    /// Checks the client, whose events from `first` on are new.
-    fn check(&self, id: ClientId, first: usize, witness: &mut Option<Witness>) {
-        let Some(witness) = witness else { return };
-        if let Err(violation) = witness.checker.check(id, &self.client, &self.events[first..], None) {
-            panic!("{violation}");
-        }
-    }
-
-    fn next_arrival(&self) -> Option<Time> {
-        self.routes.iter().filter_map(|route| route.link.next_arrival()).min()
     }
 }
 

@@ -177,3 +177,27 @@ fn a_probe_sees_the_client_after_each_datagram() {
 fn waiting_for_what_never_happens_fails() {
     Sim::new(1).run_until(|_| false);
 }
+
+#[test]
+fn a_client_with_a_frame_rate_ticks_on_its_frames_alone() {
+    struct Frames(Vec<statecast::Time>);
+
+    impl statecast_sim::Probe for Frames {
+        fn drawn(&mut self, _: statecast::ClientId, _: &statecast::Client, now: statecast::Time) {
+            self.0.push(now);
+        }
+    }
+
+    let mut sim = Sim::new(1);
+    let player = sim.join(LinkSettings::default());
+    sim.set_frame_rate(player, Some(5.0));
+    sim.clear_logs();
+    let mut frames = Frames(Vec::new());
+    for _ in 0..60 {
+        sim.world_mut().spawn(()).unwrap();
+        sim.step_with(&mut frames);
+    }
+    assert!(frames.0.windows(2).all(|pair| pair[1].since(pair[0]).as_millis().abs_diff(200) <= 1));
+    assert_eq!((frames.0.len(), sim.sent(player, Direction::ToServer).len()), (10, 10));
+    assert_eq!(sim.client(player).world().len(), 61);
+}
