@@ -258,7 +258,8 @@ impl Sim {
     }
 
     fn log_server_events(&mut self) {
-        self.server_events.extend(std::iter::from_fn(|| self.server.poll_validated(&mut self.validator.0)));
+        self.server_events
+            .extend(std::iter::from_fn(|| self.server.poll_validated(&mut self.validator.0, |_, _| Ok(()))));
     }
 }
 

@@ -63,6 +63,8 @@ mod world;
 
 mod calls;
 
+mod requests;
+
 mod wire;
 
 mod link;
@@ -71,10 +73,13 @@ mod client;
 #[cfg(feature = "server")]
 mod server;
 
-pub use base::{Capacity, ClientId, DisconnectReason, EntityId, Error, ErrorKind, Name, Stats, Tick, Time, limits};
+pub use base::{
+    Capacity, ClientId, Credentials, DisconnectReason, EntityId, Error, ErrorKind, Name, Stats, Tick, Time, limits,
+};
 pub use calls::{Call, CallId, Callable, DropReason, DroppedCall, DynamicCall, IncomingCall, Reply};
 pub use client::{Client, ClientEvent, ClientSettings, Role};
 pub use graph::TieId;
+pub use requests::{Change, Refusal, RefusedRequest, Request, RequestId, RequestKind};
 #[cfg(feature = "serde")]
 pub use schema::Serde;
 pub use schema::{
@@ -83,7 +88,8 @@ pub use schema::{
 };
 #[cfg(feature = "server")]
 pub use server::{
-    Forced, LeavePolicy, Server, ServerEvent, ServerSettings, Space, Spectate, To, Viewpoint, Visibility,
+    Admission, Forced, LeavePolicy, SecondLogin, Server, ServerEvent, ServerSettings, Space, Spectate, To, Viewpoint,
+    Visibility,
 };
 pub use statecast_derive::{Call, Replicate};
 pub use wire::{Access, Traffic};

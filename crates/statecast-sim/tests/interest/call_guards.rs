@@ -136,7 +136,7 @@ fn d17_a_hook_checks_reach_and_the_caller_hears_its_words() -> Outcome {
         sim.client_mut(ann).call(&Dig { depth: 1, target, note: String::new() })?;
     }
     queue_calls(&mut sim, ann);
-    let events: Vec<_> = std::iter::from_fn(|| sim.server_mut().poll_validated(within_reach)).collect();
+    let events: Vec<_> = std::iter::from_fn(|| sim.server_mut().poll_validated(within_reach, |_, _| Ok(()))).collect();
     assert!(matches!(events[..], [ServerEvent::CallDropped(_), ServerEvent::Call(_)]), "{events:?}");
     sim.run(5);
     assert_eq!(reasons(sim.drops(ann)), [DropReason::Refused("out of reach".into())]);
@@ -162,7 +162,7 @@ fn u6_failing_validation_skips_the_call_and_the_handler_may_kick() -> Outcome {
     let (mut sim, [ann]) = game();
     sim.client_mut(ann).call(&Use(9000))?;
     queue_calls(&mut sim, ann);
-    let event = sim.server_mut().poll_validated(|_, _| Err("too much".into()));
+    let event = sim.server_mut().poll_validated(|_, _| Err("too much".into()), |_, _| Ok(()));
     let Some(ServerEvent::CallDropped(dropped)) = event else { panic!("{event:?}") };
     sim.server_mut().kick(dropped.client.unwrap(), &dropped.to_string());
     sim.run(2);

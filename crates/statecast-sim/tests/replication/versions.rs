@@ -69,7 +69,7 @@ fn an_older_client_reads_the_fields_that_it_knows() {
     let weapon = new::Weapon::Bow { burning: true, arrows: 9 };
     let unit =
         sim.world_mut().spawn((label("unknown"), new::Unit { weapon, shield: 1, speed: 1.25, life: 80 })).unwrap();
-    let client = join_with(&mut sim, |world| world.register::<old::Unit>().unwrap());
+    let client = join_with(&mut sim, |world| _ = world.register::<old::Unit>().unwrap());
     let expected = old::Unit { health: 80, speed: 1.25, morale: 0, weapon: old::Weapon::Bow { arrows: 9 } };
     assert_eq!(sim.replica(client).get(unit), Ok(expected));
 }
@@ -114,7 +114,7 @@ fn a_field_whose_type_cannot_be_mapped_is_refused_by_name_and_the_client_plays_o
 
     let mut sim = Sim::new(1);
     let entity = sim.world_mut().spawn((score(3), label("pupil"))).unwrap();
-    let client = join_with(&mut sim, |world| world.register::<Grade>().unwrap());
+    let client = join_with(&mut sim, |world| _ = world.register::<Grade>().unwrap());
     let replica = sim.client_mut(client).world_mut();
     assert_refused(replica.register::<Grade>(), ErrorKind::WrongType, "Score.points");
     assert_refused(replica.get::<Grade>(entity), ErrorKind::WrongType, "Score.points");

@@ -70,7 +70,6 @@ fn d6_only_the_server_writes() {
     assert_refused(replica.set_field(entity, Score::POINTS, 99), ErrorKind::NotAllowed, "Score.points");
     assert_refused(replica.set(entity, score(99)), ErrorKind::NotAllowed, "Score");
     assert_refused(replica.despawn(entity), ErrorKind::NotAllowed, "server");
-    assert_refused(replica.spawn(score(1)), ErrorKind::NotAllowed, "server");
     assert_eq!(replica.get(entity), Ok(score(10)));
 }
 

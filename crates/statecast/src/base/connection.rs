@@ -22,6 +22,23 @@ impl fmt::Display for ClientId {
     }
 }
 
+/// What a client shows in order to be admitted, such as a join token. It is a secret, so `Debug` does not show it.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Credentials(pub(crate) Vec<u8>);
+
+impl Credentials {
+    /// The bytes that the client [set](crate::Client::set_credentials); none if it did not.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl fmt::Debug for Credentials {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Credentials({} bytes)", self.0.len())
+    }
+}
+
 /// What a transport can carry on one connection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Capacity {
@@ -62,7 +79,7 @@ pub enum DisconnectReason {
     /// The server ended every connection, with these words.
     #[error("the server shut down: {0}")]
     Shutdown(String),
-    /// The server did not admit the client: it is full, or speaks another protocol version.
+    /// The server did not admit the client: it is full, speaks another protocol version, or its game said no.
     #[error("refused: {0}")]
     Refused(String),
     /// One end broke the protocol or passed a limit.
@@ -74,6 +91,11 @@ pub enum DisconnectReason {
 }
 
 impl DisconnectReason {
+    /// Whether the link failed, and neither end meant the connection to end.
+    pub(crate) fn is_interruption(&self) -> bool {
+        matches!(self, DisconnectReason::TimedOut | DisconnectReason::Transport(_))
+    }
+
     /// The reason as a code and at most [`limits::MAX_REASON`] bytes of text, for a transport's own close message.
     pub fn to_parts(&self) -> (u8, &str) {
         let (code, text) = match self {

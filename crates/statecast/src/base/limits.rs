@@ -35,3 +35,21 @@ pub const MAX_OPEN_CALL_BYTES: usize = 16 << 20;
 /// The most parts in a schema, which bounds the memory that it takes: each type, and each part of a default or of a
 /// prefab's value, counts as one, and each field as 16 more.
 pub const MAX_SCHEMA_PARTS: usize = 1 << 21;
+
+/// How many entity ids a client is lent at once. It is lent no more than that each second.
+pub const ID_LEASE: u64 = 1 << 14;
+
+/// How many of a client's newest leases of ids the server remembers. An entity with an older id cannot be replicated.
+pub const MAX_LEASES: usize = 64;
+
+/// The largest request, in bytes, where each field and each edit of a collection counts 32 more than its value.
+pub const MAX_REQUEST: usize = 1 << 20;
+
+/// The most bytes of a client's requests, counted in the same way, that may be waiting for verdicts.
+pub const MAX_OPEN_REQUEST_BYTES: usize = 4 << 20;
+
+/// The longest credentials, in bytes.
+pub const MAX_CREDENTIALS: usize = 900;
+
+/// The longest room code, in bytes.
+pub const MAX_ROOM: usize = 64;

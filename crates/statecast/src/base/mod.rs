@@ -10,7 +10,7 @@ pub(crate) mod prefetch;
 mod slots;
 mod time;
 
-pub use connection::{Capacity, ClientId, DisconnectReason, Stats};
+pub use connection::{Capacity, ClientId, Credentials, DisconnectReason, Stats};
 pub use entity::EntityId;
 pub use error::{Error, ErrorKind};
 pub use name::Name;

@@ -29,6 +29,9 @@ pub enum DropReason {
     /// The client left the call's audience before the call reached it.
     #[error("the client left the call's audience before it arrived")]
     LeftAudience,
+    /// The level changed after it was made.
+    #[error("it was made in an earlier level")]
+    OldLevel,
     /// No reply came in time. The call may have run.
     #[error("no reply came in time; it may have run")]
     TimedOut,
@@ -48,6 +51,7 @@ impl DropReason {
             DropReason::NotOwner => (0, ""),
             DropReason::NoEntity => (1, ""),
             DropReason::Spectating => (6, ""),
+            DropReason::OldLevel => (7, ""),
             DropReason::TooFast => (2, ""),
             DropReason::QueueFull => (3, ""),
             DropReason::Refused(text) => (4, &text[..text.floor_char_boundary(MAX_REASON)]),
@@ -63,6 +67,7 @@ impl DropReason {
             3 => DropReason::QueueFull,
             4 => DropReason::Refused(String::from_utf8_lossy(text).replace(char::is_control, " ")),
             6 => DropReason::Spectating,
+            7 => DropReason::OldLevel,
             _ => DropReason::LeftAudience,
         }
     }

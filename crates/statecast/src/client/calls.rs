@@ -23,6 +23,9 @@ pub(super) struct Calls {
     /// Calls that ran on this client itself and wait for its reply.
     local: Replies,
     made: u64,
+    /// The level that calls are made in, and the one whose calls may run here.
+    pub(super) level: u64,
+    pub(super) ready_for: u64,
     receipts: Receipts,
     /// By channel: what waits for state or for its definition. `None` stands for a call that was withdrawn.
     waiting: [VecDeque<Option<CallMessage>>; CALL_CHANNELS as usize],
@@ -40,7 +43,7 @@ impl Calls {
     pub(super) fn make(
         &mut self,
         (schema, messages, events): (&Schema, &mut Messages, &mut Events),
-        entity: Option<EntityId>,
+        (entity, after): (Option<EntityId>, u64),
         encoded: Encoded,
         now: Time,
     ) -> Result<CallId, Error> {
@@ -48,7 +51,7 @@ impl Calls {
         if schema.calls[encoded.index.0 as usize].def.route == Route::Server {
             self.check_room(schema, messages, &encoded)?;
             let tag = self.ledger.replies.expect(schema, open, now);
-            self.send(schema, messages, (Some(open), tag), encoded);
+            self.send(schema, messages, (Some(open), tag, after), encoded);
         } else {
             events.extend(self.local.call_locally(schema, open, &encoded.bytes, now).map(ClientEvent::Call));
         }
@@ -64,7 +67,7 @@ impl Calls {
         match to {
             ReplyTo::Peer(tag) => {
                 self.check_room(schema, messages, &encoded)?;
-                self.send(schema, messages, (None, Some(tag)), encoded);
+                self.send(schema, messages, (None, Some(tag), 0), encoded);
             }
             ReplyTo::Local(tag) => {
                 events.extend(self.local.answer(schema, tag, &encoded.bytes).ok().flatten().map(ClientEvent::Reply));
@@ -90,12 +93,20 @@ impl Calls {
         &mut self,
         schema: &Schema,
         messages: &mut Messages,
-        (open, tag): (Option<Open>, Option<u64>),
+        (open, tag, after): (Option<Open>, Option<u64>, u64),
         encoded: Encoded,
     ) {
         let (call, entity) = (encoded.index, open.and_then(|open| open.entity));
-        let message =
-            CallMessage { call, is_reply: open.is_none(), tag, entity, waits: Waits::default(), bytes: encoded.bytes };
+        let message = CallMessage {
+            call,
+            is_reply: open.is_none(),
+            tag,
+            entity,
+            waits: Waits::default(),
+            level: self.level,
+            after,
+            bytes: encoded.bytes,
+        };
         match schema.calls[call.0 as usize].def.channel {
             Some(channel) => self.ledger.send(messages, channel, &message, open, ()),
             None => messages.send_loose(&message),
@@ -151,11 +162,14 @@ impl Calls {
         events: &mut Events,
     ) -> Result<(), Malformed> {
         let is_known = |message: &CallMessage| state.schema.call(message.call).is_some();
+        let (level, ready_for) = (self.level, self.ready_for);
+        let is_old = |message: &CallMessage| !message.is_reply && message.level < level;
+        let is_early = |message: &CallMessage| !message.is_reply && message.level > ready_for;
         let is_ready = |message: &mut Option<CallMessage>| {
-            message.as_mut().is_none_or(|message| {
+            message.as_mut().filter(|message| !is_old(message)).is_none_or(|message| {
                 let Waits { tick, slots } = &mut message.waits;
                 while slots.pop_if(|slot| state.store.pages.seen(*slot) >= *tick).is_some() {}
-                slots.is_empty() && is_known(message)
+                slots.is_empty() && is_known(message) && !is_early(message)
             })
         };
         for channel in (0..CALL_CHANNELS).filter(|_| self.load.0 > 0).collect::<Vec<_>>() {
@@ -167,13 +181,10 @@ impl Calls {
                 self.load = (self.load.0 - 1, self.load.1 - size(&message));
                 let number = self.receipts.arrive(channel);
                 match message {
-                    Some(message) => self.raise(&state.schema, message, events)?,
-                    None => {
-                        _ = messages.send_control(&Control::Dropped {
-                            channel,
-                            number,
-                            reason: DropReason::LeftAudience,
-                        })
+                    Some(message) if !is_old(&message) => self.raise(&state.schema, message, events)?,
+                    dropped => {
+                        let reason = dropped.map_or(DropReason::LeftAudience, |_| DropReason::OldLevel);
+                        messages.send_control(&Control::Dropped { channel, number, reason });
                     }
                 }
             }
@@ -182,10 +193,12 @@ impl Calls {
         let has_entity =
             |message: &CallMessage| message.entity.is_none_or(|entity| state.store.pages.slot(entity).is_some());
         for message in std::mem::take(&mut self.loose) {
-            if is_known(&message) && has_entity(&message) {
+            if is_known(&message) && has_entity(&message) && !is_old(&message) && !is_early(&message) {
                 self.raise(&state.schema, message, events)?;
             } else {
-                tracing::debug!("dropped an unreliable call that came before its entity or its definition");
+                tracing::debug!(
+                    "dropped an unreliable call that came before its entity or its definition, or outside its level"
+                );
                 self.dropped += 1;
             }
         }

@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use super::calls::Calls;
 use super::replica::Replica;
+use super::requests::Link;
 use super::{ClientEvent, ClientSettings};
 use crate::base::limits::MAX_SCHEMA;
-use crate::base::{DisconnectReason, Time};
+use crate::base::{Credentials, DisconnectReason, Time};
 use crate::bits::{BitReader, Malformed};
 use crate::link::{Delivery, Messages, Packer, Socket};
-use crate::wire::{CallMessage, Control, Datagram, Header, Hello, Kind, Welcome, write_client_header};
-use crate::world::World;
+use crate::wire::{CallMessage, Control, Datagram, Header, Hello, Kind, Level, Welcome, write_client_header};
+use crate::world::{Departure, World};
 
 const HELLO_INTERVAL: Duration = Duration::from_millis(100);
 const PING_INTERVAL: Duration = Duration::from_secs(5);
@@ -20,12 +21,21 @@ const RECEIPT_BACKLOG: usize = 4 << 20;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Stage {
+    /// Before the first tick.
+    Silent,
     /// Saying hello, with the schema as it was at the first.
-    Greeting(Option<Hello>),
+    Greeting,
     /// Welcomed, and waiting for the rest of the schema.
     Learning(Welcome),
     Connected(Welcome),
     Ended,
+}
+
+/// The link has failed, and the client is saying hello again.
+#[derive(Debug)]
+pub(super) struct Outage {
+    reason: DisconnectReason,
+    since: Option<Time>,
 }
 
 #[derive(Debug)]
@@ -37,6 +47,18 @@ pub(super) struct Connection {
     pub(super) calls: Calls,
     pub(super) events: VecDeque<ClientEvent>,
     pub(super) progress: f32,
+    pub(super) hello: Hello,
+    pub(super) outage: Option<Outage>,
+    pub(super) level: Level,
+    /// The level of the last `LevelChanged` that the game has read, and those of the ones that it has not.
+    pub(super) announced: u64,
+    pub(super) unannounced: VecDeque<u64>,
+    /// Whether the server is sending it everything.
+    is_successor: bool,
+    keep_world: bool,
+    wants_ids: bool,
+    /// When the next batch of writes may go.
+    next_batch: Time,
     packer: Packer,
     last_sent: Option<Time>,
     last_ping: Option<Time>,
@@ -45,13 +67,22 @@ pub(super) struct Connection {
 impl Connection {
     pub(super) fn new(settings: &ClientSettings) -> Connection {
         Connection {
-            stage: Stage::Greeting(None),
+            stage: Stage::Silent,
             socket: Socket::default(),
             messages: Messages::default(),
             replica: Replica::new(settings.memory_limit),
             calls: Calls::default(),
             events: VecDeque::new(),
             progress: 0.0,
+            hello: Hello::default(),
+            outage: None,
+            level: Level::default(),
+            announced: 0,
+            unannounced: VecDeque::new(),
+            is_successor: false,
+            keep_world: settings.keep_world,
+            wants_ids: false,
+            next_batch: Time::ZERO,
             packer: Packer::default(),
             last_sent: None,
             last_ping: None,
@@ -78,6 +109,14 @@ impl Connection {
 
     fn read_packet(&mut self, world: &mut World, r: &mut BitReader) -> Result<(), Malformed> {
         let Some(header) = Header::read(r, self.replica.arrivals.newest())? else { return Ok(()) };
+        // The game's own writes are a step of their own.
+        if world.state.is_in_step() {
+            self.finish_step(world);
+        }
+        if self.outage.take_if(|_| self.replica.arrivals.newest() < Some(header.tick)).is_some() {
+            self.messages.restart();
+            self.events.push_back(ClientEvent::Resumed);
+        }
         self.replica.decoder.complete = self.replica.arrivals.complete;
         let is_new = self.replica.arrivals.admit(&header);
         let mut start = r.position();
@@ -105,7 +144,16 @@ impl Connection {
                     self.calls.receive(None, Some(message), memory)?
                 }
                 Delivery::Loose(_) => {}
+                Delivery::Requests(_) => return Err(Malformed("the server sent what only a client may")),
             }
+        }
+        if self.replica.requests.has_verdicts() || world.state.is_in_step() {
+            self.finish_step(world);
+        }
+        for entity in std::mem::take(&mut self.replica.desynced) {
+            tracing::warn!("entity {entity} does not match the server's checksum");
+            self.messages.send_control(&Control::Desync(entity));
+            self.events.push_back(ClientEvent::Desync { entity });
         }
         if self.messages.control_backlog() > RECEIPT_BACKLOG {
             return Err(Malformed("the server does not acknowledge what became of its calls"));
@@ -123,8 +171,9 @@ impl Connection {
 
     fn obey(&mut self, world: &mut World, control: Control) -> Result<(), Malformed> {
         match (control, self.stage) {
-            (Control::Welcome(welcome), Stage::Greeting(hello)) => {
-                world.follow_server(hello.filter(|_| welcome.keep_schema).map(|hello| hello.definitions))?;
+            (Control::Welcome(welcome), Stage::Silent | Stage::Greeting) => {
+                world.follow_server(Some(self.hello.definitions).filter(|_| welcome.keep_schema))?;
+                self.hello.credentials = Credentials::default();
                 self.calls.max_size = welcome.max_call;
                 self.stage = Stage::Learning(welcome);
             }
@@ -135,15 +184,69 @@ impl Connection {
                 self.progress = if left == 0 { 1.0 } else { (1.0 - left as f32 / total.max(left) as f32).min(0.999) };
                 self.events.extend((left == 0).then_some(ClientEvent::Loaded));
             }
+            (Control::Level(level), _) if level.number > self.level.number => {
+                (self.calls.level, self.level, self.progress) = (level.number, level, 0.0);
+                self.announce_level();
+            }
+            (Control::Verdicts(waits, verdicts), Stage::Connected(_)) => {
+                self.replica.requests.receive(waits, verdicts)?
+            }
+            (Control::Ids(first), Stage::Connected(_)) => {
+                world.state.ids.lend(first);
+                self.wants_ids = false;
+            }
+            (Control::Resynced { since, is_whole }, _) => {
+                Replica::sweep(&mut world.state, since, Departure::OutOfView);
+                self.finish_step(world);
+                self.is_successor = is_whole;
+                self.events.push_back(ClientEvent::Resynced);
+            }
+            (Control::NotWhole, _) => self.is_successor = false,
             (receipt, _) => self.calls.receipt(world.schema(), receipt, &mut self.events)?,
         }
         if let Stage::Learning(welcome) = self.stage
             && world.schema().len() >= welcome.definitions
         {
             self.stage = Stage::Connected(welcome);
+            self.replica.requests.begin(&welcome);
+            welcome.ids.into_iter().for_each(|first| world.state.ids.lend(first));
             self.events.push_back(ClientEvent::Connected { client: welcome.client, controller: welcome.controller });
+            self.announce_level();
         }
+        world.state.is_whole = self.is_successor && self.progress == 1.0;
         Ok(())
+    }
+
+    fn announce_level(&mut self) {
+        if let Some(level) = self.level.name.clone().filter(|_| self.welcome().is_some()) {
+            self.unannounced.push_back(self.level.number);
+            self.events.push_back(ClientEvent::LevelChanged { level });
+        }
+    }
+
+    pub(super) fn may_resume(&self) -> bool {
+        self.hello.key.is_some() && self.welcome().is_some_and(|welcome| !welcome.grace.is_zero())
+    }
+
+    /// The transport's connection has closed.
+    pub(super) fn lose_link(&mut self, world: &mut World, reason: DisconnectReason) {
+        if !self.interrupt(&reason) {
+            self.end(world, reason, Socket::close_quietly);
+        }
+    }
+
+    /// Starts an outage, or goes on with one, if the client can come back from this.
+    fn interrupt(&mut self, reason: &DisconnectReason) -> bool {
+        if !(self.may_resume() && reason.is_interruption()) {
+            return false;
+        }
+        if self.outage.is_none() {
+            self.outage = Some(Outage { reason: reason.clone(), since: None });
+            self.events.push_back(ClientEvent::Interrupted { reason: reason.clone() });
+        }
+        self.hello.resumes = self.welcome().map(|welcome| welcome.client);
+        self.socket.restart(self.socket.capacity);
+        true
     }
 
     /// Ends the connection, unless it is over. `close` says whether the server must be told.
@@ -158,40 +261,83 @@ impl Connection {
         }
         close(&mut self.socket, reason.clone());
         self.finish_step(world);
-        self.replica.end_all(&mut world.state);
+        let keep = self.welcome().filter(|_| self.keep_world).map(|welcome| welcome.controller.origin());
+        self.replica.end(&mut world.state, keep, &mut self.events);
         self.finish_step(world);
         self.calls.abandon(world.schema(), &mut self.events);
         self.events.push_back(ClientEvent::Disconnected { reason });
-        (self.stage, self.messages) = (Stage::Ended, Messages::default());
+        (self.stage, self.messages, self.outage) = (Stage::Ended, Messages::default(), None);
+    }
+
+    /// Interrupts or ends a connection that has been silent for too long.
+    fn check_clocks(&mut self, world: &mut World, settings: &ClientSettings, now: Time) {
+        match self.socket.tick(now, settings.timeout) {
+            Some(reason @ DisconnectReason::TimedOut) if self.interrupt(&reason) => self.socket.close_quietly(reason),
+            Some(reason) => self.end(world, reason, Socket::close),
+            None => {}
+        }
+        let grace = self.welcome().map(|welcome| welcome.grace).unwrap_or_default();
+        if let Some(outage) = self.outage.take_if(|outage| now.since(*outage.since.get_or_insert(now)) > grace) {
+            self.end(world, outage.reason, Socket::close_quietly);
+        }
     }
 
     pub(super) fn tick(&mut self, world: &mut World, settings: &ClientSettings, now: Time) {
-        if let Some(reason) = self.socket.tick(now, settings.timeout) {
-            self.end(world, reason, Socket::close);
-        }
-        // Writes to entities that were torn off raise events too.
+        self.check_clocks(world, settings, now);
+        // The game's own writes raise events too.
         self.finish_step(world);
         if matches!(self.stage, Stage::Ended) {
             return;
         }
         self.calls.tick((world.schema(), &mut self.messages, &mut self.events), now);
-        let is_ping_due = self.last_ping.is_none_or(|pinged| now.since(pinged) >= PING_INTERVAL);
-        if is_ping_due && self.welcome().is_some() && self.messages.control_backlog() == 0 {
+        let quiet = self.last_sent.map_or(Duration::MAX, |sent| now.since(sent));
+        if self.outage.is_none() && self.replica.arrivals.newest().is_some() {
+            self.make_messages(world, settings, now);
+            self.send_packets(now, quiet >= Socket::keep_alive(settings.timeout));
+        } else if quiet >= HELLO_INTERVAL {
+            self.say_hello(world, now);
+        }
+        self.calls.dropped += self.messages.drop_loose() as u64;
+    }
+
+    fn say_hello(&mut self, world: &mut World, now: Time) {
+        if let Stage::Silent = self.stage {
+            let (schema, definitions) = (world.schema(), world.schema().len());
+            (self.hello.definitions, self.hello.hash) = (definitions, schema.hash(definitions).unwrap_or_default());
+            self.stage = Stage::Greeting;
+        }
+        let (hello, room) = (self.hello.to_bytes(), self.socket.capacity.datagram);
+        if hello.len() > room {
+            let text =
+                format!("it carries {room} bytes at once, and with its credentials the hello is {}", hello.len());
+            return self.end(world, DisconnectReason::Transport(text), Socket::close);
+        }
+        self.socket.send(|out| out.extend(hello));
+        self.last_sent = Some(now);
+    }
+
+    fn make_messages(&mut self, world: &mut World, settings: &ClientSettings, now: Time) {
+        let Some(rate) = self.welcome().map(|welcome| settings.send_rate.unwrap_or(welcome.tick_rate)) else { return };
+        if self.last_ping.is_none_or(|pinged| now.since(pinged) >= PING_INTERVAL)
+            && self.messages.control_backlog() == 0
+        {
             self.messages.send_control(&Control::Ping);
             self.last_ping = Some(now);
         }
-        let quiet = self.last_sent.map_or(Duration::MAX, |sent| now.since(sent));
-        match (&mut self.stage, self.replica.arrivals.newest()) {
-            (Stage::Greeting(hello), None) if quiet >= HELLO_INTERVAL => {
-                let (schema, definitions) = (world.schema(), world.schema().len());
-                let hello =
-                    *hello.get_or_insert(Hello { definitions, hash: schema.hash(definitions).unwrap_or_default() });
-                self.socket.send(|out| out.extend(hello.to_bytes()));
-                self.last_sent = Some(now);
-            }
-            (_, None) => {}
-            (_, Some(_)) => self.send_packets(now, quiet >= Socket::keep_alive(settings.timeout)),
+        if world.state.ids.run_low() && !std::mem::replace(&mut self.wants_ids, true) {
+            self.messages.send_control(&Control::WantIds);
         }
+        // A game that ticks at this very rate comes a little early half the time, and must not miss its turn for that.
+        let period = Duration::from_secs_f64(rate.recip().clamp(0.0, 3600.0));
+        if self.replica.requests.has_changes() && now + period / 4 >= self.next_batch {
+            self.next_batch = self.next_batch.max(now) + period;
+            self.send_changes(world);
+        }
+    }
+
+    pub(super) fn send_changes(&mut self, world: &mut World) {
+        let link = &mut Link { messages: &mut self.messages, level: self.level.number };
+        self.replica.requests.send_changes(&mut world.state, link);
     }
 
     /// Sends whatever is due, and with `keep_alive` at least an acknowledgement.
@@ -206,7 +352,6 @@ impl Connection {
         }
         self.messages.write_acks(now, packer);
         self.messages.write(now, packer, usize::MAX);
-        self.calls.dropped += self.messages.drop_loose() as u64;
         for index in 0..packer.packets() {
             self.socket.send(|out| packer.assemble(index, |w| write_client_header(all_through, w), out));
             self.last_sent = Some(now);

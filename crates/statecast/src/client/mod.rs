@@ -3,7 +3,9 @@
 mod calls;
 mod connection;
 mod event;
+mod joining;
 mod replica;
+mod requests;
 mod settings;
 
 use std::collections::VecDeque;
@@ -18,7 +20,7 @@ use crate::base::{
 use crate::bits::Malformed;
 use crate::calls::{CallId, Callable, Encoded, IncomingCall};
 use crate::link::Socket;
-use crate::schema::Replicate;
+use crate::schema::{Replicate, Route};
 use crate::wire::Traffic;
 use crate::world::{Side, World};
 
@@ -65,7 +67,7 @@ impl Client {
         &self.world
     }
 
-    /// The replica, to [watch](World::watch) components and [set local values](World::set_local).
+    /// The replica, to [watch](World::watch) components, and to write to what this client made or has authority over.
     pub fn world_mut(&mut self) -> &mut World {
         &mut self.world
     }
@@ -110,6 +112,7 @@ impl Client {
     pub fn role(&self, entity: EntityId) -> Option<Role> {
         Some(match self.world.state.store.pages.slot(entity)?.page() {
             FIRST_LOCAL_PAGE.. => Role::Authority,
+            _ if self.world.state.is_kept || self.has_authority(entity) => Role::Authority,
             _ if [self.controller(), self.pawn()].contains(&Some(entity)) => Role::Autonomous,
             _ => Role::Simulated,
         })
@@ -161,8 +164,14 @@ impl Client {
     fn make_call(&mut self, entity: Option<EntityId>, call: &impl Callable) -> Result<CallId, Error> {
         self.check_connected()?;
         let encoded = call.encode(&mut self.world)?;
+        let def = &self.world.schema().calls[encoded.index.0 as usize].def;
+        let named = entity.into_iter().chain(encoded.named.iter().copied());
+        let after = match def.route == Route::Server && def.channel.is_some() {
+            true => self.with_requests(|requests, _, _| requests.before_call(named))?,
+            false => 0,
+        };
         let Connection { calls, messages, events, .. } = &mut self.connection;
-        calls.make((self.world.schema(), messages, events), entity, encoded, self.time)
+        calls.make((self.world.schema(), messages, events), (entity, after), encoded, self.time)
     }
 
     /// Answers a call that expects a reply, now or later. Only the first answer counts.
@@ -173,14 +182,15 @@ impl Client {
     }
 
     fn check_connected(&self) -> Result<(), Error> {
-        let text = "this client is not connected; make calls between `Connected` and `Disconnected`";
+        let text = "this client is not connected; make calls and requests between `Connected` and `Disconnected`";
         self.connection.welcome().map(drop).ok_or_else(|| Error::new(ErrorKind::NoClient, text))
     }
 
     /// Ends the connection. The server is told these words once the transport next sends. Calls that have not gone yet
     /// are sent first, once.
     pub fn disconnect(&mut self, why: &str) {
-        if self.connection.welcome().is_some() {
+        if self.connection.welcome().is_some() && !self.is_resuming() {
+            self.connection.send_changes(&mut self.world);
             self.connection.send_packets(self.time, false);
         }
         self.connection.end(&mut self.world, DisconnectReason::Left(why.into()), Socket::close);
@@ -201,6 +211,8 @@ impl Client {
     /// For a transport: the connection has ended, or could not be made.
     pub fn handle_close(&mut self, reason: DisconnectReason) {
         self.inbox.push_back(Arrival::Close(reason));
+        // The transport asks next whether to connect again, so an interruption does not wait behind unread events.
+        while self.connection.may_resume() && self.open_next() {}
     }
 
     /// For a transport: what the connection can carry, until this is called again.
@@ -221,7 +233,11 @@ impl Client {
     /// The next event. Drain them on every frame: they are kept until they are read.
     pub fn poll_event(&mut self) -> Option<ClientEvent> {
         while self.connection.events.is_empty() && self.open_next() {}
-        self.connection.events.pop_front()
+        let event = self.connection.events.pop_front();
+        if let Some(ClientEvent::LevelChanged { .. }) = event {
+            self.connection.announced = self.connection.unannounced.pop_front().unwrap_or_default();
+        }
+        event
     }
 
     /// Acts on the oldest arrival, if there is one.
@@ -229,7 +245,7 @@ impl Client {
         self.overdue = self.overdue.saturating_sub(1);
         match self.inbox.pop_front() {
             Some(Arrival::Datagram(datagram)) => self.connection.receive(&mut self.world, &datagram),
-            Some(Arrival::Close(reason)) => self.connection.end(&mut self.world, reason, Socket::close_quietly),
+            Some(Arrival::Close(reason)) => self.connection.lose_link(&mut self.world, reason),
             None => return false,
         }
         true

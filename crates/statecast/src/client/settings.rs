@@ -6,11 +6,13 @@ use std::time::Duration;
 pub struct ClientSettings {
     pub(super) timeout: Duration,
     pub(super) memory_limit: usize,
+    pub(super) keep_world: bool,
+    pub(super) send_rate: Option<f64>,
 }
 
 impl Default for ClientSettings {
     fn default() -> ClientSettings {
-        ClientSettings { timeout: Duration::from_secs(10), memory_limit: 1 << 30 }
+        ClientSettings { timeout: Duration::from_secs(10), memory_limit: 1 << 30, keep_world: false, send_rate: None }
     }
 }
 
@@ -24,5 +26,20 @@ impl ClientSettings {
     /// for calls that wait, each. Passing it ends the connection. The default is 1 GiB.
     pub fn memory_limit(self, memory_limit: usize) -> ClientSettings {
         ClientSettings { memory_limit, ..self }
+    }
+
+    /// Whether the world stays when the connection ends. By default every entity disappears.
+    ///
+    /// If it stays, nothing disappears: all of it becomes the client's to write, and new entities get an origin of their
+    /// own. It has only what this client saw, unless it [is whole](crate::World::is_whole).
+    pub fn keep_world(self, keep_world: bool) -> ClientSettings {
+        ClientSettings { keep_world, ..self }
+    }
+
+    /// How many times a second the writes that this client makes under authority are gathered into requests. The default,
+    /// `None`, is the server's tick rate, and so is a rate that is not above zero. A call or another request sends those
+    /// before it at once.
+    pub fn send_rate(self, send_rate: Option<f64>) -> ClientSettings {
+        ClientSettings { send_rate: send_rate.filter(|rate| *rate > 0.0), ..self }
     }
 }

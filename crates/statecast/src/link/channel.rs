@@ -22,6 +22,9 @@ const MAX_RANGES: usize = 48;
 /// A backlog of this many segments is too short to fill a queue.
 const SHORT: usize = 4;
 
+/// How soon an eager segment is repeated: late enough for another packet, and for a quick link to have acknowledged it.
+const EAGER: Duration = Duration::from_millis(10);
+
 #[derive(Debug)]
 struct Segment {
     /// None once it is withdrawn.
@@ -31,6 +34,8 @@ struct Segment {
     first_sent: Time,
     sent: Time,
     tries: u32,
+    /// It is sent twice without waiting, since a loss would hold up a stream of others for a round trip.
+    is_eager: bool,
 }
 
 #[derive(Debug, Default)]
@@ -58,7 +63,7 @@ impl Sender {
     }
 
     /// Returns the numbers of its segments. A message is never empty.
-    pub(super) fn push(&mut self, message: Vec<u8>) -> Range<u64> {
+    pub(super) fn push(&mut self, message: Vec<u8>, is_eager: bool) -> Range<u64> {
         let (start, message) = (self.first + self.segments.len() as u64, Arc::<[u8]>::from(message));
         self.segments.extend((0..message.len()).step_by(SEGMENT).map(|from| {
             let to = message.len().min(from + SEGMENT);
@@ -70,9 +75,15 @@ impl Sender {
                 first_sent: Time::ZERO,
                 sent: Time::ZERO,
                 tries: 0,
+                is_eager,
             }
         }));
         start..self.first + self.segments.len() as u64
+    }
+
+    /// Makes all that is unacknowledged due at once. When it was last sent says nothing of a new connection.
+    pub(super) fn restart(&mut self) {
+        self.segments.iter_mut().filter(|segment| !segment.acked).for_each(|segment| segment.tries = 0);
     }
 
     /// From now on these go as empty placeholders. The receiver drops a message if it gets one in place of any part.
@@ -98,6 +109,7 @@ impl Sender {
             let is_likely_lost = is_short || segment.sent < overtaken_by;
             !segment.acked
                 && (segment.tries == 0
+                    || segment.is_eager && segment.tries == 1 && now.since(segment.sent) >= EAGER
                     || is_likely_lost && now.since(segment.sent) >= wait(round_trip.soon())
                     || now.since(segment.sent.max(progress)) >= wait(round_trip.patience()))
         };

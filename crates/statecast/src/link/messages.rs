@@ -9,13 +9,17 @@ use crate::base::limits::{CALL_CHANNELS, MAX_UNRELIABLE_CALL};
 use crate::base::{Time, ones};
 use crate::bits::{BitReader, Malformed};
 use crate::schema::{read_text, write_text};
-use crate::wire::{CallMessage, Control, Kind, read_below, restore};
+use crate::wire::{Batch, CallMessage, Control, Kind, read_below, restore};
 
 /// The control channel, and then those of calls.
 const CHANNELS: usize = 1 + CALL_CHANNELS as usize;
 
+/// A batch of up to this many bytes costs less to send twice than to wait for.
+const SMALL_BATCH: usize = 128;
+
 #[derive(Debug)]
 pub(crate) enum Delivery {
+    Requests(Vec<u8>),
     Control(Control),
     /// A call or reply on a channel, or `None` in place of one that its sender withdrew.
     Reliable(u8, Option<CallMessage>),
@@ -46,7 +50,7 @@ impl Messages {
     /// Returns a mark for [`has_delivered`](Self::has_delivered).
     pub(crate) fn send_control(&mut self, message: &Control) -> u64 {
         self.busy |= 1;
-        self.senders[0].push(message.to_bytes()).end
+        self.senders[0].push(message.to_bytes(), false).end
     }
 
     /// Whether the peer has acted on every control message up to a mark.
@@ -64,7 +68,20 @@ impl Messages {
 
     pub(crate) fn send_reliable(&mut self, channel: u8, message: &CallMessage) -> Range<u64> {
         self.busy |= 2 << channel;
-        self.senders[1 + usize::from(channel)].push(message.to_bytes())
+        self.senders[1 + usize::from(channel)].push(message.to_bytes(), false)
+    }
+
+    /// Requests share channel 0 with calls, so that they keep their order, and are not counted among them.
+    pub(crate) fn send_requests(&mut self, batch: Vec<u8>) {
+        let is_small = batch.len() <= SMALL_BATCH;
+        self.busy |= 2;
+        self.senders[1].push(batch, is_small);
+    }
+
+    /// For a new connection to the same peer.
+    pub(crate) fn restart(&mut self) {
+        self.senders.iter_mut().for_each(Sender::restart);
+        (self.sample, self.round_trip) = (None, RoundTrip::default());
     }
 
     pub(crate) fn withdraw(&mut self, channel: u8, segments: Range<u64>) {
@@ -160,6 +177,9 @@ impl Messages {
                 {
                     self.delivered.push_back(match channel.checked_sub(1) {
                         None => Delivery::Control(Control::read(&message.unwrap_or_default())?),
+                        Some(0) if message.as_deref().is_some_and(Batch::is_one) => {
+                            Delivery::Requests(message.unwrap_or_default())
+                        }
                         Some(channel) => {
                             Delivery::Reliable(channel as u8, message.as_deref().map(CallMessage::read).transpose()?)
                         }

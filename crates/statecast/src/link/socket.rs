@@ -87,6 +87,12 @@ impl Socket {
         self.closing = Some(reason);
     }
 
+    /// For a change of connection: what was waiting is lost, and silence counts from now.
+    pub(crate) fn restart(&mut self, capacity: Capacity) {
+        self.discard();
+        (self.capacity, self.heard) = (capacity, None);
+    }
+
     pub(crate) fn poll_transmit(&mut self) -> Option<&[u8]> {
         let end = self.ends.pop_front()?;
         let datagram = &self.bytes[std::mem::replace(&mut self.start, end)..end];

@@ -25,13 +25,30 @@ pub struct PrefabId(pub(crate) u32);
 pub(crate) struct CallIndex(pub(crate) u32);
 
 /// Links are fields of components that every schema starts with, so they travel as any other state does.
-const BUILT_IN: [(&str, &str); 3] =
-    [("statecast.Parent", "entity"), ("statecast.Owner", "entity"), ("statecast.Controller", "pawn")];
+fn built_in() -> [ComponentDef; Schema::BUILT_IN as usize] {
+    let link = |component: &str, field: &str| ComponentDef::new(component).field(FieldDef::new(field, Type::Entity));
+    let secret = |field: &str, ty: Type| FieldDef::new(field, ty).to(Audience::Server);
+    [
+        link("statecast.Parent", "entity"),
+        link("statecast.Owner", "entity"),
+        link("statecast.Controller", "pawn"),
+        link("statecast.Authority", "holder").field(FieldDef::new("epoch", Type::int(0..=u32::MAX.into()))),
+        ComponentDef::new("statecast.Policy")
+            .field(secret("visibility", Type::Text))
+            .field(secret("audiences", Type::Map(Box::new(Type::Text), Box::new(Type::Text)))),
+    ]
+}
 pub(crate) const PARENT: FieldId = FieldId(1);
 pub(crate) const OWNER: FieldId = FieldId(3);
 pub(crate) const PAWN: FieldId = FieldId(5);
+/// The controller of the client that has authority, and how often that has changed.
+pub(crate) const HOLDER: FieldId = FieldId(7);
+pub(crate) const EPOCH: FieldId = FieldId(8);
+/// Who may see the entity and its fields, in words. They are written only for a successor.
+pub(crate) const VISIBILITY: FieldId = FieldId(10);
+pub(crate) const AUDIENCES: FieldId = FieldId(11);
 /// The first field of the game's first component, after its presence.
-pub(crate) const FIRST_OWN_FIELD: FieldId = FieldId(7);
+pub(crate) const FIRST_OWN_FIELD: FieldId = FieldId(13);
 
 #[derive(Clone, Debug)]
 pub(crate) struct FieldInfo {
@@ -102,7 +119,7 @@ fn clash() -> Error {
 
 impl Schema {
     /// How many definitions every schema starts with.
-    pub(crate) const BUILT_IN: u32 = BUILT_IN.len() as u32;
+    pub(crate) const BUILT_IN: u32 = 5;
 
     pub(crate) fn new() -> Schema {
         let mut schema = Schema {
@@ -117,8 +134,7 @@ impl Schema {
             size: 0,
             parts: 0,
         };
-        for (component, field) in BUILT_IN {
-            let def = ComponentDef::new(component).field(FieldDef::new(field, Type::Entity));
+        for def in built_in() {
             schema.add_component(def).expect("the built-in components are valid");
         }
         schema
@@ -126,7 +142,7 @@ impl Schema {
 
     /// The game's components, in the order in which they were added.
     pub fn components(&self) -> impl Iterator<Item = (ComponentId, &ComponentDef)> {
-        (0..).map(ComponentId).zip(self.components.iter().map(|info| &info.def)).skip(BUILT_IN.len())
+        (0..).map(ComponentId).zip(self.components.iter().map(|info| &info.def)).skip(Schema::BUILT_IN as usize)
     }
 
     /// The prefabs. A client's lack the starting values of fields that are not for everyone.
@@ -175,7 +191,7 @@ impl Schema {
     }
 
     pub(crate) fn is_built_in(component: ComponentId) -> bool {
-        (component.0 as usize) < BUILT_IN.len()
+        component.0 < Schema::BUILT_IN
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 use super::interest::Grid;
 use super::{Forced, Server, Spectate, Viewpoint, Visibility};
 use crate::base::{ClientId, EntityId, Error, ErrorKind};
-use crate::schema::{Audience, PAWN, check_name};
+use crate::schema::{Audience, ComponentId, PAWN, check_name};
 use crate::world::{FieldKey, World};
 
 fn require(holds: bool, text: &str) -> Result<(), Error> {
@@ -47,6 +47,7 @@ impl Server {
     pub fn set_visibility(&mut self, entity: EntityId, visibility: Visibility) -> Result<(), Error> {
         let slot = self.world.state.slot(entity)?;
         self.replicator.interest.set_visibility(slot, visibility);
+        self.record_policy(slot);
         Ok(())
     }
 
@@ -93,6 +94,16 @@ impl Server {
             return Err(error.about(state.schema.title(cell.field)));
         }
         self.replicator.interest.set_audience(state, cell, audience);
+        self.record_policy(cell.slot);
+        Ok(())
+    }
+
+    /// Switches the sending of one component's changes off or on for one entity, so that each side's own physics or
+    /// animation can drive it. While it is off, clients keep what they have, and new ones get its values once.
+    pub fn set_sync(&mut self, entity: EntityId, component: ComponentId, sync: bool) -> Result<(), Error> {
+        let (state, slot) = (&self.world.state, self.world.state.slot(entity)?);
+        state.presence(component)?;
+        self.replicator.interest.set_sync(state, slot, component, sync);
         Ok(())
     }
 

@@ -69,12 +69,15 @@ struct Outgoing {
     among: Option<Vec<ClientId>>,
     /// The entities that it names, as they were when it was made.
     slots: Vec<Slot>,
+    level: u64,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Dispatch {
     outgoing: Vec<Outgoing>,
     made: u64,
+    /// The number of the level that calls are now made in.
+    pub(super) level: u64,
     /// Calls that ran on the server itself and wait for its reply.
     local: Replies,
 }
@@ -124,7 +127,10 @@ impl Dispatch {
             }
         };
         let id = self.next_id();
-        self.queue(state, Outgoing { purpose: Ok(id), encoded, entity, addressee, among, slots: Vec::new() });
+        self.queue(
+            state,
+            Outgoing { purpose: Ok(id), encoded, entity, addressee, among, slots: Vec::new(), level: self.level },
+        );
         Ok(id)
     }
 
@@ -147,7 +153,15 @@ impl Dispatch {
                 let (addressee, among) = (Addressee::Named, Some(client.into_iter().collect()));
                 self.queue(
                     state,
-                    Outgoing { purpose: Err(tag), encoded, entity: None, addressee, among, slots: Vec::new() },
+                    Outgoing {
+                        purpose: Err(tag),
+                        encoded,
+                        entity: None,
+                        addressee,
+                        among,
+                        slots: Vec::new(),
+                        level: self.level,
+                    },
                 );
             }
             ReplyTo::Local(tag) => {
@@ -218,6 +232,8 @@ impl Outgoing {
             tag: self.purpose.err(),
             entity: self.entity,
             waits: Waits::default(),
+            level: self.level,
+            after: 0,
             bytes,
         };
         let Some(channel) = state.schema.calls[call.0 as usize].def.channel else {

@@ -22,7 +22,7 @@ impl Server {
     pub fn access(&self, client: ClientId, entity: EntityId, field: impl FieldKey) -> Result<Access, Error> {
         let (cell, interest) = (self.world.readable_cell(entity, field)?, &self.replicator.interest);
         let eyes = interest.viewers.eyes(interest.viewers.index(client).ok_or_else(|| Error::not_connected(client))?);
-        Ok(interest.audiences.of(self.world.schema(), cell.slot, cell.field).access(&eyes, cell.slot))
+        Ok(interest.audiences.access(self.world.schema(), &eyes, cell.slot, cell.field))
     }
 
     /// Whether an entity had been [torn off](Self::tear_off) by the last tick.
@@ -47,6 +47,12 @@ impl Server {
             (false, true) => format!("Client {client} will see entity {entity} from the next tick: {why}."),
             (true, false) => format!("Client {client} will stop seeing entity {entity} at the next tick: {why}."),
         };
+        if let Some(holder) = self.authority(entity) {
+            _ = write!(text, " Client {holder} has authority over it.");
+        }
+        if self.is_interrupted(client) {
+            text += " The client is cut off, and is sent nothing until it resumes.";
+        }
         if eyes.through.id != client {
             _ = write!(text, " It spectates client {}.", eyes.through.id);
         }
@@ -58,8 +64,11 @@ impl Server {
             });
             for field in own {
                 let audience = interest.audiences.of(&state.schema, slot, field);
-                let access = match audience.access(&eyes, slot) {
+                let access = match interest.audiences.access(&state.schema, &eyes, slot, field) {
                     Access::Full => "sent",
+                    Access::First if interest.audiences.is_frozen(slot, field) => {
+                        "sent only on arrival, since its sync is off"
+                    }
                     Access::First => "sent only on arrival",
                     Access::Hidden => "not sent, so it reads the default",
                 };
@@ -115,6 +124,10 @@ fn decide(state: &State, interest: &Interest, eyes: &Eyes, session: &Session, sl
     let why = match interest.rules.get(slot) {
         _ if slot == eyes.own.controller => "that is its controller".into(),
         _ if interest.rules.torn.contains(slot) => "it was torn off".into(),
+        _ if eyes.own.waiting.as_ref().is_some_and(|seen| !seen.contains(slot)) => {
+            "the client is not ready for the level".into()
+        }
+        _ if eyes.own.is_successor => "the client is the successor".into(),
         _ if has(eyes.forced_off(page)) => "it is forced off for this client".into(),
         _ if has(eyes.forced_on(page)) => "it is forced on for this client".into(),
         Visibility::Hidden => "it is hidden".into(),

@@ -8,32 +8,33 @@ mod explain;
 mod graves;
 mod intake;
 mod interest;
+mod levels;
 mod peers;
+mod repairs;
 mod replicator;
+mod requests;
 mod send;
 mod settings;
+mod succession;
 mod view;
 
 use std::time::Duration;
 
 pub use dispatch::To;
 pub use event::ServerEvent;
-use intake::{Intake, Violation};
+use intake::{Intake, Polled};
 pub use interest::{Forced, Space, Spectate, Viewpoint, Visibility};
-use peers::{Peers, Session, Stage};
+use peers::Peers;
+pub use peers::{Admission, SecondLogin};
 use replicator::Replicator;
-use send::Budget;
+use requests::{Requests, Sender};
 pub use settings::{LeavePolicy, ServerSettings};
 
-use crate::base::{Capacity, ClientId, DisconnectReason, EntityId, Error, Slot, Stats, Tick, Time};
+use crate::base::{ClientId, DisconnectReason, EntityId, Error, Slot, Stats, Tick, Time};
 use crate::bits::Malformed;
-use crate::calls::{DropReason, IncomingCall};
-use crate::schema::PAWN;
-use crate::wire::{Datagram, Hello, VERSION};
+use crate::calls::IncomingCall;
+use crate::requests::Request;
 use crate::world::{Side, World};
-
-/// How many connections may be waiting to be admitted or to be closed, beyond the clients.
-const SPARE_CONNECTIONS: usize = 4096;
 
 /// Holds a game's [`World`] and keeps its clients in step with it. It has no sockets and no clock.
 ///
@@ -51,6 +52,7 @@ pub struct Server {
     world: World,
     peers: Peers,
     intake: Intake,
+    requests: Requests,
     replicator: Replicator,
     /// The controllers of clients that have left since the last tick.
     leavers: Vec<Slot>,
@@ -62,10 +64,23 @@ impl Server {
     /// A server with an empty world. The error names a setting that is out of range.
     pub fn new(settings: ServerSettings) -> Result<Server, Error> {
         settings.validate()?;
-        let mut world = World::new(Side::Server { next: EntityId::new(settings.origin, settings.first_counter) });
+        let mut world = World::new(Side::Server {
+            next: EntityId::new(settings.origin, settings.first_counter),
+            lent: EntityId::MAX_COUNTER,
+        });
         world.state.store.now = settings.first_tick;
         let (peers, intake, replicator) = (Peers::default(), Intake::default(), Replicator::new(&settings));
-        Ok(Server { settings, world, peers, intake, replicator, leavers: Vec::new(), time: None, shutdown: None })
+        Ok(Server {
+            settings,
+            world,
+            peers,
+            intake,
+            requests: Requests::default(),
+            replicator,
+            leavers: Vec::new(),
+            time: None,
+            shutdown: None,
+        })
     }
 
     /// The world.
@@ -100,140 +115,48 @@ impl Server {
         Some(Stats { round_trip, loss, ..self.peers.all.get(&client)?.socket.stats })
     }
 
-    /// For a transport: it has opened a connection. The client joins when its hello arrives.
-    pub fn connect(&mut self) -> ClientId {
-        let client = self.peers.open();
-        if let Some(text) = self.shutdown.clone() {
-            self.close(client, DisconnectReason::Shutdown(text));
-        } else if self.peers.all.len() > self.settings.max_clients.saturating_add(SPARE_CONNECTIONS) {
-            self.close(client, DisconnectReason::Refused("too many connections are waiting".into()));
-        }
-        client
-    }
-
-    /// For a transport: a datagram arrived. Bytes that break the protocol end that connection, and do nothing else.
-    pub fn handle_datagram(&mut self, client: ClientId, datagram: &[u8]) {
-        if let Err(Malformed(what)) = self.receive(client, datagram) {
-            self.close(client, DisconnectReason::Protocol(what.into()));
-        }
-    }
-
-    fn receive(&mut self, client: ClientId, datagram: &[u8]) -> Result<(), Malformed> {
-        let Some(peer) = self.peers.all.get_mut(&client) else { return Ok(()) };
-        peer.socket.receive(datagram)?;
-        match (Datagram::open(datagram)?, &mut peer.stage) {
-            (Datagram::Bye(reason), Stage::Greeting(_) | Stage::Playing(_)) => {
-                peer.socket.close_quietly(reason.clone());
-                self.end_session(client, reason);
-            }
-            (Datagram::Hello(hello), Stage::Greeting(_)) => {
-                if let Err(text) = self.admit(client, Hello::read(hello)?) {
-                    self.close(client, DisconnectReason::Refused(text));
-                }
-            }
-            (Datagram::Packet(mut r), Stage::Playing(session)) => {
-                session.read(&mut r, self.world.state.store.now, &self.settings)?;
-                self.intake.receive(client, (session, &mut peer.socket.stats), self.world.schema(), &self.settings)?;
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
-    fn admit(&mut self, client: ClientId, hello: Result<Hello, u16>) -> Result<(), String> {
-        let hello =
-            hello.map_err(|theirs| format!("the server speaks protocol version {VERSION}, and the client {theirs}"))?;
-        let (state, interest) = (&mut self.world.state, &mut self.replicator.interest);
-        if interest.viewers.all.len() >= self.settings.max_clients {
-            return Err(format!("the server is full, with {} clients", self.settings.max_clients));
-        }
-        let spawned = state.spawn(None, &Vec::new()).and_then(|controller| Ok((controller, state.slot(controller)?)));
-        let (controller, slot) = spawned.map_err(|error| error.to_string())?;
-        state.graph.set_controller(slot, Some(client));
-        interest.rules.set(slot, Visibility::OwnerOnly);
-        interest.viewers.add(client, slot);
-        let budget = Budget::new(self.settings.budget, self.replicator.pacing.period());
-        let session =
-            Session::new((client, controller), hello, (&state.schema, state.store.now), &self.settings, budget);
-        self.peers.all.entry(client).and_modify(|peer| peer.stage = Stage::Playing(Box::new(session)));
-        self.intake.push(ServerEvent::Joined { client, controller });
-        Ok(())
-    }
-
-    /// For a transport: a connection has ended, and the transport has forgotten it.
-    pub fn handle_close(&mut self, client: ClientId, reason: DisconnectReason) {
-        self.end_session(client, reason);
-        self.peers.all.remove(&client);
-    }
-
-    /// For a transport: what a connection can carry, until this is called again.
-    pub fn set_capacity(&mut self, client: ClientId, capacity: Capacity) {
-        self.peers.all.entry(client).and_modify(|peer| peer.socket.capacity = capacity);
-    }
-
-    /// For a transport: the next datagram for a connection.
-    pub fn poll_transmit(&mut self, client: ClientId) -> Option<&[u8]> {
-        self.peers.all.get_mut(&client)?.socket.poll_transmit()
-    }
-
-    /// For a transport: whether to close a connection, and why. It says so once, and then forgets the connection.
-    pub fn poll_close(&mut self, client: ClientId) -> Option<DisconnectReason> {
-        let reason = self.peers.all.get_mut(&client)?.socket.poll_close()?;
-        self.peers.all.remove(&client);
-        Some(reason)
-    }
-
-    /// Ends a client's connection. It is told these words.
-    pub fn kick(&mut self, client: ClientId, why: &str) {
-        self.close(client, DisconnectReason::Kicked(why.into()));
-    }
-
-    /// Ends every connection, and refuses new ones. Clients are told these words once the transport next sends.
-    pub fn shutdown(&mut self, why: &str) {
-        self.shutdown = Some(why.into());
-        for client in self.peers.all.keys().copied().collect::<Vec<_>>() {
-            self.close(client, DisconnectReason::Shutdown(why.into()));
-        }
-    }
-
-    fn close(&mut self, client: ClientId, reason: DisconnectReason) {
-        if let Some(peer) = self.peers.all.get_mut(&client).filter(|peer| !matches!(peer.stage, Stage::Closed(_))) {
-            peer.socket.close(reason.clone());
-            self.end_session(client, reason);
-        }
-    }
-
-    fn end_session(&mut self, client: ClientId, reason: DisconnectReason) {
-        let Some(peer) = self.peers.all.get_mut(&client) else { return };
-        let Stage::Playing(mut session) = std::mem::replace(&mut peer.stage, Stage::Closed(None)) else { return };
-        tracing::debug!("client {client} is gone: {reason}");
-        let state = &self.world.state;
-        for open in session.ledger.abandon() {
-            self.intake.push_dropped(Some(client), open.dropped(&state.schema, DropReason::Disconnected));
-        }
-        let slot = self.replicator.interest.remove_viewer(client);
-        self.leavers.extend(slot);
-        let pawn = slot.and_then(|slot| state.link(slot, PAWN));
-        self.intake.push(ServerEvent::Left { client, controller: session.controller, pawn, reason });
-    }
-
     /// The next event. Drain them on every tick: the world's own events are kept until they are read.
     pub fn poll_event(&mut self) -> Option<ServerEvent> {
-        self.poll_validated(|_, _| Ok(()))
+        self.next_event(&mut |_, _| Ok(()), None)
     }
 
-    /// [`poll_event`](Self::poll_event), with a hook that sees each client's call after the check of ownership.
+    /// [`poll_event`](Self::poll_event), with two hooks. `calls` sees each client's call after the check of ownership, and
+    /// `changes` sees each request that would be [accepted automatically](Self::auto_accept).
     ///
-    /// If it returns an error, the call is dropped, the client is told those words, and the event is
-    /// [`CallDropped`](ServerEvent::CallDropped), whose handler may also kick.
+    /// If a hook returns an error, the client is told those words, and the event is
+    /// [`CallDropped`](ServerEvent::CallDropped) or [`RequestRefused`](ServerEvent::RequestRefused), whose handler may
+    /// also kick.
     pub fn poll_validated(
         &mut self,
-        mut validate: impl FnMut(&IncomingCall, &World) -> Result<(), String>,
+        mut calls: impl FnMut(&IncomingCall, &World) -> Result<(), String>,
+        mut changes: impl FnMut(&Request, &World) -> Result<(), String>,
+    ) -> Option<ServerEvent> {
+        self.next_event(&mut calls, Some(&mut changes))
+    }
+
+    fn next_event(
+        &mut self,
+        calls: intake::Validator,
+        mut changes: Option<requests::Validator>,
     ) -> Option<ServerEvent> {
         loop {
-            match self.intake.poll(&self.world, (&mut self.peers, &self.replicator.interest.viewers), &mut validate)? {
-                Ok(event) => return Some(event),
-                Err(Violation(client, Malformed(what))) => self.close(client, DisconnectReason::Protocol(what.into())),
+            let sights = (&self.replicator.interest.viewers, self.replicator.level.number);
+            match self.intake.poll(&self.world, &mut self.peers, sights, calls)? {
+                Polled::Event(event) => return Some(event),
+                Polled::Violation(client, Malformed(what)) => {
+                    self.close(client, DisconnectReason::Protocol(what.into()))
+                }
+                Polled::Request(client, entry) => {
+                    let Ok(session) = self.peers.session_mut(client) else { continue };
+                    let (sender, now) =
+                        (Sender::new(client, session, &mut self.replicator), self.time.unwrap_or_default());
+                    let changes = changes.as_mut().map(|changes| &mut **changes as requests::Validator);
+                    let event = self.requests.surface(&mut self.world, sender, *entry, (&self.settings, now), changes);
+                    self.intake.unpark(client, &session.desk);
+                    if event.is_some() {
+                        return event;
+                    }
+                }
             }
         }
     }
@@ -244,8 +167,13 @@ impl Server {
             self.release_leaver(controller);
         }
         let elapsed = self.time.replace(now).map_or(Duration::ZERO, |last| now.since(last));
-        for (client, reason) in self.check_connections(now, elapsed) {
-            self.close(client, reason);
+        self.check_connections(now, elapsed);
+        for refused in self.requests.tick(&self.world.state, &mut self.peers) {
+            self.peers
+                .session(refused.id.client)
+                .into_iter()
+                .for_each(|session| self.intake.unpark(refused.id.client, &session.desk));
+            self.intake.push(ServerEvent::RequestRefused(refused));
         }
         self.replicator.tick(&mut self.world.state, &mut self.peers, &mut self.intake, &self.settings, now);
     }
@@ -263,35 +191,6 @@ impl Server {
                 state.despawn(slot);
             }
         }
-    }
-
-    /// Keeps each connection's clocks, and returns those that must end.
-    fn check_connections(&mut self, now: Time, elapsed: Duration) -> Vec<(ClientId, DisconnectReason)> {
-        let (settings, timeout) = (&self.settings, self.settings.timeout);
-        let is_overdue = |since: &mut Option<Time>| now.since(*since.get_or_insert(now)) > timeout;
-        let grace = settings.ticks(settings.linger.saturating_add(timeout.saturating_mul(6)));
-        let long_ago = Tick(self.world.state.store.now.0.saturating_sub(grace));
-        let mut ending = Vec::new();
-        self.peers.all.retain(|&client, peer| {
-            let failure = peer.socket.tick(now, timeout);
-            let failure = match &mut peer.stage {
-                Stage::Closed(since) => return !is_overdue(since),
-                Stage::Greeting(since) => failure.or(is_overdue(since).then_some(DisconnectReason::TimedOut)),
-                Stage::Playing(session) => {
-                    if let Some((reason, dropped)) = session.gate.tick(elapsed, &mut session.messages, settings) {
-                        tracing::warn!("dropped {dropped} calls from client {client}: {reason}");
-                        self.intake.push(ServerEvent::LimitPassed { client, reason, dropped });
-                    }
-                    let is_deaf = session.view.flight.is_waiting_since(|since| now.since(since) > timeout);
-                    let is_stuck = self.replicator.graves.is_held_since(long_ago, session);
-                    let stuck = || DisconnectReason::Protocol("the client is too far behind on despawns".into());
-                    failure.or(is_deaf.then_some(DisconnectReason::TimedOut)).or(is_stuck.then(stuck))
-                }
-            };
-            ending.extend(failure.map(|reason| (client, reason)));
-            true
-        });
-        ending
     }
 }
 

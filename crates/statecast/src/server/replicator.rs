@@ -12,6 +12,7 @@ use crate::base::{ClientId, Run, Tick, Time, prefetch};
 use crate::calls::{DropReason, DroppedCall};
 use crate::link::Socket;
 use crate::schema::FieldId;
+use crate::wire::Level;
 use crate::world::State;
 
 /// From this many clients on, a row is read often enough to be worth copying first.
@@ -23,6 +24,7 @@ pub(super) struct Replicator {
     pub(super) pacing: Pacing,
     pub(super) dispatch: Dispatch,
     pub(super) graves: Graves,
+    pub(super) level: Level,
     written: Vec<(FieldId, Run)>,
     changes: Changes,
     sender: Sender,
@@ -36,6 +38,7 @@ impl Replicator {
             pacing: Pacing::new(settings.tick_rate, settings.send_rate),
             dispatch: Dispatch::default(),
             graves: Graves::default(),
+            level: Level::default(),
             written: Vec::new(),
             changes: Changes::default(),
             sender: Sender::default(),
@@ -85,9 +88,7 @@ impl Replicator {
                 let dropped = DroppedCall { client: Some(client), ..open.dropped(&state.schema, DropReason::TimedOut) };
                 events.push((client, ServerEvent::CallDropped(dropped)));
             }
-            if self.send(state, (index, session, socket), settings, time) {
-                events.push((client, ServerEvent::Loaded { client }));
-            }
+            self.send(state, (index, session, socket), (settings, time), |event| events.push((client, event)));
         }
         events.sort_by_key(|event| event.0);
         events.into_iter().for_each(|event| intake.push(event.1));
@@ -134,27 +135,42 @@ impl Replicator {
         self.interest.update(state, index, &mut session.view);
     }
 
-    /// Makes a client's packets. Returns whether it has just finished loading.
+    /// Makes a client's packets.
     fn send(
         &mut self,
         state: &State,
         (index, session, socket): (usize, &mut Session, &mut Socket),
-        settings: &ServerSettings,
-        time: Time,
-    ) -> bool {
+        (settings, time): (&ServerSettings, Time),
+        mut raise: impl FnMut(ServerEvent),
+    ) {
         let eyes = self.interest.viewers.eyes(index);
         self.graves.clear_view(state, session, settings);
         socket.stats.calls_dropped += withdraw_lapsed(state, eyes.own, session) as u64;
         if !session.loose.is_empty() && self.pacing.sends_on(state.store.now) {
             session.loose.drain(..).for_each(|(_, call)| session.messages.send_loose(&call));
         }
-        let has_loaded = session.report_loading();
+        let (client, now) = (eyes.own.id, state.store.now);
+        if session.repairs.is_busy()
+            && let Some(done) = session.repairs.resync(&mut session.view, (now, time), eyes.own.is_successor)
+        {
+            session.messages.send_control(&done);
+            raise(ServerEvent::Resynced { client });
+        }
+        if session.report_loading() {
+            raise(ServerEvent::Loaded { client });
+        }
+        if session.desk.has_verdicts() {
+            session.desk.report(state, &mut session.view, &mut session.messages, time);
+        }
+        if settings.checksums > 0.0 && self.pacing.sends_on(now) {
+            let count = settings.checksums * self.pacing.period().as_secs_f64();
+            session.repairs.choose(state, &mut session.view, count, &mut self.sender.audited);
+        }
         let keep_alive = Socket::keep_alive(settings.timeout);
         let frame =
             Frame { state, interest: &self.interest, pacing: &self.pacing, changes: &self.changes, time, keep_alive };
         let (view, flow, messages) = (&mut session.view, &mut session.flow, &mut session.messages);
         self.sender.send(&frame, Target { eyes, view, flow, messages, socket });
-        has_loaded
     }
 
     fn list_changes(&mut self, state: &mut State) {
@@ -164,6 +180,9 @@ impl Replicator {
         for runs in self.written.chunk_by(|a, b| a.0 == b.0) {
             let (field, runs) = (runs[0].0, runs.iter().map(|written| written.1));
             self.interest.notice(state, field, runs.clone());
+            if self.interest.successor.is_some() {
+                self.changes.everything.extend(runs.clone());
+            }
             if !self.interest.viewers.all.is_empty() {
                 self.changes.add(state, &self.interest.audiences, &self.pacing, field, runs);
             }

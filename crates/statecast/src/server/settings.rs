@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use super::interest::{Grid, Space};
+use super::{Admission, SecondLogin};
 use crate::base::limits::MAX_VALUE;
 use crate::base::{EntityId, Error, ErrorKind, Tick};
 use crate::wire::Header;
@@ -35,6 +36,14 @@ pub struct ServerSettings {
     pub(super) call_queue: usize,
     pub(super) max_call_size: usize,
     pub(super) linger: Duration,
+    pub(super) admission: Admission,
+    pub(super) second_login: SecondLogin,
+    pub(super) grace: Duration,
+    pub(super) max_requests: usize,
+    pub(super) request_rate: f64,
+    pub(super) request_timeout: Duration,
+    pub(super) max_client_entities: usize,
+    pub(super) checksums: f64,
     pub(super) origin: u32,
     pub(super) first_counter: u64,
     pub(super) first_tick: Tick,
@@ -56,6 +65,14 @@ impl Default for ServerSettings {
             call_queue: 1024,
             max_call_size: 2 << 20,
             linger: Duration::from_secs(5),
+            admission: Admission::default(),
+            second_login: SecondLogin::default(),
+            grace: Duration::from_secs(30),
+            max_requests: 1024,
+            request_rate: 6000.0,
+            request_timeout: Duration::from_secs(5),
+            max_client_entities: 256,
+            checksums: 0.0,
             origin: 1,
             first_counter: 1,
             first_tick: Tick(1),
@@ -101,6 +118,25 @@ impl ServerSettings {
         max_call_size: usize;
         /// How long, at most, a client keeps a despawned entity for a call on it to arrive. The default is 5 seconds.
         linger: Duration;
+        /// Who decides whether a client may join. The default lets anyone in.
+        admission: Admission;
+        /// What happens when a user who is here is admitted again. The default is that the newer client replaces the older.
+        second_login: SecondLogin;
+        /// How long a client that is cut off keeps its place, if its transport can connect again. The default is 30
+        /// seconds, and zero allows no resuming.
+        grace: Duration;
+        /// How many of one client's requests may be waiting for verdicts, up to 65,536. The default is 1,024.
+        max_requests: usize;
+        /// How many requests a second each client may make, with a second's worth at once. Each KiB of the values that one
+        /// touches counts as another. The default is 6,000.
+        request_rate: f64;
+        /// How long a request may wait for the game's verdict before it is refused. The default is 5 seconds.
+        request_timeout: Duration;
+        /// How many entities that one client made may be alive or waiting for verdicts. The default is 256.
+        max_client_entities: usize;
+        /// How many entities a second each client is sent a checksum of, in turn, up to 10,000. One that does not match
+        /// raises `Desync` on both ends and is sent afresh. Each costs about 10 bytes. The default is none.
+        checksums: f64;
         /// The id space of this server's entities, from 1 to 2²⁴ - 1. The default is 1.
         origin: u32;
         /// The counter of the first entity. The default is 1.
@@ -117,6 +153,9 @@ impl ServerSettings {
             (Grid::is_radius(self.view_radius), "`view_radius` must be a number above zero"),
             ((0.0..=10.0).contains(&self.hysteresis), "`hysteresis` must be from 0 to 10"),
             (self.call_rate > 0.0, "`call_rate` must be above zero"),
+            ((1..=1 << 16).contains(&self.max_requests), "`max_requests` must be from 1 to 65,536"),
+            (self.request_rate > 0.0 && self.request_rate.is_finite(), "`request_rate` must be a number above zero"),
+            ((0.0..=10_000.0).contains(&self.checksums), "`checksums` must be from 0 to 10,000"),
             (self.call_queue > 0, "`call_queue` must be above zero"),
             (self.max_call_size <= MAX_VALUE, "`max_call_size` must be at most `limits::MAX_VALUE`"),
             ((1..=EntityId::MAX_ORIGIN).contains(&self.origin), "`origin` must be from 1 to 2^24 - 1"),

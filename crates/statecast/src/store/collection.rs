@@ -44,7 +44,7 @@ impl Collection {
         (self.key_bytes, self.value_bytes)
     }
 
-    pub(super) fn footprint(&self) -> usize {
+    pub(crate) fn footprint(&self) -> usize {
         self.key_bytes + self.value_bytes + (self.entries.len() + self.removals.len()) * size_of::<Entry>()
     }
 
@@ -90,6 +90,12 @@ impl Collection {
         edits.extend(base.iter().filter(|item| self.find(&item.0).is_err()).map(|item| (&item.0[..], None)));
         edits.sort_unstable();
         Some(edits).filter(|edits| !base.is_empty() && edits.len() < self.len())
+    }
+
+    /// The edits, sorted by key, that turn `base` into it.
+    pub(crate) fn edits_since_items(&self, base: &[Item]) -> Vec<Edit> {
+        let undo = self.edits_to(base).into_iter();
+        undo.map(|(key, _)| (key.clone(), self.get(&key).map(Bytes::from_slice))).collect()
     }
 
     /// The edits that make it hold exactly `items`.

@@ -260,6 +260,15 @@ impl Store {
         }
     }
 
+    /// What the next [`take_changes`](Self::take_changes) would report.
+    pub(crate) fn changes(&self) -> impl Iterator<Item = (FieldId, Run)> {
+        self.written.iter().map(|&(field, block)| {
+            let column = self.column(field);
+            let page = self.tables[column.component.0 as usize].present[block as usize].page;
+            (field, Run { page, mask: column.written[block as usize] })
+        })
+    }
+
     /// Reports what was written since the last call, a field and a page at a time.
     pub(crate) fn take_changes(&mut self, mut visit: impl FnMut(FieldId, Run)) {
         for (field, block) in self.written.drain(..) {
@@ -296,7 +305,7 @@ impl Store {
         fields.for_each(|field| self.columns[field as usize].clear_table());
     }
 
-    /// Copies an entity's values to a fresh slot, which takes over its notes.
+    /// Copies an entity's values to a fresh slot.
     pub(crate) fn copy(&mut self, from: Slot, to: Slot) {
         let values: Vec<_> =
             self.cells(from).map(|cell| (cell.field, self.column(cell.field).stored(cell.row))).collect();
@@ -306,7 +315,6 @@ impl Store {
             let local = self.cell(from, field).and_then(|old| self.column(field).local(old.row).cloned());
             self.set_local(cell, local);
         }
-        self.journal.iter_mut().filter(|note| note.slot == from).for_each(|note| note.slot = to);
     }
 
     /// Empties a slot for reuse.

@@ -116,12 +116,18 @@ impl Pages {
 
     /// Seats an unborn entity in a free slot.
     pub(crate) fn occupy(&mut self, slot: Slot, entity: EntityId, prefab: Option<PrefabId>) {
+        self.seat(slot, entity, prefab);
+        self.slots.insert(entity, slot);
+        self.alive.add(slot.run());
+    }
+
+    /// Takes a free slot for values that are not the entity's own.
+    pub(crate) fn seat(&mut self, slot: Slot, entity: EntityId, prefab: Option<PrefabId>) {
         let page = self.page_mut(slot.page());
         page.ids[slot.index()] = entity;
         page.prefabs[slot.index()] = prefab.map_or(0, |prefab| prefab.0 + 1);
         let pool = page.pool;
-        self.slots.insert(entity, slot);
-        for set in [&mut self.used, &mut self.alive, &mut self.unborn] {
+        for set in [&mut self.used, &mut self.unborn] {
             set.add(slot.run());
         }
         if let Some(pool) = pool.filter(|_| self.used.page(slot.page()) == u64::MAX) {

@@ -129,6 +129,9 @@ impl Decoder {
             let pages = &state.store.pages;
             match pages.slot(entity) {
                 None if entity != EntityId::NONE && !pages.used.contains(slot) => state.arrive(slot, entity, prefab),
+                Some(own) if state.drafts.offered.contains(own) && !pages.used.contains(slot) => {
+                    state.adopt(own, slot, prefab)
+                }
                 // The server has not heard that it arrived, so it starts over from the prefab.
                 Some(held) if held == slot && pages.prefab(slot) == prefab => {
                     let presences = state.store.components(slot).map(|id| state.schema.component_info(id).presence());

@@ -29,6 +29,9 @@ pub enum Access {
 pub(crate) trait Sights {
     /// Whether any of the block's entities may have an audience of its own for a field.
     fn has_overrides(&self) -> bool;
+
+    /// Whether it is for a successor.
+    fn sees_all(&self) -> bool;
     fn access(&self, slot: Slot, field: FieldId) -> Access;
     fn is_overridden(&self, slot: Slot, field: FieldId) -> bool;
 }
@@ -297,6 +300,7 @@ impl<S: Sights> Block<'_, S> {
     fn access(&self, field: FieldId, info: &FieldInfo, among: u64) -> (u64, u64) {
         let with = |access| select(among, |index| self.sights.access(self.slots[index], field) == access);
         match info.def.audience {
+            _ if self.sights.sees_all() => (among, 0),
             Audience::Server => (0, 0),
             Audience::Everyone if !self.sights.has_overrides() => (among, 0),
             _ => (with(Access::Full), with(Access::First)),

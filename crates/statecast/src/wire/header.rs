@@ -6,9 +6,9 @@ use crate::bits::{BitReader, BitWriter, Malformed};
 use crate::schema::{read_sized, write_sized};
 
 /// The version of everything but the first three bytes of a hello and the whole of a goodbye, which never change.
-pub(crate) const VERSION: u16 = 1;
+pub(crate) const VERSION: u16 = 2;
 
-const HELLO: u8 = 0xfb;
+pub(super) const HELLO: u8 = 0xfb;
 const BYE: u8 = 0xff;
 const TICK_BITS: u32 = 14;
 
@@ -38,28 +38,6 @@ impl Datagram<'_> {
 pub(crate) fn write_bye(reason: &DisconnectReason) -> Vec<u8> {
     let (code, text) = reason.to_parts();
     [&[BYE, code], text.as_bytes()].concat()
-}
-
-/// A client's first word, with how many definitions it already has and their hash.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Hello {
-    pub(crate) definitions: u32,
-    pub(crate) hash: u64,
-}
-
-impl Hello {
-    pub(crate) fn to_bytes(self) -> Vec<u8> {
-        [&[HELLO][..], &VERSION.to_le_bytes(), &self.definitions.to_le_bytes(), &self.hash.to_le_bytes()].concat()
-    }
-
-    /// The inner error is the client's version, where that is not ours.
-    pub(crate) fn read(bytes: &[u8]) -> Result<Result<Hello, u16>, Malformed> {
-        let r = &mut BitReader::new(bytes);
-        Ok(match r.bits(16)? as u16 {
-            VERSION => Ok(Hello { definitions: r.bits(32)? as u32, hash: r.bits(64)? }),
-            other => Err(other),
-        })
-    }
 }
 
 /// The start of a server's packet. A packet is known by its tick and its index within the tick.

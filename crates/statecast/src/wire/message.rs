@@ -1,13 +1,18 @@
 //! What travels on channels, and the fragments of a large unit.
 
-use super::{Kind, read_below};
-use crate::base::limits::{CALL_CHANNELS, MAX_DEFINITIONS, MAX_ENTITIES, MAX_REASON, MAX_SCHEMA, MAX_VALUE};
-use crate::base::{ClientId, EntityId, Slot, Tick};
+use std::time::Duration;
+
+use super::{Kind, Verdict, read_below};
+use crate::base::limits::{CALL_CHANNELS, MAX_DEFINITIONS, MAX_ENTITIES, MAX_NAME, MAX_REASON, MAX_SCHEMA, MAX_VALUE};
+use crate::base::{ClientId, EntityId, Name, Slot, Tick};
 use crate::bits::{BitReader, BitWriter, Malformed};
 use crate::calls::DropReason;
 use crate::schema::{CallIndex, read_sized, read_text, write_sized, write_text};
 
-fn write_entity(w: &mut BitWriter, entity: Option<EntityId>) {
+/// More verdicts than a server has reason to put in one message.
+const MOST_VERDICTS: usize = 1 << 20;
+
+pub(super) fn write_entity(w: &mut BitWriter, entity: Option<EntityId>) {
     w.bit(entity.is_some());
     if let Some(entity) = entity {
         w.uint(entity.origin().into());
@@ -15,7 +20,7 @@ fn write_entity(w: &mut BitWriter, entity: Option<EntityId>) {
     }
 }
 
-fn read_entity(r: &mut BitReader) -> Result<Option<EntityId>, Malformed> {
+pub(super) fn read_entity(r: &mut BitReader) -> Result<Option<EntityId>, Malformed> {
     if !r.bit()? {
         return Ok(None);
     }
@@ -41,6 +46,18 @@ pub(crate) struct Welcome {
     /// How many definitions the client will have once the handshake is over.
     pub(crate) definitions: u32,
     pub(crate) max_call: usize,
+    pub(crate) max_requests: usize,
+    /// How long the server keeps the place of a client that is cut off.
+    pub(crate) grace: Duration,
+    /// The first of the ids that the client may give to its own entities.
+    pub(crate) ids: Option<EntityId>,
+}
+
+/// A level, numbered by the changes so far. Before the first there is none.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Level {
+    pub(crate) number: u64,
+    pub(crate) name: Option<Name>,
 }
 
 /// A message on the control channel.
@@ -55,6 +72,22 @@ pub(crate) enum Control {
         left: u64,
         total: u64,
     },
+    Level(Level),
+    /// The client has loaded the level of this number.
+    Ready(u64),
+    Verdicts(Waits, Vec<Verdict>),
+    WantIds,
+    Ids(EntityId),
+    WantResync,
+    /// All that the client may see has been sent afresh since this tick, so whatever it has from before is stray.
+    Resynced {
+        since: Tick,
+        is_whole: bool,
+    },
+    /// The client is not sent everything, or not yet.
+    NotWhole,
+    /// The entity did not match its checksum.
+    Desync(EntityId),
     /// Every message before `count` on a channel has run, or has been reported as dropped.
     Settled {
         channel: u8,
@@ -124,6 +157,37 @@ impl Control {
                 w.bit(welcome.keep_schema);
                 w.uint(welcome.definitions.into());
                 write_sized(w, welcome.max_call as u64);
+                write_sized(w, welcome.max_requests as u64);
+                write_sized(w, welcome.grace.as_millis().min(u64::MAX.into()) as u64);
+                write_entity(w, welcome.ids);
+            }
+            Control::Verdicts(waits, verdicts) => {
+                w.uint(7);
+                waits.write(w);
+                w.uint(verdicts.len() as u64);
+                verdicts.iter().for_each(|verdict| verdict.write(w));
+            }
+            Control::Level(level) => {
+                w.uint(8);
+                w.uint(level.number);
+                write_text(w, level.name.as_deref().unwrap_or_default().as_bytes());
+            }
+            Control::Ready(level) => [9, *level].into_iter().for_each(|number| w.uint(number)),
+            Control::WantIds => w.uint(10),
+            Control::Ids(first) => {
+                w.uint(11);
+                write_entity(w, Some(*first));
+            }
+            Control::WantResync => w.uint(12),
+            Control::Resynced { since, is_whole } => {
+                w.uint(13);
+                write_sized(w, since.0);
+                w.bit(*is_whole);
+            }
+            Control::NotWhole => w.uint(14),
+            Control::Desync(entity) => {
+                w.uint(15);
+                write_entity(w, Some(*entity));
             }
         }
         w.to_bytes()
@@ -151,8 +215,26 @@ impl Control {
                 keep_schema: r.bit()?,
                 definitions: read_below(r, MAX_DEFINITIONS + 1, "too many definitions")? as u32,
                 max_call: read_sized(r)?.min(MAX_VALUE as u64) as usize,
+                max_requests: read_sized(r)?.min(MOST_VERDICTS as u64) as usize,
+                grace: Duration::from_millis(read_sized(r)?),
+                ids: read_entity(r)?,
             }),
             6 => Control::Ping,
+            7 => {
+                let (waits, count) = (Waits::read(r)?, read_below(r, MOST_VERDICTS, "too many verdicts")?);
+                Control::Verdicts(waits, (0..count).map(|_| Verdict::read(r)).collect::<Result<_, _>>()?)
+            }
+            8 => Control::Level(Level {
+                number: r.uint()?,
+                name: Some(String::from_utf8_lossy(&read_text(r, MAX_NAME)?).replace(char::is_control, " ").into()),
+            }),
+            9 => Control::Ready(r.uint()?),
+            10 => Control::WantIds,
+            11 => Control::Ids(read_entity(r)?.unwrap_or_default()),
+            12 => Control::WantResync,
+            13 => Control::Resynced { since: Tick(read_sized(r)?), is_whole: r.bit()? },
+            14 => Control::NotWhole,
+            15 => Control::Desync(read_entity(r)?.unwrap_or_default()),
             _ => return Err(Malformed("an unknown control message")),
         })
     }
@@ -165,6 +247,22 @@ pub(crate) struct Waits {
     pub(crate) slots: Vec<Slot>,
 }
 
+impl Waits {
+    fn write(&self, w: &mut BitWriter) {
+        w.uint(self.slots.len() as u64);
+        if !self.slots.is_empty() {
+            write_sized(w, self.tick.0);
+            self.slots.iter().for_each(|slot| write_sized(w, slot.0.into()));
+        }
+    }
+
+    fn read(r: &mut BitReader) -> Result<Waits, Malformed> {
+        let count = read_below(r, MAX_ENTITIES, "a call waits for too many entities")?;
+        let tick = Tick(if count > 0 { read_sized(r)? } else { 0 });
+        Ok(Waits { tick, slots: (0..count).map(|_| Ok(Slot(read_sized(r)? as u32))).collect::<Result<_, _>>()? })
+    }
+}
+
 /// A call or a reply.
 #[derive(Clone, Debug)]
 pub(crate) struct CallMessage {
@@ -174,17 +272,23 @@ pub(crate) struct CallMessage {
     pub(crate) tag: Option<u64>,
     pub(crate) entity: Option<EntityId>,
     pub(crate) waits: Waits,
+    /// The number of the level that it was made in.
+    pub(crate) level: u64,
+    /// A client's call waits for the verdicts on those of its first `after` requests that are about what it names.
+    pub(crate) after: u64,
     pub(crate) bytes: Vec<u8>,
 }
 
 impl CallMessage {
     /// The most that a message without waits adds to its arguments.
-    pub(crate) const OVERHEAD: usize = 40;
+    pub(crate) const OVERHEAD: usize = 64;
     /// The longest message of all: a value that names as many entities as it can.
     pub(crate) const LONGEST: usize = 2 * MAX_VALUE + CallMessage::OVERHEAD;
 
     pub(crate) fn to_bytes(&self) -> Vec<u8> {
         let w = &mut BitWriter::new();
+        // A batch of requests starts with a one.
+        w.bit(false);
         w.uint(self.call.0.into());
         w.bit(self.tag.is_some());
         if let Some(tag) = self.tag {
@@ -192,26 +296,22 @@ impl CallMessage {
             write_sized(w, tag);
         }
         write_entity(w, self.entity);
-        w.uint(self.waits.slots.len() as u64);
-        if !self.waits.slots.is_empty() {
-            write_sized(w, self.waits.tick.0);
-            self.waits.slots.iter().for_each(|slot| write_sized(w, slot.0.into()));
-        }
+        self.waits.write(w);
+        w.uint(self.level);
+        w.uint(self.after);
         write_text(w, &self.bytes);
         w.to_bytes()
     }
 
     pub(crate) fn read(bytes: &[u8]) -> Result<CallMessage, Malformed> {
         let r = &mut BitReader::new(bytes);
+        if r.bit()? {
+            return Err(Malformed("a batch of requests is out of place"));
+        }
         let call = read_call(r)?;
         let (is_reply, tag) = if r.bit()? { (r.bit()?, Some(read_sized(r)?)) } else { (false, None) };
-        let (entity, mut waits) = (read_entity(r)?, Waits::default());
-        let count = read_below(r, MAX_ENTITIES, "a call waits for too many entities")?;
-        if count > 0 {
-            waits.tick = Tick(read_sized(r)?);
-            waits.slots = (0..count).map(|_| Ok(Slot(read_sized(r)? as u32))).collect::<Result<_, _>>()?;
-        }
-        Ok(CallMessage { call, is_reply, tag, entity, waits, bytes: read_text(r, MAX_VALUE)? })
+        let (entity, waits, level, after) = (read_entity(r)?, Waits::read(r)?, r.uint()?, r.uint()?);
+        Ok(CallMessage { call, is_reply, tag, entity, waits, level, after, bytes: read_text(r, MAX_VALUE)? })
     }
 }
 

@@ -4,21 +4,27 @@
 
 mod ack;
 mod block;
+mod checksum;
 mod decode;
 mod encode;
 mod entries;
 mod header;
+mod hello;
 mod message;
+mod request;
 mod roll;
 mod traffic;
 
 pub(crate) use ack::{Ack, Received};
 pub(crate) use block::{Form, Samples};
+pub(crate) use checksum::Checksum;
 pub(crate) use decode::Decoder;
 pub use encode::Access;
 pub(crate) use encode::{Encoder, Sights};
-pub(crate) use header::{Datagram, Header, Hello, VERSION, restore, write_bye, write_client_header};
-pub(crate) use message::{CallMessage, Control, Fragment, Waits, Welcome};
+pub(crate) use header::{Datagram, Header, VERSION, restore, write_bye, write_client_header};
+pub(crate) use hello::{Hello, ResumeKey};
+pub(crate) use message::{CallMessage, Control, Fragment, Level, Waits, Welcome};
+pub(crate) use request::{Batch, STREAMS, Streams, Verdict};
 pub(crate) use roll::{Roll, RollCall, Rolls};
 pub use traffic::Traffic;
 
@@ -38,10 +44,11 @@ pub(crate) enum Kind {
     Segment,
     SegmentAck,
     Loose,
+    Checksum,
 }
 
 impl Kind {
-    const ALL: [Kind; 10] = [
+    const ALL: [Kind; 11] = [
         Kind::Usual,
         Kind::Update,
         Kind::Enter,
@@ -52,6 +59,7 @@ impl Kind {
         Kind::Segment,
         Kind::SegmentAck,
         Kind::Loose,
+        Kind::Checksum,
     ];
 
     pub(crate) fn write(self, w: &mut BitWriter) {

@@ -229,12 +229,12 @@ impl State {
 
     fn encode_new_key(&self, cell: Cell, key: &impl Replicate) -> Result<Bytes, Error> {
         let (bytes, value) = self.encode_part(cell, self.ty(cell).entry_types().0, key)?;
-        self.check_references(cell.field, &value, Some(cell)).map(|()| bytes)
+        self.check_references(cell.field, &value, Some(cell.slot)).map(|()| bytes)
     }
 
     fn encode_item(&self, cell: Cell, item: &impl Replicate) -> Result<Bytes, Error> {
         let (bytes, value) = self.encode_part(cell, self.ty(cell).entry_types().1, item)?;
-        self.check_references(cell.field, &value, Some(cell)).map(|()| bytes)
+        self.check_references(cell.field, &value, Some(cell.slot)).map(|()| bytes)
     }
 
     fn check_room(&self, cell: Cell, key: &[u8], value: &[u8]) -> Result<(), Error> {

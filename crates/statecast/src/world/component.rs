@@ -6,7 +6,7 @@ use super::state::Staged;
 use super::types::Mapping;
 use super::{State, World};
 use crate::base::{Error, ErrorKind};
-use crate::schema::{ComponentDef, FieldId, Layout, PrefabDef, Replicate, Schema, Stored, Type, Value};
+use crate::schema::{ComponentDef, ComponentId, FieldId, Layout, PrefabDef, Replicate, Schema, Stored, Type, Value};
 use crate::store::Cell;
 
 /// A type that can be put on an entity. [`derive(Replicate)`](macro@crate::Replicate) implements it for every type
@@ -177,24 +177,57 @@ pub(super) fn stage<T: Replicate>(schema: &Schema, field: FieldId, value: &T) ->
 pub struct Reader<'a> {
     state: &'a State,
     fields: std::slice::Iter<'a, Result<Option<FieldId>, Error>>,
-    cell: Cell,
+    source: Source<'a>,
+}
+
+#[derive(Debug)]
+enum Source<'a> {
+    /// Any of the component's cells.
+    Store(Cell),
+    /// A value for each field that the schema has.
+    Values(std::slice::Iter<'a, Value>),
 }
 
 impl<'a> Reader<'a> {
     /// `cell` is any of the component's.
     #[inline]
     pub(super) fn new(state: &'a State, mapping: &'a Mapping, cell: Cell) -> Reader<'a> {
-        Reader { state, fields: mapping.fields.iter(), cell }
+        Reader { state, fields: mapping.fields.iter(), source: Source::Store(cell) }
     }
 
     /// The next field, passed through `convert`, or `None` if the server lacks it.
     #[inline]
     pub fn field<T: Replicate, U>(&mut self, convert: impl FnOnce(T) -> Option<U>) -> Result<Option<U>, Error> {
-        match self.fields.next() {
-            Some(Ok(Some(field))) => self.state.read(Cell { field: *field, ..self.cell }, convert).map(Some),
-            Some(Err(refusal)) => Err(refusal.clone()),
+        match (self.fields.next(), &mut self.source) {
+            (Some(Ok(Some(field))), Source::Store(cell)) => {
+                self.state.read(Cell { field: *field, ..*cell }, convert).map(Some)
+            }
+            (Some(Ok(Some(field))), Source::Values(values)) => {
+                let misfit = || Error::new(ErrorKind::WrongType, "it does not fit this program's type");
+                let value = values.next().and_then(T::from_value).and_then(convert);
+                value.map(Some).ok_or_else(|| misfit().about(self.state.schema.title(*field)))
+            }
+            (Some(Err(refusal)), _) => Err(refusal.clone()),
             _ => Ok(None),
         }
+    }
+}
+
+impl World {
+    /// A component type's id. It is an error if the schema has no component of its name.
+    pub fn component_id<T: Component>(&self) -> Result<ComponentId, Error> {
+        self.types.find::<T>(self.schema()).map(|mapping| mapping.component)
+    }
+
+    /// A component made of values that are not the store's.
+    pub(crate) fn assemble<T: Component>(&self, value: impl FnMut(FieldId) -> Value) -> Result<T, Error> {
+        let mapping = self.types.find::<T>(self.schema())?;
+        let values: Vec<Value> = mapping.fields.iter().flatten().flatten().copied().map(value).collect();
+        T::read(&mut Reader {
+            state: &self.state,
+            fields: mapping.fields.iter(),
+            source: Source::Values(values.iter()),
+        })
     }
 }
 

@@ -2,12 +2,13 @@
 
 use std::cmp::Reverse;
 
+use super::drafts::Voice;
 use super::lives::Lives;
 use super::references::References;
 use super::{FieldKey, State, World};
 use crate::base::limits::MAX_DEPTH;
 use crate::base::{EntityId, Slot};
-use crate::schema::{ComponentId, FieldId, OWNER, PARENT, Replicate, Schema, Stored, Type, Value};
+use crate::schema::{ComponentId, FieldId, HOLDER, OWNER, PARENT, Replicate, Schema, Stored, Type, Value};
 use crate::store::{Note, Noted};
 
 /// Why an entity is no longer replicated here.
@@ -22,6 +23,8 @@ pub enum Departure {
     TornOff,
     /// The connection ended.
     Disconnected,
+    /// This client made it, and the server refused to replicate it.
+    Refused,
 }
 
 /// Something that happened in a world.
@@ -31,7 +34,7 @@ pub enum Departure {
 ///
 /// 1. [`Disappeared`](Self::Disappeared), children before parents;
 /// 2. [`Appeared`](Self::Appeared), parents before children;
-/// 3. changes to the other entities, by entity id; within an entity, its parent, its owner, then components and fields
+/// 3. changes to the other entities, by entity id; within an entity, its parent, owner and authority, then components and fields
 ///    in the schema's order;
 /// 4. [`Resolved`](Self::Resolved).
 ///
@@ -53,6 +56,9 @@ pub enum WorldEvent {
     /// An entity's own owner link changed.
     #[non_exhaustive]
     OwnerChanged { entity: EntityId, old: Option<EntityId>, new: Option<EntityId> },
+    /// Authority over an entity went from one client to another, each named by its controller. `None` is the server.
+    #[non_exhaustive]
+    AuthorityChanged { entity: EntityId, old: Option<EntityId>, new: Option<EntityId> },
     /// An entity gained a component.
     #[non_exhaustive]
     Added { entity: EntityId, component: ComponentId },
@@ -88,6 +94,7 @@ impl WorldEvent {
             | WorldEvent::Disappeared { entity, .. }
             | WorldEvent::ParentChanged { entity, .. }
             | WorldEvent::OwnerChanged { entity, .. }
+            | WorldEvent::AuthorityChanged { entity, .. }
             | WorldEvent::Added { entity, .. }
             | WorldEvent::Removed { entity, .. }
             | WorldEvent::Changed { entity, .. }
@@ -171,12 +178,21 @@ impl State {
                 emit(WorldEvent::Disappeared { entity: pages.id(slot), reason });
             }
         }
-        let appeared = lives.born.iter().filter(|slot| pages.alive.contains(**slot)).map(|slot| pages.id(*slot));
+        lives.adopted.sort_unstable();
+        let is_new = |slot: &&Slot| pages.alive.contains(**slot) && lives.adopted.binary_search(slot).is_err();
+        let appeared = lives.born.iter().filter(is_new).map(|slot| pages.id(*slot));
         appeared.clone().for_each(|entity| emit(WorldEvent::Appeared { entity }));
+        for &slot in lives.adopted.iter().filter(|slot| pages.alive.contains(**slot)) {
+            [PARENT, OWNER, HOLDER]
+                .into_iter()
+                .filter_map(|field| self.link_event(slot, field, None))
+                .for_each(&mut emit);
+        }
         let component = |note: &Note| (note.slot, self.schema.info(note.field).component);
         for notes in journal.chunk_by(|a, b| component(a) == component(b)) {
-            if pages.alive.contains(notes[0].slot) {
-                self.component_events(notes, &mut emit);
+            match self.voice(notes[0].slot) {
+                Voice::Silent => {}
+                voice => self.component_events(notes, voice, &mut emit),
             }
         }
         for target in appeared.filter(|_| self.events.references.len() > 0) {
@@ -188,7 +204,33 @@ impl State {
         lives.born.iter().for_each(|slot| self.store.pages.unborn.remove(slot.run()));
         journal.clear();
         self.store.journal = journal;
+        self.release_closed_drafts();
         lives
+    }
+
+    /// Whether anything has happened that has yet to raise its events.
+    pub(crate) fn is_in_step(&self) -> bool {
+        let has_lives = !(self.lives.born.is_empty() && self.lives.ended.is_empty());
+        has_lives || !self.store.journal.is_empty() || self.drafts.is_closing()
+    }
+
+    /// Forgets what the entity in a slot names. It must have no notes.
+    pub(super) fn unindex_references(&mut self, slot: Slot) {
+        for cell in self.store.cells(slot).filter(|cell| self.schema.info(cell.field).has_references) {
+            let value = self.store.column(cell.field).value(cell.row, &self.schema.info(cell.field).def.ty);
+            self.events.references.remove(slot, cell.field, &value);
+        }
+    }
+
+    fn link_event(&self, slot: Slot, field: FieldId, old: Option<EntityId>) -> Option<WorldEvent> {
+        let (entity, new) = (self.store.pages.id(slot), self.link(slot, field));
+        match field {
+            _ if old == new => None,
+            PARENT => Some(WorldEvent::ParentChanged { entity, old, new }),
+            OWNER => Some(WorldEvent::OwnerChanged { entity, old, new }),
+            HOLDER => Some(WorldEvent::AuthorityChanged { entity, old, new }),
+            _ => None,
+        }
     }
 
     fn depth(&self, slot: Slot) -> usize {
@@ -197,13 +239,14 @@ impl State {
 
     /// A replica learns of links and references as values, and indexes them here.
     fn index_replica(&mut self, lives: &Lives, journal: &[Note]) {
-        let State { schema, store, events, .. } = self;
+        let State { schema, store, events, drafts, .. } = self;
         let indexed =
             |field: FieldId| schema.info(field).has_references && !Schema::is_built_in(schema.info(field).component);
         // An entity that was torn off took its notes with it, but is indexed under the slot that it left.
         let origin = |slot: Slot| lives.moved.iter().find(|moved| moved.1 == slot).map_or(slot, |moved| moved.0);
-        for notes in
-            journal.chunk_by(|a, b| (a.slot, a.field) == (b.slot, b.field)).filter(|notes| indexed(notes[0].field))
+        for notes in journal
+            .chunk_by(|a, b| (a.slot, a.field) == (b.slot, b.field))
+            .filter(|notes| indexed(notes[0].field) && !drafts.is_draft(notes[0].slot))
         {
             let (Note { slot, field, .. }, before) = (&notes[0], Before::new(notes));
             let (info, column, holder) = (schema.info(*field), store.column(*field), origin(*slot));
@@ -241,23 +284,20 @@ impl State {
     }
 
     /// The events of one component of one living entity, whose notes are sorted by field.
-    fn component_events(&self, notes: &[Note], emit: &mut impl FnMut(WorldEvent)) {
+    fn component_events(&self, notes: &[Note], voice: Voice, emit: &mut impl FnMut(WorldEvent)) {
         let (slot, component) = (notes[0].slot, self.schema.info(notes[0].field).component);
         let (entity, presence) = (self.store.pages.id(slot), self.schema.component_info(component).presence());
         let present = self.store.cell(slot, presence).is_some();
-        let watched = self.events.watched[component.0 as usize];
+        let watched = self.events.watched[component.0 as usize] && voice != Voice::Home;
         for notes in notes.chunk_by(|a, b| a.field == b.field) {
             let (field, before) = (notes[0].field, Before::new(notes));
             if Schema::is_built_in(component) {
                 let Some(&[low, high]) = before.value.map(Stored::lanes) else { continue };
-                match (EntityId::from_lanes(low, high).some(), self.link(slot, field)) {
-                    (old, new) if old == new => {}
-                    (old, new) if field == PARENT => emit(WorldEvent::ParentChanged { entity, old, new }),
-                    (old, new) if field == OWNER => emit(WorldEvent::OwnerChanged { entity, old, new }),
-                    _ => {}
-                }
+                self.link_event(slot, field, EntityId::from_lanes(low, high).some()).into_iter().for_each(&mut *emit);
             } else if field != presence {
-                self.field_events(slot, field, before, watched, emit);
+                if voice != Voice::Draft || self.schema.info(field).def.ty != Type::Trigger {
+                    self.field_events(slot, field, before, watched, emit);
+                }
             } else if before.value.is_some_and(|old| (*old == Stored::present()) != present) {
                 match (watched, present) {
                     (true, true) => emit(WorldEvent::Added { entity, component }),

@@ -1,9 +1,12 @@
 //! Entities and components beginning and ending.
 
+use std::collections::BTreeSet;
+
+use super::ids::Ids;
 use super::state::{Side, Staged, State};
 use super::{Bundle, Component, Departure, World};
-use crate::base::limits::MAX_ENTITIES;
-use crate::base::{EntityId, Error, ErrorKind, FIRST_LOCAL_PAGE, Slot};
+use crate::base::limits::{ID_LEASE, MAX_ENTITIES};
+use crate::base::{EntityId, Error, ErrorKind, FIRST_LOCAL_PAGE, Run, Slot};
 use crate::schema::{ComponentId, OWNER, PARENT, PAWN, PrefabId, Stored, Value};
 use crate::store::Pool;
 
@@ -14,10 +17,15 @@ pub(crate) struct Lives {
     pub(crate) ended: Vec<(Slot, Departure)>,
     /// The old and new slot of each entity that was torn off. The new one is never sent.
     pub(crate) moved: Vec<(Slot, Slot)>,
+    /// Those of `born` that this client made, and that its game therefore has already.
+    pub(crate) adopted: Vec<Slot>,
 }
 
 impl World {
     /// Makes an entity with a component or a tuple of them.
+    ///
+    /// A connected client may too. Its entity has its final id at once, and is the client's alone until it asks to
+    /// [`replicate`](crate::Client::replicate) it.
     pub fn spawn(&mut self, components: impl Bundle) -> Result<EntityId, Error> {
         self.spawn_with(None, components)
     }
@@ -36,7 +44,7 @@ impl World {
 
     /// Ends an entity and its children. What it owned goes to the server.
     pub fn despawn(&mut self, entity: EntityId) -> Result<(), Error> {
-        let slot = self.state.writable(entity)?;
+        let slot = self.state.disposable(entity, "ask with `request_despawn`")?;
         self.state.check_not_controller(slot, "despawned; kick the client instead")?;
         self.state.despawn(slot);
         Ok(())
@@ -84,7 +92,7 @@ impl World {
 }
 
 impl State {
-    fn presence(&self, component: ComponentId) -> Result<crate::FieldId, Error> {
+    pub(crate) fn presence(&self, component: ComponentId) -> Result<crate::FieldId, Error> {
         let info = self.schema.components.get(component.0 as usize);
         info.map(|info| info.presence()).ok_or_else(|| foreign("component"))
     }
@@ -96,29 +104,68 @@ impl State {
         Err(Error::new(ErrorKind::NotAllowed, text))
     }
 
-    fn vacancy(&mut self, pool: Pool) -> Result<Slot, Error> {
+    pub(super) fn vacancy(&mut self, pool: Pool) -> Result<Slot, Error> {
         let first_page = if self.is_server() { 0 } else { FIRST_LOCAL_PAGE };
         let full = || Error::new(ErrorKind::TooLarge, format_args!("the world is full at {MAX_ENTITIES} slots"));
         self.store.pages.vacancy(pool, first_page).ok_or_else(full)
     }
 
     pub(crate) fn spawn(&mut self, prefab: Option<PrefabId>, staged: &Staged) -> Result<EntityId, Error> {
-        let Side::Server { next: entity } = self.side else {
-            return Err(Error::new(ErrorKind::NotAllowed, "only the server can spawn entities; send it a call"));
-        };
-        if entity.counter() == EntityId::MAX_COUNTER {
-            return Err(Error::new(ErrorKind::TooLarge, "this origin has used all its ids; start with another"));
+        if self.side == Side::Unconnected {
+            return Err(Error::new(ErrorKind::NotAllowed, "a client can spawn entities only once it is connected"));
         }
         if prefab.is_some_and(|prefab| self.schema.prefab(prefab).is_none()) {
             return Err(foreign("prefab"));
         }
         self.check_staged(None, staged)?;
-        let first = staged.first().map(|(field, _)| self.schema.info(*field).component);
-        let slot = self.vacancy(prefab.map_or(Pool::Plain(first), Pool::Prefab))?;
-        self.side = Side::Server { next: EntityId::from_bits(entity.to_bits() + 1) };
+        let slot = self.place(prefab, staged.first().map(|write| write.0))?;
+        let entity = self.next_id()?;
         self.arrive(slot, entity, prefab);
+        self.drafts.private.set(slot, !self.is_server());
         staged.iter().for_each(|(field, value)| self.write(slot, *field, value));
         Ok(entity)
+    }
+
+    /// A free slot for an entity of that prefab, or else with that first field.
+    pub(crate) fn place(&mut self, prefab: Option<PrefabId>, first: Option<crate::FieldId>) -> Result<Slot, Error> {
+        let plain = Pool::Plain(first.map(|field| self.schema.info(field).component));
+        self.vacancy(if self.is_server() { prefab.map_or(plain, Pool::Prefab) } else { Pool::Local })
+    }
+
+    fn next_id(&mut self) -> Result<EntityId, Error> {
+        match &mut self.side {
+            Side::Server { next, lent } if next.counter() < *lent => {
+                Ok(std::mem::replace(next, EntityId::from_bits(next.to_bits() + 1)))
+            }
+            Side::Server { .. } => {
+                Err(Error::new(ErrorKind::TooLarge, "this origin has used all its ids; start with another"))
+            }
+            _ => self.ids.take(),
+        }
+    }
+
+    /// The first of a block of ids for a client. Blocks come from the top of the origin, so that the server's own ids
+    /// stay close together, and never from its lower half, so that clients cannot leave the server without any.
+    pub(crate) fn lend_ids(&mut self) -> Option<EntityId> {
+        let Side::Server { next, lent } = &mut self.side else { return None };
+        *lent = Some(*lent - ID_LEASE).filter(|first| *first > (next.counter() + EntityId::MAX_COUNTER) / 2)?;
+        Some(EntityId::new(next.origin(), *lent))
+    }
+
+    /// An origin that none of these entities has, above `used`.
+    pub(crate) fn fresh_origin(&self, used: u32) -> u32 {
+        let pages = &self.store.pages;
+        let taken: BTreeSet<u32> =
+            pages.alive.runs().flat_map(Run::slots).map(|slot| pages.id(slot).origin()).collect();
+        let highest = taken.last().map_or(used, |last| used.max(*last));
+        let mut free = (highest + 1..=EntityId::MAX_ORIGIN).chain(1..highest);
+        free.find(|origin| *origin != used && !taken.contains(origin)).unwrap_or(1)
+    }
+
+    /// Makes a replica the client's own, as the game last saw it. `origin` was its server's.
+    pub(crate) fn keep(&mut self, origin: u32) {
+        self.keep_drafts();
+        (self.is_kept, self.ids) = (true, Ids::of_origin(self.fresh_origin(origin)));
     }
 
     /// Seats an entity with its prefab's values.
@@ -174,6 +221,7 @@ impl State {
         self.store.pages.occupy(new, entity, prefab);
         self.store.pages.set_seen(new, seen);
         self.store.copy(old, new);
+        self.store.journal.iter_mut().filter(|note| note.slot == old).for_each(|note| note.slot = new);
         if self.store.pages.unborn.contains(old) {
             self.lives.born.push(new);
         } else {
@@ -205,6 +253,7 @@ impl State {
     }
 
     pub(crate) fn release(&mut self, slot: Slot) {
+        self.release_draft(slot);
         self.graph.release(slot);
         self.store.release(slot);
     }

@@ -2,8 +2,10 @@
 
 mod collections;
 mod component;
+mod drafts;
 mod events;
 mod field;
+mod ids;
 mod lives;
 mod references;
 mod relations;
@@ -63,8 +65,8 @@ impl World {
     ///
     /// A client can read any type without this. Registering the server's types in the server's order before connecting
     /// spares sending the schema, and once connected, this tells whether a type maps to the server's.
-    pub fn register<T: Component>(&mut self) -> Result<(), Error> {
-        self.types.register::<T>(&mut self.state).map(drop)
+    pub fn register<T: Component>(&mut self) -> Result<ComponentId, Error> {
+        self.types.register::<T>(&mut self.state).map(|mapping| mapping.component)
     }
 
     /// Adds a component that has no Rust type. The same definition again gives the same id.
@@ -145,6 +147,12 @@ impl World {
         self.len() == 0
     }
 
+    /// Whether it has every entity and field of its game: it is a server's, or that of a
+    /// [successor](crate::Server::set_successor) that has been sent them. Any other has only what its client saw.
+    pub fn is_whole(&self) -> bool {
+        self.state.is_whole
+    }
+
     /// Every entity that is here.
     pub fn entities(&self) -> impl Iterator<Item = EntityId> {
         let pages = &self.state.store.pages;
@@ -154,7 +162,7 @@ impl World {
     /// An entity's components; none if it is not here.
     pub fn components(&self, entity: EntityId) -> impl Iterator<Item = ComponentId> {
         let store = &self.state.store;
-        let all = store.pages.slot(entity).into_iter().flat_map(|slot| store.components(slot));
+        let all = store.pages.slot(entity).into_iter().flat_map(|slot| store.components(self.state.face(slot)));
         all.filter(|component| !Schema::is_built_in(*component))
     }
 

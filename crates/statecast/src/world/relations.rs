@@ -2,9 +2,9 @@
 
 use super::{State, World};
 use crate::base::limits::MAX_DEPTH;
-use crate::base::{ClientId, EntityId, Error, ErrorKind, Slot};
+use crate::base::{ClientId, EntityId, Error, ErrorKind, FIRST_LOCAL_PAGE, Slot};
 use crate::graph::TieId;
-use crate::schema::{OWNER, PARENT};
+use crate::schema::{HOLDER, OWNER, PARENT};
 
 impl World {
     /// Makes an entity a child of another, or of none.
@@ -12,9 +12,11 @@ impl World {
     /// A child is visible only with its parent, appears after it, disappears before it, and is despawned with it.
     pub fn set_parent(&mut self, child: EntityId, parent: Option<EntityId>) -> Result<(), Error> {
         let state = &mut self.state;
-        let slot = state.writable(child)?;
+        let slot = state.disposable(child, "send it a call")?;
         state.check_not_controller(slot, "given a parent")?;
-        let above = parent.map(|parent| state.writable(parent).map_err(|error| error.about("parent"))).transpose()?;
+        let above = parent
+            .map(|parent| state.disposable(parent, "send it a call").map_err(|error| error.about("parent")))
+            .transpose()?;
         if let Some((above, parent)) = above.zip(parent) {
             let links = &state.graph.parents;
             if links.tree(slot).iter().any(|below| below.0 == above) {
@@ -71,6 +73,13 @@ impl World {
         self.state.graph.owning(self.state.store.pages.slot(entity)?)
     }
 
+    /// The controller of the client that has authority over an entity, or `None` if no client has. It names that client
+    /// on every machine, though others may not have the controller itself.
+    pub fn authority(&self, entity: EntityId) -> Option<EntityId> {
+        let slot = self.state.store.pages.slot(entity)?;
+        self.state.link(slot, HOLDER).filter(|_| slot.page() < FIRST_LOCAL_PAGE && !self.state.is_kept)
+    }
+
     /// Makes each client see the changes to these entities in the same step, from this tick until they are untied.
     ///
     /// An entity may be in several ties. A tie ends by itself when its last member is despawned.
@@ -87,6 +96,11 @@ impl World {
 }
 
 impl State {
+    /// Whether any client has ever had authority here.
+    pub(crate) fn has_authorities(&self) -> bool {
+        !self.store.holders(self.schema.info(HOLDER).component).is_empty()
+    }
+
     fn check_is_server(&self, action: &str) -> Result<(), Error> {
         if self.is_server() {
             return Ok(());
@@ -94,7 +108,7 @@ impl State {
         Err(Error::new(ErrorKind::NotAllowed, format_args!("only the server can {action}")))
     }
 
-    pub(super) fn link_parent(&mut self, slot: Slot, parent: Option<Slot>) {
+    pub(crate) fn link_parent(&mut self, slot: Slot, parent: Option<Slot>) {
         if self.graph.parents.above(slot) == parent {
             return;
         }

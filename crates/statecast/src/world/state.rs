@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 use std::f64::consts::{PI, TAU};
 
+use super::drafts::Drafts;
 use super::events::Events;
+use super::ids::Ids;
 use super::lives::Lives;
 use crate::base::{EntityId, Error, ErrorKind, FIRST_LOCAL_PAGE, Name, Slot};
 use crate::graph::Graph;
-use crate::schema::{ComponentId, FieldId, OWNER, PARENT, Schema, Stored, Type, Value};
+use crate::schema::{ComponentId, FieldId, HOLDER, OWNER, PARENT, Schema, Stored, Type, Value};
 use crate::store::{Cell, Edit, Store};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +17,8 @@ pub(crate) enum Side {
     Server {
         /// The id of the next entity.
         next: EntityId,
+        /// The counters from here up are for clients.
+        lent: u64,
     },
     /// A client that has not connected, whose schema is still its own.
     Unconnected,
@@ -32,6 +36,12 @@ pub(crate) struct State {
     pub(crate) graph: Graph,
     pub(crate) lives: Lives,
     pub(crate) events: Events,
+    pub(crate) drafts: Drafts,
+    pub(crate) ids: Ids,
+    /// Whether it has every entity and field of its game.
+    pub(crate) is_whole: bool,
+    /// Whether it is a replica that has outlived its server, and is now all the client's.
+    pub(crate) is_kept: bool,
     watched: BTreeSet<Name>,
     /// How many of the schema's components the store has.
     grown: usize,
@@ -47,6 +57,10 @@ impl State {
             graph: Graph::default(),
             lives: Lives::default(),
             events: Events::default(),
+            drafts: Drafts::default(),
+            ids: Ids::default(),
+            is_whole: matches!(side, Side::Server { .. }),
+            is_kept: false,
             watched: BTreeSet::new(),
             grown: 0,
             staged: Staged::new(),
@@ -85,7 +99,7 @@ impl State {
         for field in info.fields.clone().map(FieldId) {
             let info = self.schema.info(field);
             let indexed = info.has_references && !self.is_server() && !Schema::is_built_in(component);
-            let always = [PARENT, OWNER].contains(&field) || info.def.ty == Type::Trigger;
+            let always = [PARENT, OWNER, HOLDER].contains(&field) || info.def.ty == Type::Trigger;
             if watched || indexed || always {
                 self.store.note_writes(field);
                 self.store.note_writes(self.schema.component_info(component).presence());
@@ -94,7 +108,7 @@ impl State {
     }
 
     pub(super) fn check_schema_is_ours(&self) -> Result<(), Error> {
-        if self.side == Side::Replica {
+        if self.side == Side::Replica && !self.is_kept {
             return Err(Error::new(ErrorKind::NotAllowed, "a connected client has the server's schema; add it there"));
         }
         Ok(())
@@ -111,14 +125,41 @@ impl State {
         Error::new(ErrorKind::NoEntity, format_args!("entity {entity} {why}"))
     }
 
-    /// The write rule: a server may write to anything, and a client only to what was torn off.
+    /// The slot whose values the game reads.
     #[inline]
-    pub(super) fn writable(&self, entity: EntityId) -> Result<Slot, Error> {
+    pub(super) fn readable(&self, entity: EntityId) -> Result<Slot, Error> {
+        self.slot(entity).map(|slot| self.face(slot))
+    }
+
+    /// The write rule: a server may write to anything, and a client to its own entities and to its drafts.
+    #[inline]
+    pub(crate) fn writable(&self, entity: EntityId) -> Result<Slot, Error> {
         let slot = self.slot(entity)?;
-        if self.is_server() || slot.page() >= FIRST_LOCAL_PAGE {
+        if self.is_server() || self.is_kept {
             return Ok(slot);
         }
-        let text = format_args!("the server has authority over entity {entity}; send it a call, or use `set_local`");
+        match self.face(slot) {
+            face if face.page() >= FIRST_LOCAL_PAGE && !self.drafts.locked.contains(face) => Ok(face),
+            _ => Err(self.no_authority(slot)),
+        }
+    }
+
+    #[cold]
+    fn no_authority(&self, slot: Slot) -> Error {
+        let is_given_back = self.drafts.of(slot).is_some();
+        let holder = if self.link(slot, HOLDER).is_some() && !is_given_back { "another client" } else { "the server" };
+        let (entity, advice) =
+            (self.store.pages.id(slot), "send a call, ask with `request_authority`, or use `set_local`");
+        Error::new(ErrorKind::NotAllowed, format_args!("{holder} has authority over entity {entity}; {advice}"))
+    }
+
+    /// The rule for an entity's life and links, which a client decides only if the server has no part in it.
+    pub(super) fn disposable(&self, entity: EntityId, advice: &str) -> Result<Slot, Error> {
+        let slot = self.slot(entity)?;
+        if self.is_server() || self.is_kept || slot.page() >= FIRST_LOCAL_PAGE && !self.drafts.offered.contains(slot) {
+            return Ok(slot);
+        }
+        let text = format_args!("the server has authority over the life and links of entity {entity}; {advice}");
         Err(Error::new(ErrorKind::NotAllowed, text))
     }
 
@@ -156,9 +197,12 @@ impl State {
     }
 
     /// Refuses a new reference to an entity that is not here. One that the field already holds may have gone stale.
-    pub(super) fn check_references(&self, field: FieldId, new: &Value, cell: Option<Cell>) -> Result<(), Error> {
-        let mut stale = Vec::new();
+    pub(super) fn check_references(&self, field: FieldId, new: &Value, holder: Option<Slot>) -> Result<(), Error> {
+        let (mut stale, cell) = (Vec::new(), holder.and_then(|holder| self.store.cell(holder, field)));
         new.references(&mut stale);
+        if holder.is_some_and(|holder| self.drafts.offered.contains(holder)) {
+            self.check_shared(field, &stale)?;
+        }
         stale.retain(|entity| self.store.pages.slot(*entity).is_none());
         let mut held = Vec::new();
         if let Some(cell) = cell.filter(|_| !stale.is_empty()) {
@@ -169,12 +213,22 @@ impl State {
         new.map_or(Ok(()), |entity| Err(self.no_entity(entity).about(self.schema.title(field))))
     }
 
+    /// Refuses to tell the server of an entity that only this client has.
+    pub(crate) fn check_shared(&self, field: FieldId, named: &[EntityId]) -> Result<(), Error> {
+        let is_private = |slot: Slot| self.drafts.private.contains(slot);
+        let Some(entity) = named.iter().find(|entity| self.store.pages.slot(**entity).is_some_and(is_private)) else {
+            return Ok(());
+        };
+        let text = format_args!("entity {entity} is on this client alone; `replicate` it first");
+        Err(Error::new(ErrorKind::NoEntity, text).about(self.schema.title(field)))
+    }
+
     #[inline]
     pub(super) fn check_staged(&self, slot: Option<Slot>, staged: &[(FieldId, Stored)]) -> Result<(), Error> {
         for (field, value) in staged.iter().filter(|(field, _)| self.schema.info(*field).has_references) {
             let cell = slot.and_then(|slot| self.store.cell(slot, *field));
             if cell.is_none_or(|cell| !self.store.column(*field).holds(cell.row, value)) {
-                self.check_references(*field, &self.schema.info(*field).def.ty.load(value), cell)?;
+                self.check_references(*field, &self.schema.info(*field).def.ty.load(value), slot)?;
             }
         }
         Ok(())
@@ -210,7 +264,7 @@ impl State {
 
     /// Writes a checked value, if it is a change. After a local value, any write is one.
     #[inline]
-    pub(super) fn write(&mut self, slot: Slot, field: FieldId, value: &Stored) {
+    pub(crate) fn write(&mut self, slot: Slot, field: FieldId, value: &Stored) {
         let cell = self.store.cell_or_make(slot, field);
         let column = self.store.column(field);
         let was_local = column.local(cell.row).is_some();
@@ -225,7 +279,7 @@ impl State {
         }
     }
 
-    pub(super) fn fire(&mut self, cell: Cell, times: u32) {
+    pub(crate) fn fire(&mut self, cell: Cell, times: u32) {
         if times > 0 {
             let count = self.store.column(cell.field).lanes(cell.row)[0];
             self.store.put_lanes(cell, &[(count + times) % Type::UNTOLD]);
@@ -233,7 +287,7 @@ impl State {
         }
     }
 
-    pub(super) fn edit(&mut self, cell: Cell, edits: Vec<Edit>) {
+    pub(crate) fn edit(&mut self, cell: Cell, edits: Vec<Edit>) {
         if !edits.is_empty() {
             self.store.edit(cell, edits);
         }

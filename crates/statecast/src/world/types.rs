@@ -55,7 +55,8 @@ impl Types {
 
     #[cold]
     fn add<T: Component>(&mut self, state: &mut State) -> Result<Arc<Mapping>, Error> {
-        if state.side != Side::Replica {
+        if state.side != Side::Replica || state.is_kept && state.schema.find_component(&T::definition().name).is_none()
+        {
             let component = state.schema.add_component(T::checked_definition()?)?;
             state.grow();
             self.forget_unmapped();

@@ -14,7 +14,7 @@ impl World {
     /// On a client, fields are matched with the server's by name. One that the server lacks has its default, and one
     /// whose value does not fit the type is an error.
     pub fn get<T: Component>(&self, entity: EntityId) -> Result<T, Error> {
-        let slot = self.state.slot(entity)?;
+        let slot = self.state.readable(entity)?;
         let mapping = self.types.find::<T>(&self.state.schema)?;
         T::read(&mut Reader::new(&self.state, &mapping, self.state.cell(slot, mapping.presence)?))
     }
@@ -22,7 +22,7 @@ impl World {
     /// Whether an entity is here and has a component.
     pub fn has<T: Component>(&self, entity: EntityId) -> bool {
         let found = self.state.store.pages.slot(entity).zip(self.types.find::<T>(&self.state.schema).ok());
-        found.is_some_and(|(slot, mapping)| self.state.store.cell(slot, mapping.presence).is_some())
+        found.is_some_and(|(slot, mapping)| self.state.store.cell(self.state.face(slot), mapping.presence).is_some())
     }
 
     /// Every entity that has a component, with a copy of it. One that [`get`](Self::get) would refuse is left out,
@@ -31,7 +31,7 @@ impl World {
         let store = &self.state.store;
         let mapping = self.types.find::<T>(&self.state.schema).ok();
         let runs = mapping.as_ref().map_or(&[][..], |mapping| store.holders(mapping.component));
-        let slots = runs.iter().flat_map(|run| run.only(store.pages.alive.page(run.page)).slots());
+        let slots = runs.iter().flat_map(|run| self.state.drafts.faces(*run, store.pages.alive.page(run.page)).slots());
         let mut warned = false;
         slots.filter_map(move |slot| {
             let mapping = mapping.as_ref()?;
@@ -78,9 +78,9 @@ impl World {
         self.state.read(self.readable_cell(entity, field)?, Some)
     }
 
-    /// One field's replicated value, beneath any [local](Self::set_local) one.
+    /// One field's value as the server has sent it, beneath any [local](Self::set_local) one and a client's own writes.
     pub fn get_replicated(&self, entity: EntityId, field: impl FieldKey) -> Result<Value, Error> {
-        let cell = self.readable_cell(entity, field)?;
+        let cell = self.state.named_cell(self.state.slot(entity), field.id(self)?)?;
         Ok(match &self.state.schema.info(cell.field).def.ty {
             Type::Trigger => Type::Trigger.zero(),
             ty => self.state.store.column(cell.field).value(cell.row, ty),
@@ -118,7 +118,7 @@ impl World {
     }
 
     pub(crate) fn readable_cell(&self, entity: EntityId, field: impl FieldKey) -> Result<Cell, Error> {
-        self.state.named_cell(self.state.slot(entity), field.id(self)?)
+        self.state.named_cell(self.state.readable(entity), field.id(self)?)
     }
 
     pub(super) fn writable_cell(&self, entity: EntityId, field: impl FieldKey) -> Result<Cell, Error> {

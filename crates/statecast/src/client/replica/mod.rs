@@ -9,10 +9,11 @@ pub(super) use arrivals::Arrivals;
 use reassembly::Reassembly;
 
 use super::ClientEvent;
+use super::requests::Requests;
 use crate::base::{EntityId, FIRST_LOCAL_PAGE, Slot, SlotSet, Tick};
 use crate::bits::{BitReader, Malformed};
 use crate::schema::PAWN;
-use crate::wire::{Decoder, Form, Fragment, Header, Kind, Samples};
+use crate::wire::{Checksum, Decoder, Form, Fragment, Header, Kind, Samples};
 use crate::world::{Departure, State};
 
 #[derive(Debug)]
@@ -24,12 +25,24 @@ pub(super) struct Replica {
     /// The slots that the server said something about owning, since the last step.
     told: Vec<(Slot, bool)>,
     pub(super) pawn: Option<EntityId>,
+    pub(super) requests: Requests,
+    /// The entities that did not match their checksums, since they were last reported.
+    pub(super) desynced: Vec<EntityId>,
 }
 
 impl Replica {
     pub(super) fn new(memory: usize) -> Replica {
         let (arrivals, decoder, reassembly) = (Arrivals::default(), Decoder::new(memory), Reassembly::default());
-        Replica { arrivals, decoder, reassembly, owned: SlotSet::default(), told: Vec::new(), pawn: None }
+        Replica {
+            arrivals,
+            decoder,
+            reassembly,
+            owned: SlotSet::default(),
+            told: Vec::new(),
+            pawn: None,
+            requests: Requests::default(),
+            desynced: Vec::new(),
+        }
     }
 
     /// Applies one item of a packet that is not late.
@@ -40,6 +53,13 @@ impl Replica {
         kind: Kind,
         r: &mut BitReader,
     ) -> Result<(), Malformed> {
+        if kind == Kind::Checksum {
+            let (checksum, pages) = (Checksum::read(r)?, &state.store.pages);
+            // Its record may have been in a packet that was lost.
+            let is_comparable = pages.alive.contains(checksum.slot) && pages.seen(checksum.slot) == header.tick;
+            self.desynced.extend((is_comparable && !checksum.matches(state)).then(|| pages.id(checksum.slot)));
+            return Ok(());
+        }
         if kind != Kind::Fragment {
             let form = Form::read(kind, Samples::usual(header.tick, header.horizon), r)?;
             return self.block(state, (header.tick, Some(header.horizon)), form, r);
@@ -78,6 +98,7 @@ impl Replica {
         controller: Option<EntityId>,
         events: &mut VecDeque<ClientEvent>,
     ) {
+        self.requests.settle(state, events);
         let ended = state.lives.ended.iter().map(|ended| ended.0);
         for slot in self.told.iter().filter(|told| !told.1).map(|told| told.0).chain(ended) {
             if self.owned.contains(slot) {
@@ -100,12 +121,27 @@ impl Replica {
         if std::mem::replace(&mut self.pawn, pawn) != pawn {
             events.push_back(ClientEvent::Possessed { pawn });
         }
+        self.requests.finish_step(state, events);
     }
 
-    /// Ends every entity that is still the server's.
-    pub(super) fn end_all(&mut self, state: &mut State) {
-        let runs: Vec<_> = state.store.pages.alive.runs().filter(|run| run.page < FIRST_LOCAL_PAGE).collect();
-        runs.into_iter().flat_map(|run| run.slots()).for_each(|slot| state.end(slot, Departure::Disconnected));
+    /// Ends the server's entities of which there has been no record since a tick.
+    pub(super) fn sweep(state: &mut State, since: Tick, why: Departure) {
+        let slots =
+            state.store.pages.alive.runs().filter(|run| run.page < FIRST_LOCAL_PAGE).flat_map(|run| run.slots());
+        let strays: Vec<Slot> = slots.filter(|slot| state.store.pages.seen(*slot) < since).collect();
+        strays.into_iter().for_each(|slot| state.end(slot, why));
+    }
+
+    /// The connection is over. The world is kept if its server's origin is given, and otherwise emptied of the server's.
+    pub(super) fn end(&mut self, state: &mut State, keep: Option<u32>, events: &mut VecDeque<ClientEvent>) {
+        self.requests.abandon(state, events);
+        match keep {
+            Some(origin) => state.keep(origin),
+            None => {
+                Replica::sweep(state, Tick(u64::MAX), Departure::Disconnected);
+                state.is_whole = false;
+            }
+        }
         self.reassembly = Reassembly::default();
     }
 }

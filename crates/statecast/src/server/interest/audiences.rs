@@ -1,6 +1,6 @@
 //! Who is sent which field of which entity.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Eyes;
 use crate::base::{ClientId, Run, Slot, SlotSet};
@@ -15,6 +15,8 @@ pub(crate) enum Sight {
     Owner,
     /// The entity has a field for a group or for chosen clients.
     Client(ClientId),
+    /// A successor's.
+    Everything,
 }
 
 #[derive(Debug, Default)]
@@ -22,6 +24,8 @@ pub(crate) struct Audiences {
     /// An entry stays even if it is set back to the schema's, since clients may yet have to hear of the change.
     overrides: BTreeMap<(Slot, FieldId), Audience>,
     overridden: SlotSet,
+    /// The fields whose sync is switched off. Each has an entry in `overrides`.
+    frozen: BTreeSet<(Slot, FieldId)>,
     /// Entities with a field that depends on being the owner.
     private: SlotSet,
     /// Entities with a field that depends on more than that.
@@ -32,6 +36,32 @@ impl Audiences {
     pub(crate) fn of<'a>(&'a self, schema: &'a Schema, slot: Slot, field: FieldId) -> &'a Audience {
         let own = self.overridden.contains(slot).then(|| self.overrides.get(&(slot, field)));
         own.flatten().unwrap_or(&schema.info(field).def.audience)
+    }
+
+    /// How much of a field a client is sent.
+    pub(crate) fn access(&self, schema: &Schema, eyes: &Eyes, slot: Slot, field: FieldId) -> Access {
+        match self.of(schema, slot, field).access(eyes, slot) {
+            _ if eyes.own.is_successor => Access::Full,
+            Access::Full if self.is_frozen(slot, field) => Access::First,
+            access => access,
+        }
+    }
+
+    pub(crate) fn is_frozen(&self, slot: Slot, field: FieldId) -> bool {
+        self.frozen.contains(&(slot, field))
+    }
+
+    /// Returns whether that is a change.
+    pub(crate) fn set_frozen(&mut self, schema: &Schema, slot: Slot, field: FieldId, is_frozen: bool) -> bool {
+        if is_frozen {
+            self.set(slot, field, self.of(schema, slot, field).clone());
+        }
+        if is_frozen { self.frozen.insert((slot, field)) } else { self.frozen.remove(&(slot, field)) }
+    }
+
+    /// The audiences that an entity has of its own.
+    pub(crate) fn overrides(&self, slot: Slot) -> impl Iterator<Item = (FieldId, &Audience)> {
+        self.overrides.range((slot, FieldId(0))..=(slot, FieldId(u32::MAX))).map(|(key, audience)| (key.1, audience))
     }
 
     pub(crate) fn set(&mut self, slot: Slot, field: FieldId, audience: Audience) {
@@ -45,9 +75,9 @@ impl Audiences {
         slots.filter(|slot| self.overrides.contains_key(&(*slot, field))).fold(0, |mask, slot| mask | slot.bit())
     }
 
-    /// Whether every client has the same sight of every entity.
-    pub(crate) fn are_uniform(&self) -> bool {
-        self.private.is_unused() && self.custom.is_unused() && self.overridden.is_unused()
+    /// Whether a client has the same sight of every entity as all but a successor do.
+    pub(crate) fn are_uniform(&self, eyes: &Eyes) -> bool {
+        !eyes.own.is_successor && self.private.is_unused() && self.custom.is_unused() && self.overridden.is_unused()
     }
 
     pub(crate) fn private(&self, page: u32) -> u64 {
@@ -87,6 +117,7 @@ impl Audiences {
     pub(super) fn release(&mut self, slot: Slot) {
         if self.overridden.contains(slot) {
             self.overridden.remove(slot.run());
+            self.frozen.extract_if((slot, FieldId(0))..=(slot, FieldId(u32::MAX)), |_| true).for_each(drop);
             self.overrides.extract_if((slot, FieldId(0))..=(slot, FieldId(u32::MAX)), |_, _| true).for_each(drop);
         }
     }
@@ -132,11 +163,15 @@ impl Sights for Looker<'_> {
         matches!(self.sight, Sight::Client(_))
     }
 
+    fn sees_all(&self) -> bool {
+        self.sight == Sight::Everything
+    }
+
     fn access(&self, slot: Slot, field: FieldId) -> Access {
         let audience = self.audiences.of(self.schema, slot, field);
         // A shared block must follow from its sight alone, not from the client that happened to need it first.
         match (self.sight, audience.by_ownership()) {
-            (Sight::Client(_), _) => audience.access(&self.eyes, slot),
+            (Sight::Client(_) | Sight::Everything, _) => self.audiences.access(self.schema, &self.eyes, slot, field),
             (Sight::Owner, Some((owner, _))) => owner,
             (Sight::Others, Some((_, others))) => others,
             (_, None) => Access::Hidden,

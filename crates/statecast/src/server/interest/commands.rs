@@ -2,7 +2,7 @@
 
 use super::{Interest, Spectate, Visibility};
 use crate::base::{ClientId, Error, Run, Slot, SlotSet, append};
-use crate::schema::Audience;
+use crate::schema::{Audience, ComponentId};
 use crate::store::Cell;
 use crate::world::State;
 
@@ -70,6 +70,25 @@ impl Interest {
         self.audiences.set(cell.slot, cell.field, audience);
     }
 
+    /// Switching sync on sends the fields afresh. Switching it off only stops their changes.
+    pub(crate) fn set_sync(&mut self, state: &State, slot: Slot, component: ComponentId, sync: bool) {
+        let fields = state
+            .schema
+            .fields_of(component)
+            .filter(|field| state.schema.info(*field).def.audience != Audience::Server);
+        if fields.filter(|field| self.audiences.set_frozen(&state.schema, slot, *field, !sync)).count() > 0 {
+            self.viewers.all.iter_mut().for_each(|viewer| viewer.refresh.push(slot.run()));
+        }
+    }
+
+    pub(crate) fn set_successor(&mut self, successor: Option<ClientId>) {
+        self.successor = successor;
+        for viewer in &mut self.viewers.all {
+            let is_successor = successor == Some(viewer.id);
+            viewer.all_dirty |= std::mem::replace(&mut viewer.is_successor, is_successor) != is_successor;
+        }
+    }
+
     pub(crate) fn spectate(&mut self, client: ClientId, spectate: Option<Spectate>) -> Result<(), Error> {
         let viewer = self.viewers.get(client)?;
         if std::mem::replace(&mut viewer.spectates, spectate) != spectate {
@@ -82,6 +101,7 @@ impl Interest {
     /// Returns its controller.
     pub(crate) fn remove_viewer(&mut self, client: ClientId) -> Option<Slot> {
         let viewer = self.viewers.all.remove(self.viewers.index(client)?);
+        self.successor.take_if(|successor| *successor == client);
         let watching =
             self.viewers.all.iter().filter(|other| other.spectates.is_some_and(|spectate| spectate.target() == client));
         for spectator in watching.map(|spectator| spectator.id).collect::<Vec<_>>() {

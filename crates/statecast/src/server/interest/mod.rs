@@ -15,7 +15,7 @@ pub(super) use viewer::{Eyes, Viewer, Viewers};
 pub use viewer::{Forced, Spectate};
 
 use super::view::View;
-use crate::base::{Run, Slot, SlotSet, append, tidy};
+use crate::base::{ClientId, Run, Slot, SlotSet, append, tidy};
 use crate::schema::FieldId;
 use crate::world::{Departure, Lives, State};
 
@@ -25,6 +25,7 @@ pub(super) struct Interest {
     pub(super) audiences: Audiences,
     pub(super) grid: Grid,
     pub(super) viewers: Viewers,
+    pub(super) successor: Option<ClientId>,
     /// Slots to decide again for every client.
     pub(super) dirty: Vec<Run>,
     /// Despawned on this tick. These may still come into view, for the sake of a call that was made on them.
@@ -43,6 +44,7 @@ impl Interest {
             audiences: Audiences::default(),
             grid,
             viewers: Viewers::default(),
+            successor: None,
             dirty: Vec::new(),
             dying: SlotSet::default(),
             followed: SlotSet::default(),

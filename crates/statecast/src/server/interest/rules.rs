@@ -9,7 +9,8 @@ use crate::world::State;
 /// For one client, the first of these that applies decides:
 ///
 /// 1. A client sees its own controller.
-/// 2. It does not see an entity whose parent it does not see, or one that was torn off.
+/// 2. It does not see an entity whose parent it does not see, one that was torn off, or anything new while it is not
+///    ready for the level. A successor sees all the rest.
 /// 3. What was [forced](crate::Server::force_visibility) on or off for it.
 /// 4. [`Hidden`](Self::Hidden) and [`Clients`](Self::Clients).
 /// 5. It sees what it owns.
@@ -101,6 +102,9 @@ impl Rules {
             }
         }
         let controller = if eyes.own.controller.page() == page { eyes.own.controller.bit() } else { 0 };
-        ((wanted | eyes.forced_on(page)) & !eyes.forced_off(page) & !self.torn.page(page) | controller) & run.mask
+        let wanted =
+            if eyes.own.is_successor { u64::MAX } else { (wanted | eyes.forced_on(page)) & !eyes.forced_off(page) };
+        let allowed = eyes.own.waiting.as_ref().map_or(u64::MAX, |seen| seen.page(page));
+        (wanted & allowed & !self.torn.page(page) | controller) & run.mask
     }
 }

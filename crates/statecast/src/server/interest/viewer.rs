@@ -44,6 +44,9 @@ pub(crate) struct Viewer {
     pub(crate) judged: SlotSet,
     pub(crate) eyes: Vec<Eye>,
     pub(crate) spectates: Option<Spectate>,
+    pub(crate) is_successor: bool,
+    /// Until it is ready for the level, the most that it may see: what it saw when the level changed.
+    pub(crate) waiting: Option<SlotSet>,
     /// Slots to decide again, and slots whose fields' audiences have changed for it.
     pub(crate) dirty: Vec<Run>,
     pub(crate) all_dirty: bool,
@@ -78,7 +81,10 @@ impl Viewer {
     }
 
     pub(super) fn release(&mut self, run: Run) {
-        for set in [&mut self.owned, &mut self.forced_on, &mut self.forced_off, &mut self.judged] {
+        for set in [&mut self.owned, &mut self.forced_on, &mut self.forced_off, &mut self.judged]
+            .into_iter()
+            .chain(&mut self.waiting)
+        {
             set.remove(run);
         }
         self.eyes.iter_mut().for_each(|eye| eye.near.remove(run));
@@ -115,7 +121,7 @@ impl Eyes<'_> {
 
     /// What it sees whether or not it sees the owner.
     pub(super) fn granted(&self, page: u32) -> u64 {
-        self.as_owner(page) | self.forced_on(page)
+        if self.own.is_successor { u64::MAX } else { self.as_owner(page) | self.forced_on(page) }
     }
 }
 
@@ -134,7 +140,7 @@ impl Viewers {
         self.index(client).map(|index| &mut self.all[index]).ok_or_else(|| Error::not_connected(client))
     }
 
-    pub(crate) fn add(&mut self, id: ClientId, controller: Slot) {
+    pub(crate) fn add(&mut self, id: ClientId, controller: Slot, is_waiting: bool) {
         let viewer = Viewer {
             id,
             controller,
@@ -145,6 +151,8 @@ impl Viewers {
             judged: SlotSet::default(),
             eyes: vec![Eye::of_pawn()],
             spectates: None,
+            is_successor: false,
+            waiting: is_waiting.then(SlotSet::default),
             dirty: Vec::new(),
             all_dirty: true,
             refresh: Vec::new(),

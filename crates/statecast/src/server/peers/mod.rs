@@ -1,18 +1,24 @@
 //! Connections, from the first hello to the last goodbye.
 
+mod admission;
 mod session;
+mod transport;
 
 use std::collections::BTreeMap;
 
+pub use admission::{Admission, SecondLogin};
 pub(super) use session::Session;
 
-use crate::base::{ClientId, Error, Time};
+use crate::base::{Capacity, ClientId, DisconnectReason, Error, Time};
 use crate::link::Socket;
+use crate::wire::Hello;
 
 #[derive(Debug)]
 pub(super) enum Stage {
     /// No hello yet. It has been so since this time.
     Greeting(Option<Time>),
+    /// The game has been asked about it, since this time.
+    Applying(Box<Hello>, Option<Time>),
     Playing(Box<Session>),
     /// Over, since this time. It waits for the transport to collect the goodbye.
     Closed(Option<Time>),
@@ -22,19 +28,65 @@ pub(super) enum Stage {
 pub(super) struct Peer {
     pub(super) socket: Socket,
     pub(super) stage: Stage,
+    /// The connection that it is on; none while it is interrupted.
+    carrier: Option<ClientId>,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Peers {
     pub(super) all: BTreeMap<ClientId, Peer>,
     opened: u64,
+    /// The client that each connection has taken up, where that is not the connection's own.
+    resumed: BTreeMap<ClientId, ClientId>,
+    /// Connections that a client has been taken off, since this time, until the transport hears why.
+    dismissed: BTreeMap<ClientId, (DisconnectReason, Option<Time>)>,
 }
 
 impl Peers {
-    pub(super) fn open(&mut self) -> ClientId {
+    fn open(&mut self) -> ClientId {
         self.opened += 1;
-        self.all.insert(ClientId(self.opened), Peer { socket: Socket::default(), stage: Stage::Greeting(None) });
-        ClientId(self.opened)
+        let id = ClientId(self.opened);
+        self.all.insert(id, Peer { socket: Socket::default(), stage: Stage::Greeting(None), carrier: Some(id) });
+        id
+    }
+
+    #[inline]
+    fn client_on(&self, connection: ClientId) -> ClientId {
+        self.resumed.get(&connection).copied().unwrap_or(connection)
+    }
+
+    #[inline]
+    fn carried_by(&mut self, connection: ClientId) -> Option<(ClientId, &mut Peer)> {
+        let client = self.client_on(connection);
+        Some((client, self.all.get_mut(&client).filter(|peer| peer.carrier == Some(connection))?))
+    }
+
+    /// Takes a client off its connection, if it is on one. With no room to send, its view just notes what it is owed.
+    fn detach(&mut self, client: ClientId, reason: DisconnectReason) -> bool {
+        let Some((peer, connection)) =
+            self.all.get_mut(&client).and_then(|peer| peer.carrier.take().map(|c| (peer, c)))
+        else {
+            return false;
+        };
+        peer.socket.restart(Capacity { room: 0, ..Capacity::default() });
+        self.resumed.remove(&connection);
+        self.dismissed.insert(connection, (reason, None));
+        true
+    }
+
+    /// Puts a client that is on no connection on one that is no client's.
+    fn attach(&mut self, client: ClientId, connection: ClientId) {
+        let capacity = self.all.remove(&connection).map(|new| new.socket.capacity).unwrap_or_default();
+        if let Some(Peer { socket, stage: Stage::Playing(session), carrier }) = self.all.get_mut(&client) {
+            socket.restart(capacity);
+            session.restart();
+            *carrier = Some(connection);
+            self.resumed.insert(connection, client);
+        }
+    }
+
+    fn remove(&mut self, client: ClientId) {
+        self.all.remove(&client).and_then(|peer| self.resumed.remove(&peer.carrier?));
     }
 
     pub(super) fn session(&self, client: ClientId) -> Result<&Session, Error> {

@@ -2,16 +2,19 @@
 
 use std::collections::VecDeque;
 
-use crate::base::{ClientId, EntityId, Run, Slot, Tick, prefetch};
+use crate::base::{ClientId, EntityId, Name, Run, Slot, Tick, Time, prefetch};
 use crate::bits::{BitReader, Malformed};
 use crate::link::{Ledger, Messages};
 use crate::schema::Schema;
 use crate::server::ServerSettings;
 use crate::server::dispatch::Addressee;
 use crate::server::intake::Gate;
+use crate::server::repairs::Repairs;
+use crate::server::requests::Desk;
 use crate::server::send::{Budget, Flow};
 use crate::server::view::{Phase, View};
-use crate::wire::{Ack, CallMessage, Control, Header, Hello, Kind, Welcome};
+use crate::wire::{Ack, Batch, CallMessage, Control, Header, Hello, Kind, Level, ResumeKey, Welcome};
+use crate::world::State;
 
 /// The longest control message that a client has reason to send.
 const LONGEST_CONTROL: usize = 512;
@@ -28,6 +31,8 @@ struct Loading {
 #[derive(Debug)]
 pub(crate) struct Session {
     pub(crate) controller: EntityId,
+    pub(crate) user: Option<Name>,
+    pub(super) key: Option<ResumeKey>,
     pub(crate) view: View,
     pub(crate) flow: Flow,
     pub(crate) messages: Messages,
@@ -35,6 +40,8 @@ pub(crate) struct Session {
     /// Unreliable calls that wait for the next send.
     pub(crate) loose: Vec<(Addressee, CallMessage)>,
     pub(crate) gate: Gate,
+    pub(crate) desk: Desk,
+    pub(crate) repairs: Repairs,
     /// Despawned entities that the client still sees, with the ticks at which they ended.
     pub(crate) lingering: Vec<(Slot, Tick)>,
     /// How many definitions the client has or has been sent, and how many it will have at each control mark.
@@ -47,21 +54,33 @@ pub(crate) struct Session {
 impl Session {
     pub(crate) fn new(
         (client, controller): (ClientId, EntityId),
-        hello: Hello,
-        (schema, now): (&Schema, Tick),
+        hello: &Hello,
+        (state, level): (&mut State, &Level),
         settings: &ServerSettings,
         budget: Budget,
     ) -> Session {
+        let (ids, mut desk) = (state.lend_ids(), Desk::default());
+        ids.into_iter().for_each(|first| desk.leases.add(first));
+        let (schema, now) = (&state.schema, state.store.now);
         let keep_schema = schema.hash(hello.definitions) == Some(hello.hash);
         let (tick_rate, max_call, definitions) = (settings.tick_rate, settings.max_call_size, schema.len());
         let mut messages = Messages::default();
-        let welcome = Welcome { client, controller, tick_rate, keep_schema, definitions, max_call };
+        let (max_requests, grace) = (settings.max_requests, settings.grace);
+        let welcome =
+            Welcome { client, controller, tick_rate, keep_schema, definitions, max_call, max_requests, grace, ids };
+        if level.name.is_some() {
+            messages.send_control(&Control::Level(level.clone()));
+        }
         let mark = messages.send_control(&Control::Welcome(welcome));
         let definitions = if keep_schema { hello.definitions } else { Schema::BUILT_IN };
         Session {
             controller,
+            user: None,
+            key: hello.key,
+            desk,
+            repairs: Repairs::default(),
             view: View::new(now),
-            flow: Flow::new(budget),
+            flow: Flow::new(budget, level.name.is_none()),
             messages,
             ledger: Ledger::default(),
             loose: Vec::new(),
@@ -75,12 +94,33 @@ impl Session {
         }
     }
 
+    /// It is on a new connection.
+    pub(super) fn restart(&mut self) {
+        self.messages.restart();
+        self.view.flight.restart();
+        self.flow.restart();
+    }
+
+    pub(super) fn renew_lease(&mut self, state: &mut State, now: Time) {
+        if let Some(first) = self.desk.leases.take_wish(now).then(|| state.lend_ids()).flatten() {
+            self.desk.leases.add(first);
+            self.messages.send_control(&Control::Ids(first));
+        }
+    }
+
+    /// What it was loading is gone with the level.
+    pub(crate) fn stop_loading(&mut self) {
+        (self.flow.is_loading, self.loading) = (false, None);
+    }
+
     /// Asks for the parts that every tick uses.
     pub(crate) fn prefetch(&self) {
         prefetch::value(&self.view);
         prefetch::value(&self.flow);
         prefetch::value(&self.lingering);
         prefetch::value(&self.loose);
+        prefetch::value(&self.repairs);
+        self.desk.prefetch();
         prefetch::value(&self.ledger.replies);
         prefetch::value(&self.messages.round_trip);
     }
@@ -88,7 +128,7 @@ impl Session {
     /// Takes in a packet's acknowledgements, and leaves its messages to be polled.
     pub(crate) fn read(&mut self, r: &mut BitReader, now: Tick, settings: &ServerSettings) -> Result<(), Malformed> {
         Header::read_client(r, now)?.into_iter().for_each(|tick| self.view.flight.ack_all_through(tick));
-        let longest = (LONGEST_CONTROL, settings.max_call_size + CallMessage::OVERHEAD);
+        let longest = (LONGEST_CONTROL, (settings.max_call_size + CallMessage::OVERHEAD).max(Batch::LONGEST));
         let mut acked = false;
         while let Some(kind) = Kind::read(r)? {
             if kind == Kind::Ack && !std::mem::replace(&mut acked, true) {

@@ -62,8 +62,11 @@ impl Groups {
     #[inline]
     fn add_by_sight(&mut self, context: &Context, form: Form, run: Run) {
         let (audiences, eyes) = (&context.frame.interest.audiences, &context.eyes);
-        if audiences.are_uniform() || matches!(form, Form::Leave(_)) {
+        if audiences.are_uniform(eyes) || matches!(form, Form::Leave(_)) {
             return self.add(Key { form, sight: Sight::Others }, run);
+        }
+        if eyes.own.is_successor {
+            return self.add(Key { form, sight: Sight::Everything }, run);
         }
         let custom = audiences.custom(run.page);
         let owner = audiences.private(run.page) & eyes.as_owner(run.page) & !custom;
@@ -83,7 +86,7 @@ impl Groups {
         while let Some((&run, after)) = runs.split_first() {
             behind = &behind[behind.iter().take_while(|entry| entry.0.page < run.page).count()..];
             let next_behind = behind.first().map_or(u32::MAX, |entry| entry.0.page);
-            if run.page < next_behind && audiences.are_uniform() {
+            if run.page < next_behind && audiences.are_uniform(eyes) {
                 let plain;
                 (plain, runs) = runs.split_at(runs.iter().take_while(|run| run.page < next_behind).count());
                 self.list(Key { form: usual, sight: Sight::Others }).extend_from_slice(plain);
@@ -153,7 +156,7 @@ impl Blocks {
     pub(super) fn send(&mut self, context: &mut Context, free: &[Run], units: &[&[Run]]) -> bool {
         let mut placed = true;
         units.chunks(BLOCK / 2).for_each(|units| placed &= self.send_units(context, units));
-        if context.view.baselines.is_usual() && context.frame.interest.audiences.are_uniform() {
+        if context.view.baselines.is_usual() && context.frame.interest.audiences.are_uniform(&context.eyes) {
             let key = Key { form: usual_form(context), sight: Sight::Others };
             cut(free).for_each(|block| placed &= self.send_block(context, key, block));
         } else {

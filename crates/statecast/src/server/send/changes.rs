@@ -23,6 +23,8 @@ pub(crate) struct Changes {
     later: Vec<(Run, u64, Tick)>,
     /// Fields whose audience must be asked client by client.
     custom: Vec<(Slot, FieldId, Tick)>,
+    /// All that was written, which is what a successor is sent. It is listed only if there is one.
+    pub(crate) everything: Vec<Run>,
     /// What has changed lately, what has in this era, and what has just joined the first.
     lively: SlotSet,
     this_era: SlotSet,
@@ -37,6 +39,7 @@ impl Changes {
         }
         self.later.clear();
         self.custom.clear();
+        self.everything.clear();
         self.woken.clear();
         (self.is_private, self.is_new_era) = (false, now.0.is_multiple_of(ERA));
         if self.is_new_era {
@@ -92,6 +95,7 @@ impl Changes {
             self.this_era.add(changed);
         }
         tidy(&mut self.woken);
+        tidy(&mut self.everything);
     }
 
     /// The changes that one client may see. `fresh` comes out sorted, with one run to a page.
@@ -110,6 +114,13 @@ impl Changes {
         let entered = std::mem::take(entered).into_iter().map(|run| run.only(self.lively.page(run.page)));
         entered.chain(self.woken.iter().copied()).for_each(|run| lively.add(run.only(visible.page(run.page))));
 
+        if eyes.own.is_successor {
+            later.clear();
+            fresh.clear();
+            return fresh.extend(
+                self.everything.iter().map(|run| run.only(visible.page(run.page))).filter(|run| run.mask != 0),
+            );
+        }
         let seen = |page: u32, owner: u64, others: u64| owner & eyes.as_owner(page) | others & !eyes.as_owner(page);
         let lively = if self.pages.is_empty() { &[] } else { lively.runs() };
         fresh.clear();
@@ -129,7 +140,7 @@ impl Changes {
         later.extend(held.filter(|later| later.0.mask != 0));
         let shared = fresh.len();
         for &(slot, field, due) in self.custom.iter().filter(|custom| visible.contains(custom.0)) {
-            match frame.interest.audiences.of(&frame.state.schema, slot, field).access(eyes, slot) {
+            match frame.interest.audiences.access(&frame.state.schema, eyes, slot, field) {
                 Access::Full if due == frame.state.store.now => fresh.push(slot.run()),
                 Access::Full => later.push((slot.run(), due)),
                 Access::First | Access::Hidden => {}

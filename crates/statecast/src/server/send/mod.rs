@@ -21,9 +21,9 @@ use units::Units;
 
 use super::interest::{Eyes, Interest};
 use super::view::View;
-use crate::base::{Run, SlotSet, Tick, Time};
+use crate::base::{Run, Slot, SlotSet, Tick, Time};
 use crate::link::{Messages, Packer, Socket};
-use crate::wire::Header;
+use crate::wire::{Checksum, Header};
 use crate::world::State;
 
 /// What every client's packets of one tick are made from.
@@ -46,7 +46,7 @@ pub(super) struct Flow {
     /// Everything is ranked while the first view loads, so that the controller and the pawn go first.
     pub(super) is_loading: bool,
     estimates: Estimates,
-    last_packet: Option<(Tick, Time)>,
+    last_packet: Option<(Tick, Option<Time>)>,
     /// The last packets carried state, so an empty one should say that it has stopped.
     was_active: bool,
     /// Calls and fragments left state no room last time.
@@ -54,17 +54,14 @@ pub(super) struct Flow {
 }
 
 impl Flow {
-    pub(super) fn new(budget: Budget) -> Flow {
+    pub(super) fn new(budget: Budget, is_loading: bool) -> Flow {
         let estimates = Estimates::default();
-        Flow {
-            budget,
-            definitions: 0,
-            is_loading: true,
-            estimates,
-            last_packet: None,
-            was_active: false,
-            state_first: false,
-        }
+        Flow { budget, definitions: 0, is_loading, estimates, last_packet: None, was_active: false, state_first: false }
+    }
+
+    /// On a new connection, the next tick sends a packet even if it has nothing to say.
+    pub(super) fn restart(&mut self) {
+        self.last_packet = self.last_packet.map(|(tick, _)| (tick, None));
     }
 }
 
@@ -90,6 +87,8 @@ pub(super) struct Sender {
     later: Vec<(Run, Tick)>,
     due: Vec<Run>,
     sent: SlotSet,
+    /// The entities whose checksums it is to be sent.
+    pub(super) audited: Vec<Slot>,
 }
 
 impl Sender {
@@ -112,6 +111,7 @@ impl Sender {
 
         let sends = frame.pacing.sends_on(now);
         let all_sent = sends && self.fill(frame, &mut target);
+        self.audited.clear();
         self.keep_accounts(target.view, now, all_sent);
         if sends {
             self.finish_packets(frame, &mut target);
@@ -138,6 +138,9 @@ impl Sender {
         let before = self.packer.used();
         let all_sent = target.flow.definitions > 0 && self.fill_with_state(frame, target, room);
         let carried_state = self.packer.used() > before;
+        if carried_state && !self.audited.is_empty() {
+            self.write_checksums(frame, target);
+        }
         if room > 0 {
             target.flow.state_first = !all_sent && !carried_state;
         }
@@ -145,6 +148,17 @@ impl Sender {
         target.socket.stats.calls_dropped += target.messages.drop_loose() as u64;
         target.flow.was_active |= carried_state;
         all_sent
+    }
+
+    fn write_checksums(&mut self, frame: &Frame, target: &Target) {
+        let (state, audiences) = (frame.state, &frame.interest.audiences);
+        target.view.flight.sent_now().for_each(|run| self.sent.add(run));
+        for &slot in self.audited.iter().filter(|slot| self.sent.contains(**slot)) {
+            let checksum =
+                Checksum::of(state, slot, |field| audiences.access(&state.schema, &target.eyes, slot, field));
+            checksum.into_iter().for_each(|checksum| _ = self.packer.put(|w| checksum.write(w)));
+        }
+        target.view.flight.sent_now().for_each(|run| self.sent.remove(run));
     }
 
     fn fill_with_state(&mut self, frame: &Frame, target: &mut Target, room: usize) -> bool {
@@ -197,7 +211,10 @@ impl Sender {
         if self.packer.packets() == 0 {
             // Loss is noticed only by acknowledgements of later packets, so there must be some.
             let wait = if view.flight.has_packets() { messages.round_trip.patience() } else { frame.keep_alive };
-            let is_overdue = flow.last_packet.is_none_or(|(_, at)| frame.time.since(at) >= wait.min(frame.keep_alive));
+            let is_overdue = flow
+                .last_packet
+                .and_then(|last| last.1)
+                .is_none_or(|at| frame.time.since(at) >= wait.min(frame.keep_alive));
             if is_overdue || flow.was_active && settled {
                 self.packer.place(&[]);
                 flow.was_active &= !settled;
@@ -209,7 +226,7 @@ impl Sender {
             let header = Header { tick: now, horizon, previous, index, is_last: index + 1 == count, settled };
             let bytes = socket.send(|out| self.packer.assemble(index, |w| header.write(view.flight.heard(), w), out));
             flow.budget.spend(bytes);
-            flow.last_packet = Some((now, frame.time));
+            flow.last_packet = Some((now, Some(frame.time)));
         }
     }
 }

@@ -86,6 +86,11 @@ impl Flight {
         self.ticks.iter().any(|sent| sent.tick == tick && sent.packets > 0)
     }
 
+    /// On a new connection, the wait for an answer starts afresh.
+    pub(crate) fn restart(&mut self) {
+        self.waiting_since = None;
+    }
+
     pub(crate) fn has_packets(&self) -> bool {
         !self.packets.is_empty()
     }

@@ -1,0 +1,133 @@
+//! The server's front for who may join, and as whom.
+
+use super::{Session, Stage};
+use crate::base::{ClientId, DisconnectReason, Error, ErrorKind, Name, Slot};
+use crate::bits::Malformed;
+use crate::schema::check_name;
+use crate::server::send::Budget;
+use crate::server::{Server, ServerEvent, Visibility};
+use crate::wire::{Datagram, Hello, VERSION};
+
+/// Who decides whether a client may join.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Admission {
+    /// Anyone may, while there is room.
+    #[default]
+    Open,
+    /// The game does, by answering each [`Applied`](ServerEvent::Applied).
+    Ask,
+}
+
+/// What happens when a user who is already here is admitted again.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SecondLogin {
+    /// The older client is kicked, and the newer starts afresh.
+    #[default]
+    Replace,
+    /// The older client is kicked, and the newer gets its controller and all that it owns.
+    TakeOver,
+    /// The newer is refused. If the older is interrupted it is taken over, so that a crash locks nobody out.
+    Refuse,
+    /// Both stay.
+    Allow,
+}
+
+/// Admission.
+impl Server {
+    /// Lets in a client that has [applied](ServerEvent::Applied), as a user if the game knows who it is.
+    ///
+    /// If the server is full, or [`second_login`](crate::ServerSettings::second_login) forbids it, the client is refused
+    /// and this is an error.
+    pub fn admit(&mut self, client: ClientId, user: Option<&str>) -> Result<(), Error> {
+        user.map_or(Ok(()), check_name).map_err(|error| error.about("user id"))?;
+        let hello = self.application(client)?.clone();
+        self.join(client, &hello, user.map(Name::from)).map_err(|text| {
+            self.close(client, DisconnectReason::Refused(text.clone()));
+            Error::new(ErrorKind::NotAllowed, format_args!("client {client} was refused: {text}"))
+        })
+    }
+
+    /// Refuses a client that has [applied](ServerEvent::Applied). It is told these words, and nothing else.
+    pub fn turn_away(&mut self, client: ClientId, why: &str) -> Result<(), Error> {
+        self.application(client)?;
+        self.close(client, DisconnectReason::Refused(why.into()));
+        Ok(())
+    }
+
+    /// The user that a client was admitted as.
+    pub fn user(&self, client: ClientId) -> Option<&str> {
+        self.peers.session(client).ok()?.user.as_deref()
+    }
+
+    /// For a transport that serves several servers: the room code in a client's hello, which is empty if it named none.
+    /// `None` if the datagram is no hello. A hello that cannot be read names no room; any server will tell its sender why.
+    pub fn room_of(datagram: &[u8]) -> Option<String> {
+        let Ok(Datagram::Hello(hello)) = Datagram::open(datagram) else { return None };
+        Some(Hello::read(hello).ok().and_then(Result::ok).map(|hello| hello.room).unwrap_or_default())
+    }
+
+    fn application(&self, client: ClientId) -> Result<&Hello, Error> {
+        match self.peers.all.get(&client).map(|peer| &peer.stage) {
+            Some(Stage::Applying(hello, _)) => Ok(hello),
+            _ => Err(Error::new(ErrorKind::NoClient, format_args!("client {client} is not waiting to be admitted"))),
+        }
+    }
+
+    /// Answers the first hello on a connection.
+    pub(super) fn greet(&mut self, client: ClientId, hello: &[u8]) -> Result<(), Malformed> {
+        let outcome = match Hello::read(hello)? {
+            Err(theirs) => Err(format!("the server speaks protocol version {VERSION}, and the client {theirs}")),
+            Ok(Hello { resumes: Some(old), key, .. }) => self.resume(client, old, key),
+            Ok(hello) if self.settings.admission == Admission::Open => self.join(client, &hello, None),
+            Ok(hello) => {
+                let (credentials, room) = (hello.credentials.clone(), hello.room.clone());
+                self.intake.push(ServerEvent::Applied { client, credentials, room });
+                self.peers.all.entry(client).and_modify(|peer| peer.stage = Stage::Applying(Box::new(hello), None));
+                Ok(())
+            }
+        };
+        outcome.unwrap_or_else(|text| self.close(client, DisconnectReason::Refused(text)));
+        Ok(())
+    }
+
+    /// Makes way for a user's new client, and returns the controller that it inherits.
+    fn displace(&mut self, user: &Name) -> Result<Option<Slot>, String> {
+        let older = self.peers.sessions().find(|session| session.1.user.as_ref() == Some(user));
+        let Some((older, is_interrupted)) = older.map(|(client, _)| (client, self.is_interrupted(client))) else {
+            return Ok(None);
+        };
+        let inherits = match self.settings.second_login {
+            SecondLogin::Allow => return Ok(None),
+            SecondLogin::Refuse if !is_interrupted => return Err("this user is already connected".into()),
+            SecondLogin::Refuse | SecondLogin::TakeOver => true,
+            SecondLogin::Replace => false,
+        };
+        self.close(older, DisconnectReason::Kicked("this user has connected from somewhere else".into()));
+        Ok(self.leavers.pop_if(|_| inherits))
+    }
+
+    fn join(&mut self, client: ClientId, hello: &Hello, user: Option<Name>) -> Result<(), String> {
+        let inherited = user.as_ref().map_or(Ok(None), |user| self.displace(user))?;
+        let (state, interest) = (&mut self.world.state, &mut self.replicator.interest);
+        if interest.viewers.all.len() >= self.settings.max_clients {
+            return Err(format!("the server is full, with {} clients", self.settings.max_clients));
+        }
+        let slot = inherited.map_or_else(|| state.spawn(None, &Vec::new()).and_then(|new| state.slot(new)), Ok);
+        let slot = slot.map_err(|error| error.to_string())?;
+        let (controller, level) = (state.store.pages.id(slot), &self.replicator.level);
+        state.graph.set_controller(slot, Some(client));
+        if inherited.is_none() {
+            interest.rules.set(slot, Visibility::OwnerOnly);
+        }
+        interest.viewers.add(client, slot, level.name.is_some());
+        let budget = Budget::new(self.settings.budget, self.replicator.pacing.period());
+        let mut session = Session::new((client, controller), hello, (state, level), &self.settings, budget);
+        session.user.clone_from(&user);
+        self.peers.all.entry(client).and_modify(|peer| peer.stage = Stage::Playing(Box::new(session)));
+        self.record_policy(slot);
+        self.intake.push(ServerEvent::Joined { client, controller, user });
+        Ok(())
+    }
+}

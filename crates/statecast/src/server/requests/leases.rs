@@ -1,0 +1,48 @@
+//! The ids that one client has been lent, and which of them it has used.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use crate::base::limits::{ID_LEASE, MAX_LEASES};
+use crate::base::{EntityId, Time};
+
+const INTERVAL: Duration = Duration::from_secs(1);
+
+#[derive(Debug, Default)]
+pub(crate) struct Leases {
+    /// Each block's first id, and a bit for each id of it that has been asked for.
+    blocks: VecDeque<(EntityId, Vec<u64>)>,
+    pub(crate) is_wanted: bool,
+    last: Option<Time>,
+}
+
+impl Leases {
+    pub(crate) fn add(&mut self, first: EntityId) {
+        if self.blocks.len() >= MAX_LEASES {
+            self.blocks.pop_front();
+        }
+        self.blocks.push_back((first, Vec::new()));
+    }
+
+    /// Whether to lend another block now. It says so once for each wish.
+    pub(crate) fn take_wish(&mut self, now: Time) -> bool {
+        let is_due = self.is_wanted && self.last.is_none_or(|last| now.since(last) >= INTERVAL);
+        if is_due {
+            (self.is_wanted, self.last) = (false, Some(now));
+        }
+        is_due
+    }
+
+    /// Uses up an id, if it was lent and is unused.
+    pub(super) fn spend(&mut self, entity: EntityId) -> bool {
+        let place = |first: EntityId| entity.to_bits().checked_sub(first.to_bits()).filter(|place| *place < ID_LEASE);
+        let Some((place, used)) = self.blocks.iter_mut().find_map(|(first, used)| Some((place(*first)?, used))) else {
+            return false;
+        };
+        let (word, bit) = (place as usize / 64, 1 << (place % 64));
+        used.resize(used.len().max(word + 1), 0);
+        let is_unused = used[word] & bit == 0;
+        used[word] |= bit;
+        is_unused
+    }
+}
