@@ -61,6 +61,8 @@ mod graph;
 
 mod world;
 
+mod snapshot;
+
 mod calls;
 
 mod requests;
@@ -73,12 +75,21 @@ mod client;
 #[cfg(feature = "server")]
 mod server;
 
+mod binding;
+#[cfg(feature = "server")]
+mod local;
+
 pub use base::{
     Capacity, ClientId, Credentials, DisconnectReason, EntityId, Error, ErrorKind, Name, Stats, Tick, Time, limits,
 };
+#[cfg(feature = "server")]
+pub use binding::ServerBinder;
+pub use binding::{BindEvent, Binder, BoundComponent, ClientBinder, Disposal};
 pub use calls::{Call, CallId, Callable, DropReason, DroppedCall, DynamicCall, IncomingCall, Reply};
 pub use client::{Client, ClientEvent, ClientSettings, Role};
 pub use graph::TieId;
+#[cfg(feature = "server")]
+pub use local::LocalLink;
 pub use requests::{Change, Refusal, RefusedRequest, Request, RequestId, RequestKind};
 #[cfg(feature = "serde")]
 pub use schema::Serde;
@@ -91,6 +102,7 @@ pub use server::{
     Admission, Forced, LeavePolicy, SecondLogin, Server, ServerEvent, ServerSettings, Space, Spectate, To, Viewpoint,
     Visibility,
 };
+pub use snapshot::Snapshot;
 pub use statecast_derive::{Call, Replicate};
 pub use wire::{Access, Traffic};
 pub use world::{Bundle, Component, Departure, Field, FieldKey, ListField, MapField, SetField, World, WorldEvent};

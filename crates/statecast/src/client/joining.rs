@@ -33,6 +33,11 @@ impl Client {
         self.hello("a resume key").map(|hello| hello.key = Some(ResumeKey(key)))
     }
 
+    /// For a [`LocalLink`](crate::LocalLink).
+    pub(crate) fn connect_locally(&mut self) {
+        self.connection.socket.is_local = true;
+    }
+
     fn hello(&mut self, what: &str) -> Result<&mut Hello, Error> {
         match self.connection.stage {
             Stage::Silent => Ok(&mut self.connection.hello),

@@ -14,6 +14,8 @@ const GOODBYES: usize = 3;
 pub(crate) struct Socket {
     pub(crate) capacity: Capacity,
     pub(crate) stats: Stats,
+    /// The other end is in this process, so silence means a pause and never a failure.
+    pub(crate) is_local: bool,
     bytes: Vec<u8>,
     /// Where each waiting datagram ends, and where the first starts.
     ends: VecDeque<usize>,
@@ -49,7 +51,8 @@ impl Socket {
                 "it carries {size} bytes at once, and {MIN_DATAGRAM} are needed"
             )));
         }
-        (now.since(*self.heard.get_or_insert(now)) > timeout).then_some(DisconnectReason::TimedOut)
+        let is_silent = now.since(*self.heard.get_or_insert(now)) > timeout;
+        (is_silent && !self.is_local).then_some(DisconnectReason::TimedOut)
     }
 
     pub(crate) fn prefetch(&self) {

@@ -18,7 +18,7 @@ pub(crate) use blob::{read_sized, read_text, write_sized, write_text};
 pub(crate) use definition::Definition;
 pub use definition::{Audience, CallDef, ComponentDef, FieldDef, PrefabDef, Route};
 pub(crate) use registry::{
-    AUDIENCES, CallIndex, EPOCH, FIRST_OWN_FIELD, FieldInfo, HOLDER, OWNER, PARENT, PAWN, VISIBILITY,
+    AUDIENCES, CallIndex, EPOCH, FIRST_OWN_FIELD, FieldInfo, HOLDER, OWNER, PARENT, PAWN, PLACED, ROSTER, VISIBILITY,
 };
 pub use registry::{ComponentId, FieldId, PrefabId, Schema};
 #[cfg(feature = "serde")]

@@ -47,6 +47,9 @@ pub(crate) const EPOCH: FieldId = FieldId(8);
 /// Who may see the entity and its fields, in words. They are written only for a successor.
 pub(crate) const VISIBILITY: FieldId = FieldId(10);
 pub(crate) const AUDIENCES: FieldId = FieldId(11);
+/// The components that a binder adds when an object is placed with a level.
+pub(crate) const PLACED: &str = "statecast.Placed";
+pub(crate) const ROSTER: &str = "statecast.Roster";
 /// The first field of the game's first component, after its presence.
 pub(crate) const FIRST_OWN_FIELD: FieldId = FieldId(13);
 
@@ -85,6 +88,8 @@ pub(crate) struct PrefabInfo {
     /// Presence and starting values, sorted by field. Clients are told only those of fields for everyone.
     pub(crate) values: Vec<(FieldId, Stored)>,
     pub(crate) needs: u32,
+    /// It came with a snapshot, perhaps a client's, so the game may yet add it with the values that are not sent.
+    is_imported: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -192,6 +197,11 @@ impl Schema {
 
     pub(crate) fn is_built_in(component: ComponentId) -> bool {
         component.0 < Schema::BUILT_IN
+    }
+
+    /// Whether no client may write it, even with authority.
+    pub(crate) fn is_reserved(&self, component: ComponentId) -> bool {
+        Schema::is_built_in(component) || [PLACED, ROSTER].contains(&self.component_info(component).def.name.as_str())
     }
 
     #[inline]
@@ -318,13 +328,25 @@ impl Schema {
             return Err(about(invalid("a starting value cannot name an entity")));
         }
         if let Some(&known) = self.prefab_names.get(&name) {
-            return if self.prefabs[known.0 as usize].values == values { Ok(known) } else { Err(about(clash())) };
+            let info = &self.prefabs[known.0 as usize];
+            let is_sent_alike = || {
+                Definition::Prefab(def.clone()).encode(self).is_ok_and(|bytes| bytes == self.encoded(info.needs - 1))
+            };
+            if info.values != values && !(info.is_imported && is_sent_alike()) {
+                return Err(about(clash()));
+            }
+            self.prefabs[known.0 as usize] = PrefabInfo { def, values, needs: info.needs, is_imported: false };
+            return Ok(known);
         }
         let needs = self.append(&Definition::Prefab(def.clone())).map_err(about)?;
         let id = PrefabId(self.prefabs.len() as u32);
-        self.prefabs.push(PrefabInfo { def, values, needs });
+        self.prefabs.push(PrefabInfo { def, values, needs, is_imported: false });
         self.prefab_names.insert(name, id);
         Ok(id)
+    }
+
+    pub(crate) fn import_prefab(&mut self, def: PrefabDef) -> Result<PrefabId, Error> {
+        self.add_prefab(def).inspect(|prefab| self.prefabs[prefab.0 as usize].is_imported = true)
     }
 
     /// The stored form of the fields that a record names.

@@ -6,6 +6,7 @@ mod dispatch;
 mod event;
 mod explain;
 mod graves;
+mod hosting;
 mod intake;
 mod interest;
 mod levels;

@@ -5,7 +5,7 @@
 
 use super::{Server, Visibility};
 use crate::base::{ClientId, Error, Run, Slot};
-use crate::schema::{AUDIENCES, Audience, Stored, VISIBILITY, Value};
+use crate::schema::{AUDIENCES, Audience, FieldId, Stored, VISIBILITY, Value};
 use crate::wire::Control;
 
 const RULES: [(&str, Visibility); 6] = [
@@ -76,25 +76,30 @@ impl Server {
 
     /// For when an entity's visibility or audiences have changed.
     pub(super) fn record_policy(&mut self, slot: Slot) {
-        let (state, interest) = (&mut self.world.state, &self.replicator.interest);
-        if interest.successor.is_none() {
+        if self.successor().is_none() {
             return;
         }
-        let rule = interest.rules.get(slot);
-        let visibility = word(&RULES, rule, if let Visibility::Group(name) = rule { Some(name) } else { None });
-        let audiences = interest.audiences.overrides(slot).map(|(field, audience)| {
-            let group = if let Audience::Group(name) = audience { Some(name.as_str()) } else { None };
-            (state.schema.title(field).into(), word(&NAMED_AUDIENCES, audience, group))
-        });
-        for (field, value) in [(VISIBILITY, visibility), (AUDIENCES, Value::Map(audiences.collect()))] {
-            if let Some(stored) =
-                state.schema.store(field, &value).ok().filter(|stored| !state.holds(slot, field, stored))
-            {
+        for (field, stored) in self.policy(slot) {
+            let state = &mut self.world.state;
+            if !state.holds(slot, field, &stored) {
                 let presence = state.schema.component_info(state.schema.info(field).component).presence();
                 state.write(slot, presence, &Stored::present());
                 state.write(slot, field, &stored);
             }
         }
+    }
+
+    /// An entity's visibility and audiences, as the built-in fields hold them.
+    pub(super) fn policy(&self, slot: Slot) -> Vec<(FieldId, Stored)> {
+        let (state, interest) = (&self.world.state, &self.replicator.interest);
+        let rule = if interest.rules.torn.contains(slot) { &Visibility::Hidden } else { interest.rules.get(slot) };
+        let visibility = word(&RULES, rule, if let Visibility::Group(name) = rule { Some(name) } else { None });
+        let audiences = interest.audiences.overrides(slot).map(|(field, audience)| {
+            let group = if let Audience::Group(name) = audience { Some(name.as_str()) } else { None };
+            (state.schema.title(field).into(), word(&NAMED_AUDIENCES, audience, group))
+        });
+        let words = [(VISIBILITY, visibility), (AUDIENCES, Value::Map(audiences.collect()))].into_iter();
+        words.filter_map(|(field, value)| Some((field, state.schema.store(field, &value).ok()?))).collect()
     }
 
     /// Gives each entity the visibility and audiences that were recorded on it by an earlier server.

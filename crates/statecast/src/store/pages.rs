@@ -46,6 +46,11 @@ impl Pages {
         self.allocated * size_of::<Page>() + self.slots.footprint()
     }
 
+    /// Whether no entity has ever been here.
+    pub(crate) fn is_unused(&self) -> bool {
+        self.allocated == 0
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.slots.len()
     }

@@ -129,7 +129,7 @@ impl Stream {
     fn read_field(&mut self, schema: &Schema, field: FieldId, r: &mut BitReader) -> Result<Write, Malformed> {
         let info = schema.info(field);
         Ok(match (&info.def.ty, &info.layout) {
-            _ if Schema::is_built_in(info.component) => {
+            _ if schema.is_reserved(info.component) => {
                 return Err(Malformed("a request names one of the server's links"));
             }
             (Type::Trigger, _) => {

@@ -233,6 +233,15 @@ impl State {
         }
     }
 
+    pub(crate) fn is_watched(&self, component: ComponentId) -> bool {
+        self.events.watched[component.0 as usize]
+    }
+
+    /// On a replica, the fields that name an entity.
+    pub(crate) fn holders_of(&self, target: EntityId) -> impl Iterator<Item = (EntityId, FieldId)> {
+        self.events.references.holders(target).map(|(holder, field)| (self.store.pages.id(holder), field))
+    }
+
     fn depth(&self, slot: Slot) -> usize {
         if self.graph.family.contains(slot) { self.graph.parents.chain(slot).take(MAX_DEPTH).count() } else { 0 }
     }

@@ -24,6 +24,10 @@ impl Ids {
         Ids(std::iter::once(first..end).collect())
     }
 
+    pub(crate) fn origin(&self) -> Option<u32> {
+        self.0.back().map(|block| EntityId::from_bits(block.start).origin())
+    }
+
     pub(crate) fn run_low(&self) -> bool {
         self.0.iter().map(|block| block.end - block.start).sum::<u64>() < ID_LEASE / 2
     }

@@ -85,7 +85,7 @@ impl World {
         self.extend_schema(|schema| schema.add_call(def).map(drop))
     }
 
-    fn extend_schema<T>(&mut self, add: impl FnOnce(&mut Schema) -> Result<T, Error>) -> Result<T, Error> {
+    pub(crate) fn extend_schema<T>(&mut self, add: impl FnOnce(&mut Schema) -> Result<T, Error>) -> Result<T, Error> {
         self.state.check_schema_is_ours()?;
         self.change_schema(add)
     }

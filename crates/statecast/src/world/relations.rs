@@ -4,7 +4,7 @@ use super::{State, World};
 use crate::base::limits::MAX_DEPTH;
 use crate::base::{ClientId, EntityId, Error, ErrorKind, FIRST_LOCAL_PAGE, Slot};
 use crate::graph::TieId;
-use crate::schema::{HOLDER, OWNER, PARENT};
+use crate::schema::{HOLDER, OWNER, PARENT, PAWN, Stored};
 
 impl World {
     /// Makes an entity a child of another, or of none.
@@ -99,6 +99,12 @@ impl State {
     /// Whether any client has ever had authority here.
     pub(crate) fn has_authorities(&self) -> bool {
         !self.store.holders(self.schema.info(HOLDER).component).is_empty()
+    }
+
+    /// Gives an entity the built-in component by which any copy of the world knows it for a controller.
+    pub(crate) fn mark_controller(&mut self, slot: Slot) {
+        let presence = self.schema.component_info(self.schema.info(PAWN).component).presence();
+        self.write(slot, presence, &Stored::present());
     }
 
     fn check_is_server(&self, action: &str) -> Result<(), Error> {

@@ -68,6 +68,17 @@ impl Server {
         Some(Hello::read(hello).ok().and_then(Result::ok).map(|hello| hello.room).unwrap_or_default())
     }
 
+    /// Opens a connection from this process, which needs no admission.
+    pub(crate) fn connect_locally(&mut self, user: Option<Name>) -> ClientId {
+        let client = self.connect();
+        self.peers.all.entry(client).and_modify(|peer| (peer.socket.is_local, peer.local_user) = (true, user));
+        client
+    }
+
+    fn is_local(&self, client: ClientId) -> bool {
+        self.peers.all.get(&client).is_some_and(|peer| peer.socket.is_local)
+    }
+
     fn application(&self, client: ClientId) -> Result<&Hello, Error> {
         match self.peers.all.get(&client).map(|peer| &peer.stage) {
             Some(Stage::Applying(hello, _)) => Ok(hello),
@@ -80,6 +91,7 @@ impl Server {
         let outcome = match Hello::read(hello)? {
             Err(theirs) => Err(format!("the server speaks protocol version {VERSION}, and the client {theirs}")),
             Ok(Hello { resumes: Some(old), key, .. }) => self.resume(client, old, key),
+            Ok(hello) if self.is_local(client) => self.join(client, &hello, self.peers.all[&client].local_user.clone()),
             Ok(hello) if self.settings.admission == Admission::Open => self.join(client, &hello, None),
             Ok(hello) => {
                 let (credentials, room) = (hello.credentials.clone(), hello.room.clone());
@@ -110,6 +122,7 @@ impl Server {
 
     fn join(&mut self, client: ClientId, hello: &Hello, user: Option<Name>) -> Result<(), String> {
         let inherited = user.as_ref().map_or(Ok(None), |user| self.displace(user))?;
+        let budget = self.settings.budget.filter(|_| !self.is_local(client));
         let (state, interest) = (&mut self.world.state, &mut self.replicator.interest);
         if interest.viewers.all.len() >= self.settings.max_clients {
             return Err(format!("the server is full, with {} clients", self.settings.max_clients));
@@ -119,10 +132,11 @@ impl Server {
         let (controller, level) = (state.store.pages.id(slot), &self.replicator.level);
         state.graph.set_controller(slot, Some(client));
         if inherited.is_none() {
+            state.mark_controller(slot);
             interest.rules.set(slot, Visibility::OwnerOnly);
         }
         interest.viewers.add(client, slot, level.name.is_some());
-        let budget = Budget::new(self.settings.budget, self.replicator.pacing.period());
+        let budget = Budget::new(budget, self.replicator.pacing.period());
         let mut session = Session::new((client, controller), hello, (state, level), &self.settings, budget);
         session.user.clone_from(&user);
         self.peers.all.entry(client).and_modify(|peer| peer.stage = Stage::Playing(Box::new(session)));

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 pub use admission::{Admission, SecondLogin};
 pub(super) use session::Session;
 
-use crate::base::{Capacity, ClientId, DisconnectReason, Error, Time};
+use crate::base::{Capacity, ClientId, DisconnectReason, Error, Name, Time};
 use crate::link::Socket;
 use crate::wire::Hello;
 
@@ -30,6 +30,8 @@ pub(super) struct Peer {
     pub(super) stage: Stage,
     /// The connection that it is on; none while it is interrupted.
     carrier: Option<ClientId>,
+    /// Who a host's own player is to be admitted as.
+    local_user: Option<Name>,
 }
 
 #[derive(Debug, Default)]
@@ -46,7 +48,10 @@ impl Peers {
     fn open(&mut self) -> ClientId {
         self.opened += 1;
         let id = ClientId(self.opened);
-        self.all.insert(id, Peer { socket: Socket::default(), stage: Stage::Greeting(None), carrier: Some(id) });
+        self.all.insert(
+            id,
+            Peer { socket: Socket::default(), stage: Stage::Greeting(None), carrier: Some(id), local_user: None },
+        );
         id
     }
 
@@ -77,7 +82,7 @@ impl Peers {
     /// Puts a client that is on no connection on one that is no client's.
     fn attach(&mut self, client: ClientId, connection: ClientId) {
         let capacity = self.all.remove(&connection).map(|new| new.socket.capacity).unwrap_or_default();
-        if let Some(Peer { socket, stage: Stage::Playing(session), carrier }) = self.all.get_mut(&client) {
+        if let Some(Peer { socket, stage: Stage::Playing(session), carrier, .. }) = self.all.get_mut(&client) {
             socket.restart(capacity);
             session.restart();
             *carrier = Some(connection);

@@ -196,6 +196,7 @@ impl Server {
             let is_carried = peer.carrier.is_some();
             let failure = peer.socket.tick(now, if is_carried { timeout } else { settings.grace });
             let failure = match &mut peer.stage {
+                Stage::Closed(_) | Stage::Greeting(_) if peer.socket.is_local => None,
                 Stage::Closed(since) => {
                     forgotten.extend(is_overdue(since).then_some(client));
                     None
@@ -209,8 +210,9 @@ impl Server {
                         self.intake.push(ServerEvent::LimitPassed { client, reason, dropped });
                     }
                     session.renew_lease(state, now);
-                    let is_deaf =
-                        is_carried && session.view.flight.is_waiting_since(|since| now.since(since) > timeout);
+                    let is_deaf = is_carried
+                        && !peer.socket.is_local
+                        && session.view.flight.is_waiting_since(|since| now.since(since) > timeout);
                     let is_stuck =
                         self.replicator.graves.is_held_since(long_ago[usize::from(session.key.is_some())], session);
                     let stuck = || DisconnectReason::Protocol("the client is too far behind on despawns".into());

@@ -1,0 +1,83 @@
+//! The server's front for taking over a world, and for giving its players back what they had.
+
+use super::{Server, Visibility};
+use crate::base::{ClientId, EntityId, Error, ErrorKind, Slot};
+use crate::schema::{PAWN, Schema, Type};
+use crate::snapshot::Snapshot;
+use crate::world::State;
+
+/// Hosting a world that another server ran.
+impl Server {
+    /// A copy of the world, with each entity's visibility and audiences.
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot::of(&self.world, |slot| self.policy(slot))
+    }
+
+    /// Fills a new server with a snapshot's entities, under their own ids. New ones get an origin that the snapshot
+    /// has not used: the settings' if that is later. If it fails, nothing has changed.
+    ///
+    /// Register the game's components and prefabs first. They are matched by name, and the snapshot's others are added.
+    /// Where a snapshot [is not whole](Snapshot::is_whole), a field that its client was not sent takes the prefab's
+    /// value, and every entity is visible to all until [`set_visibility`](Self::set_visibility) says otherwise.
+    ///
+    /// The server has authority over everything. The old controllers stay, [vacant](Self::vacant_controllers), with
+    /// all that they owned.
+    pub fn restore(&mut self, snapshot: &Snapshot) -> Result<(), Error> {
+        if !self.world.state.store.pages.is_unused() {
+            let text = "this server has had entities or clients; restore a snapshot into a new one";
+            return Err(Error::new(ErrorKind::NotAllowed, text));
+        }
+        snapshot.import(&mut self.world).map_err(|error| error.about("the snapshot was not restored"))?;
+        for controller in self.vacant_controllers().collect::<Vec<_>>() {
+            self.set_visibility(controller, Visibility::OwnerOnly)?;
+        }
+        self.adopt_policies();
+        Ok(())
+    }
+
+    /// The controllers that have no client: those of a [restored](Self::restore) world, and those that
+    /// [`LeavePolicy::Keep`](crate::LeavePolicy::Keep) kept. Despawn one whose player is not coming back.
+    ///
+    /// Where the snapshot lacked an owner, as it does other players' controllers unless it is whole, an empty one with
+    /// that id stands in.
+    pub fn vacant_controllers(&self) -> impl Iterator<Item = EntityId> {
+        let (store, graph) = (&self.world.state.store, &self.world.state.graph);
+        let runs = store.holders(self.world.schema().info(PAWN).component).iter();
+        let slots = runs.flat_map(|run| run.only(store.pages.alive.page(run.page)).slots());
+        slots.filter(|slot| graph.controls(*slot).is_none()).map(|slot| store.pages.id(slot))
+    }
+
+    /// Gives a client all that a vacant controller had: what it owned, its pawn if that is known, its children and its
+    /// components. The vacant one is despawned.
+    ///
+    /// Any client can learn an old controller's id, so it is for the game to decide whose it was.
+    pub fn reclaim(&mut self, client: ClientId, vacant: EntityId) -> Result<(), Error> {
+        let controller = self.peers.session(client)?.controller;
+        let (old, new) = (self.world.state.slot(vacant)?, self.world.state.slot(controller)?);
+        let state = &self.world.state;
+        if state.store.cell(old, PAWN).is_none() || state.graph.controls(old).is_some() {
+            let text = format_args!("entity {vacant} is not one of `vacant_controllers`");
+            return Err(Error::new(ErrorKind::NotAllowed, text));
+        }
+        let pawn = state.link(old, PAWN).filter(|pawn| self.world.owner(*pawn) == Some(vacant));
+        let owned: Vec<_> =
+            state.graph.owners.below(old).filter(|slot| state.store.pages.alive.contains(*slot)).collect();
+        for child in self.world.children(vacant).collect::<Vec<_>>() {
+            self.world.set_parent(child, Some(controller))?;
+        }
+        copy_components(&mut self.world.state, old, new);
+        owned.into_iter().for_each(|slot| self.world.state.link_owner(slot, Some(new)));
+        pawn.map_or(Ok(()), |pawn| self.possess(client, pawn))?;
+        self.world.despawn(vacant)
+    }
+}
+
+fn copy_components(state: &mut State, from: Slot, to: Slot) {
+    for cell in state.store.cells(from).collect::<Vec<_>>() {
+        let info = state.schema.info(cell.field);
+        if !Schema::is_built_in(info.component) && info.def.ty != Type::Trigger {
+            let value = state.store.column(cell.field).stored(cell.row);
+            state.write(to, cell.field, &value);
+        }
+    }
+}
