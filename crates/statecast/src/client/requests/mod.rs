@@ -31,6 +31,8 @@ pub(super) struct Requests {
     /// The entities whose drafts may have writes to send, and those whose homes may have news.
     written: BTreeSet<EntityId>,
     stirred: BTreeSet<EntityId>,
+    /// The first whose writes found no room last time.
+    unserved: Option<EntityId>,
     /// In order, each with the state that it waits for.
     verdicts: VecDeque<(Waits, Vec<Verdict>)>,
     /// What the game is told after the step's own events: the authorities that begin then, and the verdicts.
@@ -143,10 +145,9 @@ impl Requests {
     pub(super) fn send_changes(&mut self, state: &mut State, link: &mut Link) {
         self.notice_drafts(state);
         // With little room, those that were sent last time must not take it all again.
-        let mut written: Vec<EntityId> = std::mem::take(&mut self.written).into_iter().collect();
-        let turn = self.outbox.made as usize % written.len().max(1);
-        written.rotate_left(turn);
-        for entity in written {
+        let mut served = std::mem::take(&mut self.written);
+        let waiting = self.unserved.take().map(|first| served.split_off(&first)).unwrap_or_default();
+        for entity in waiting.into_iter().chain(served) {
             let Some((draft, home)) = self.drafts.get_mut(&entity).zip(state.store.pages.slot(entity)) else {
                 continue;
             };
@@ -164,7 +165,7 @@ impl Requests {
                     // It is never sent, so it has a number that no request has.
                     self.refused(u64::MAX, entity, RequestKind::Change, Refusal::OverLimit(error.to_string()));
                 }
-                Err(_) => _ = self.written.insert(entity),
+                Err(_) => { self.written.insert(entity); self.unserved.get_or_insert(entity); }
             }
         }
         self.outbox.send(link);

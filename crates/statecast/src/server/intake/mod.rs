@@ -15,7 +15,6 @@ use crate::base::{ClientId, EntityId, Stats};
 use crate::bits::Malformed;
 use crate::calls::{DropReason, DroppedCall, IncomingCall, Reply, ReplyTo};
 use crate::link::Delivery;
-use crate::requests::Ask;
 use crate::schema::{CallIndex, Route, Schema};
 use crate::wire::{CallMessage, Control};
 use crate::world::World;
@@ -46,13 +45,11 @@ impl Sent {
         if let Sent::Call(call) = self { call.channel } else { Some(0) }
     }
 
-    /// A call follows the writes to the entities that it names, and a request follows its entity's spawn.
+    /// A call follows the writes to the entities that it names, and so does a request that writes nothing.
     fn must_wait(&self, desk: &Desk) -> bool {
         match self {
             Sent::Call(call) => desk.holds_up(call.message.after, &call.named),
-            Sent::Request(entry) => {
-                !matches!(entry.proposal.ask, Ask::Spawn(_)) && desk.is_spawning(entry.proposal.entity)
-            }
+            Sent::Request(entry) => desk.is_behind(&entry.proposal),
             Sent::Batch(_) => false,
         }
     }

@@ -97,10 +97,10 @@ impl Desk {
             || self.open.range(..after).any(|open| named.binary_search(&open.1.proposal.entity).is_ok())
     }
 
-    /// Whether a request must wait for the verdict on its entity's spawn.
-    pub(crate) fn is_spawning(&self, entity: EntityId) -> bool {
-        let is_spawn = |open: &Entry| open.proposal.entity == entity && matches!(open.proposal.ask, Ask::Spawn(_));
-        self.made.contains(&entity) && self.open.values().any(is_spawn)
+    /// Whether a request must wait for the verdicts on the writes to its entity. Writes never wait, since they keep coming.
+    pub(crate) fn is_behind(&self, request: &Proposal) -> bool {
+        let writes = |proposal: &Proposal| matches!(proposal.ask, Ask::Spawn(_) | Ask::Change(_));
+        !writes(request) && self.open.values().any(|open| open.proposal.entity == request.entity && writes(&open.proposal))
     }
 
     /// Takes a request's cost from the client's allowance, if that is not used up.
