@@ -1,0 +1,6 @@
+//! Getting in, coming back and being put right, as short stories on the simulator.
+
+mod admission;
+mod repairs;
+mod resuming;
+mod support;
