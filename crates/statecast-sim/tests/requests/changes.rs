@@ -224,7 +224,7 @@ fn changes_are_delta_coded_so_steady_motion_and_one_edit_cost_a_few_bytes() -> O
         sim.step();
     }
     let bits = sent(&sim) * 8 / (100 * 50);
-    assert!(bits < 36, "two numbers of 32 bits, with the entity's name and all headers, took {bits} bits");
+    assert!(bits < 24, "two numbers of 32 bits, with the entity's name and all headers, took {bits} bits");
     sim.rest();
     sim.clear_logs();
     sim.at(holder).list_remove(sign, Sign::LINES, 0)?;

@@ -45,7 +45,7 @@ pub(super) struct Sender {
     segments: VecDeque<Segment>,
     /// When a segment was last acknowledged. Acks arrive without a time, so the next send fills it in.
     progress: Option<Time>,
-    /// The latest time at which a segment that has been acknowledged was sent for the only time.
+    /// The latest time at which a segment that has been acknowledged was first sent.
     newest_acked: Time,
     /// How many acknowledgements in a row were only of segments that had been repeated.
     ambiguous: u32,
@@ -141,7 +141,9 @@ impl Sender {
             for segment in self.segments.iter_mut().take(to).skip(from).filter(|segment| segment.tries > 0) {
                 if !std::mem::replace(&mut segment.acked, true) {
                     (self.progress, first_sent) = (None, first_sent.max(Some(segment.first_sent)));
-                    sample = sample.max((segment.tries == 1).then_some(segment.sent));
+                    // An eager segment's second copy is close behind the first, so it hardly spoils the measure.
+let is_measure = segment.tries <= 1 + u32::from(segment.is_eager);
+sample = sample.max(is_measure.then_some(segment.first_sent));
                 }
             }
         };
@@ -155,7 +157,7 @@ impl Sender {
         while self.segments.pop_front_if(|segment| segment.acked).is_some() {
             self.first += 1;
         }
-        self.newest_acked = self.newest_acked.max(sample.unwrap_or_default());
+        self.newest_acked = self.newest_acked.max(first_sent.unwrap_or_default());
         // If the round trip has grown, everything is repeated too soon, and only the first sending can show it.
         self.ambiguous = if sample.is_some() { 0 } else { self.ambiguous.saturating_add(first_sent.is_some().into()) };
         Ok(sample.or(first_sent.filter(|_| self.ambiguous >= 3)))

@@ -62,6 +62,8 @@ struct Stream {
     entity: EntityId,
     epoch: u32,
     fields: Vec<Remembered>,
+    /// The fields of the last change. Mostly the next has the same, which then takes one bit to say.
+    usual: Vec<FieldId>,
 }
 
 /// A field's lanes as those of a block of one entity.
@@ -86,11 +88,19 @@ impl Stream {
     }
 
     fn write(&mut self, schema: &Schema, writes: &[(FieldId, Write)], w: &mut BitWriter) {
-        let mut next = 0;
+        let fields = || writes.iter().map(|write| write.0);
+        let is_usual = fields().eq(self.usual.iter().copied());
+        w.bit(is_usual);
+        if !is_usual {
+            w.uint(writes.len() as u64);
+            fields().fold(0, |next, field| {
+                w.uint((field.0 - next).into());
+                field.0 + 1
+            });
+            self.usual = fields().take(STREAM_FIELDS).collect();
+        }
         for (field, write) in writes {
             let info = schema.info(*field);
-            w.bit(true);
-            w.uint((field.0 - std::mem::replace(&mut next, field.0 + 1)).into());
             match (write, &info.layout) {
                 (Write::Fire(times), _) => w.uint((times - 1).into()),
                 (Write::Edits(edits), _) => {
@@ -108,14 +118,20 @@ impl Stream {
                 (Write::Value(_), _) => debug_assert!(false, "a collection is sent as edits"),
             }
         }
-        w.bit(false);
     }
 
     fn read(&mut self, schema: &Schema, r: &mut BitReader) -> Result<Vec<(FieldId, Write)>, Malformed> {
-        let (mut writes, mut next, mut weight) = (Vec::new(), 0, 0);
-        while r.bit()? {
-            let field = FieldId((next + read_below(r, schema.fields.len() - next, "an unknown field")?) as u32);
-            next = field.0 as usize + 1;
+        let mut fields = self.usual.clone();
+        if !r.bit()? {
+            fields.clear();
+            for _ in 0..read_below(r, schema.fields.len(), "too many fields")? {
+                let next = fields.last().map_or(0, |last| last.0 as usize + 1);
+                fields.push(FieldId((next + read_below(r, schema.fields.len() - next, "an unknown field")?) as u32));
+            }
+            self.usual = fields.iter().copied().take(STREAM_FIELDS).collect();
+        }
+        let (mut writes, mut weight) = (Vec::new(), 0);
+        for field in fields {
             let write = self.read_field(schema, field, r)?;
             weight += write.weight();
             if weight > MAX_REQUEST {
@@ -158,12 +174,16 @@ impl Stream {
 
 /// One end's streams. The client chooses their numbers.
 #[derive(Debug, Default)]
-pub(crate) struct Streams(Vec<Stream>);
+pub(crate) struct Streams {
+    all: Vec<Stream>,
+    /// The number after the last one used. Entities mostly come in the order of their streams.
+    next: i64,
+}
 
 impl Streams {
     fn open(&mut self, number: usize, entity: EntityId, epoch: u32) {
-        self.0.resize_with(self.0.len().max(number + 1), Stream::default);
-        self.0[number] = Stream { entity, epoch, fields: Vec::new() };
+        self.all.resize_with(self.all.len().max(number + 1), Stream::default);
+        self.all[number] = Stream { entity, epoch, ..Stream::default() };
     }
 
     /// A change goes on stream `number`, and starts it afresh if that was another entity's.
@@ -175,15 +195,15 @@ impl Streams {
         };
         match proposal.ask {
             Ask::Change(epoch) => {
-                if self.0.get(number).is_some_and(|stream| (stream.entity, stream.epoch) == (entity, epoch)) {
+                if self.all.get(number).is_some_and(|stream| (stream.entity, stream.epoch) == (entity, epoch)) {
                     w.uint(0);
                 } else {
                     name(1);
                     w.uint(epoch.into());
                     self.open(number, entity, epoch);
                 }
-                w.uint(number as u64);
-                self.0[number].write(schema, &proposal.writes, w);
+                w.int(number as i64 - std::mem::replace(&mut self.next, number as i64 + 1));
+                self.all[number].write(schema, &proposal.writes, w);
             }
             Ask::Spawn(prefab) => {
                 name(2);
@@ -206,9 +226,11 @@ impl Streams {
         Ok(match code {
             0 | 1 => {
                 let epoch = if code == 1 { Some(read_epoch(r)?) } else { None };
-                let number = read_below(r, STREAMS, "an unknown stream")?;
+                let number = usize::try_from(self.next.saturating_add(r.int()?)).ok().filter(|number| *number < STREAMS);
+let number = number.ok_or(Malformed("an unknown stream"))?;
+self.next = number as i64 + 1;
                 epoch.into_iter().for_each(|epoch| self.open(number, entity, epoch));
-                let stream = self.0.get_mut(number).ok_or(Malformed("an unknown stream"))?;
+                let stream = self.all.get_mut(number).ok_or(Malformed("an unknown stream"))?;
                 Proposal { entity: stream.entity, ask: Ask::Change(stream.epoch), writes: stream.read(schema, r)? }
             }
             2 => {
