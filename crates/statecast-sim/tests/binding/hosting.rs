@@ -311,7 +311,10 @@ fn a_new_host_loads_the_level_again_and_each_object_is_bound_gone_or_new() -> Ou
     assert!(same == door && new != far);
 
     game.serve(|server| server.change_level("cellar", &server.world().entities().collect::<Vec<_>>()));
-    let guest = game.add(ClientSettings::default(), placed(&[("door", 1), ("vase", 2), ("far", 3)]));
+    let guest = game.add(ClientSettings::default(), ClientBinder::default());
+    for (name, object) in [("door", 1), ("vase", 2), ("far", 3)] {
+        game.player(guest).binder.place(name, object)?;
+    }
     game.client_mut(guest).ready()?;
     game.play();
     assert_eq!(game.log.about(door), ["appeared", "made 1", "bound Health", "activated"]);
@@ -340,5 +343,57 @@ fn a_player_who_follows_the_game_to_a_new_host_keeps_its_objects() -> Outcome {
         assert_eq!(heard, if carries_over { ["made 1", "Delete 2"] } else { ["Delete 2", "Delete 1"] });
         assert_eq!(game.player(mover).log.who("spawn").contains(&pawn), !carries_over);
     }
+    Ok(())
+}
+
+#[test]
+fn a_placed_object_that_a_new_host_despawns_before_its_first_tick_is_gone() -> Outcome {
+    let mut old = Old::new()?;
+    let door = old.game.place("door", 1);
+    old.game.play();
+    let mut game = host(&old.stop())?;
+    game.place("door", 1);
+    game.serve(|server| server.world_mut().despawn(door));
+    let guest = game.add(ClientSettings::default(), placed(&[("door", 5)]));
+    assert_eq!(game.log.about(door), ["Delete 1"]);
+    assert_eq!(game.player(guest).log.only(&["gone"]), ["gone door 5"]);
+    Ok(())
+}
+
+#[test]
+fn l6_a_new_host_keeps_its_objects_and_makes_none_of_them_again() -> Outcome {
+    let mut old = Old::new()?;
+    let (heir, pawns) = (old.clients[0], old.pawns);
+    old.game.provide(heir, pawns[0], 1);
+    old.game.provide(heir, pawns[1], 2);
+    let mut game = host(&old.stop())?;
+    for (entity, object) in old.game.player(heir).binder.objects() {
+        game.with_server_binder(|binder, world| binder.bind(world, entity, *object))?;
+    }
+    let own = game.add_own(true);
+    game.serve(|server| server.reclaim(own, old.controllers[0]));
+
+    assert!(pawns.iter().all(|pawn| !game.log.who("spawn").contains(pawn)));
+    let log = &game.own().player.log;
+    assert_eq!(
+        (log.only(&["made", "spawn"]), log.who("possessed")),
+        (vec!["made 1".into(), "made 2".into()], vec![pawns[0]])
+    );
+    Ok(())
+}
+
+#[test]
+fn a_ring_of_owners_that_only_a_client_saw_is_broken_by_a_restore() -> Outcome {
+    let mut game = Game::on(server());
+    let client = game.add(keeper(), ClientBinder::default());
+    let (slow, quick) = (game.arrive(Health(1)), game.arrive(Health(2)));
+    game.serve(|server| server.world_mut().set_owner(slow, Some(quick)));
+    game.server_mut().set_send_rate(slow, Some(0.01))?;
+    game.serve(|server| server.world_mut().set_owner(slow, None).and(server.world_mut().set_owner(quick, Some(slow))));
+
+    let snapshot = game.client(client).world().snapshot();
+    assert_eq!((snapshot.owner(slow), snapshot.owner(quick)), (Some(quick), Some(slow)));
+    let game = host(&snapshot)?;
+    assert_eq!((game.world().owner(slow), game.world().owner(quick)), (Some(quick), None));
     Ok(())
 }

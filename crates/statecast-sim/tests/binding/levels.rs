@@ -127,7 +127,8 @@ fn a_new_level_has_its_own_names_and_a_kept_entity_keeps_its_object() -> Outcome
     let objects: Vec<_> = game.player(client).binder.objects().map(|(entity, object)| (entity, *object)).collect();
     assert_eq!(objects, [(key, 3)].into_iter().chain(entities.into_iter().zip(11..)).collect::<Vec<_>>());
 
-    let late = join(&mut game, &new);
+    let late = join(&mut game, &[("door", 1)]);
+    new.iter().try_for_each(|(name, object)| game.player(late).binder.place(name, *object))?;
     game.client_mut(late).ready()?;
     game.play();
     assert_eq!(game.story(late, key), ["appeared", "spawn"]);

@@ -109,7 +109,8 @@ impl<O: Clone + Eq + Hash> Binder<O, ClientEvent> {
     /// Names an object that was loaded with the level. It is bound, with no [`Spawn`](BindEvent::Spawn), whenever the
     /// entity that the server placed under that name is in view, and is [`Gone`](BindEvent::Gone) if that was despawned.
     ///
-    /// Place objects before connecting, or between `LevelChanged` and `ready`.
+    /// Each `LevelChanged` forgets the names, so place objects between that and `ready`. If the server has no levels,
+    /// place them before connecting.
     pub fn place(&mut self, name: &str, object: O) -> Result<(), Error> {
         check_name(name).map_err(|error| error.about("a placed object"))?;
         self.check_is_free(&object)?;
@@ -159,8 +160,14 @@ impl<O: Clone + Eq + Hash> Binder<O, ClientEvent> {
     }
 
     fn read_roster(&mut self, world: &World) {
+        let mut early = std::mem::take(&mut self.waiting.for_roster);
         let gone = |(name, object): (Name, O)| BindEvent::Gone { name, object };
         self.ready.extend(self.level.read_roster(world).into_iter().map(gone));
+        // One may have left and come back since.
+        early.sort_unstable();
+        early.dedup();
+        early.retain(|entity| self.waiting.is_unasked(*entity));
+        early.into_iter().for_each(|entity| self.find_object(world, entity, Maker::Game));
     }
 
     fn take(&mut self, world: &World, event: ClientEvent, maker: Maker) {
@@ -169,20 +176,16 @@ impl<O: Clone + Eq + Hash> Binder<O, ClientEvent> {
             ClientEvent::Connected { .. } => {
                 self.newest_first().into_iter().for_each(|entity| self.leave(entity, Departure::Disconnected));
                 self.end_level();
-                (self.level.old_roster, self.level.was_entered) = (None, false);
+                self.level.old_roster = None;
                 Item::new(event, None)
             }
             ClientEvent::LevelChanged { .. } => {
-                // A joiner is told the level too, and may have placed its objects already.
-                if std::mem::replace(&mut self.level.was_entered, true) || self.level.roster.is_some() {
-                    self.level.idle.clear();
-                }
+                self.level.idle.clear();
                 self.level.old_roster = self.level.old_roster.max(self.level.roster);
                 self.end_level();
                 Item::new(event, None)
             }
             ClientEvent::Loaded => {
-                self.level.was_entered = true;
                 self.read_roster(world);
                 let mut absent: Vec<EntityId> = self.offered.keys().copied().collect();
                 absent.sort_unstable();

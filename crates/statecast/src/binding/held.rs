@@ -46,9 +46,9 @@ impl<E> Item<E> {
     }
 
     fn bytes(&self) -> usize {
-        // Each entity that it waits for costs an entry in a tree too.
+        // What a call names is in its weight, and what `Loaded` names is bounded by the world.
         let added = self.added.as_ref().map_or(0, |added| weigh(&added.values));
-        size_of::<Self>() + self.weight + added + 48 * (1 + self.names.len())
+        size_of::<Self>() + self.weight + added
     }
 }
 

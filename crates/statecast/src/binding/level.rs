@@ -20,6 +20,16 @@ pub(super) fn is_roster(world: &World, entity: EntityId) -> bool {
     find(world, ROSTER).is_some_and(|(roster, _)| world.components(entity).any(|component| component == roster))
 }
 
+/// The name that an entity was placed under, and the roster of its level.
+pub(super) fn placement(world: &World, entity: EntityId) -> Option<(Name, EntityId)> {
+    let (placed, _) = find(world, PLACED).filter(|placed| world.components(entity).any(|has| has == placed.0))?;
+    let mut values = world.schema().fields_of(placed).filter_map(|field| world.get_field(entity, field).ok());
+    match (values.next()?, values.next()?) {
+        (Value::Text(name), Value::Entity(roster)) => Some((name.into(), roster)),
+        _ => None,
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct Level<O> {
     pub(super) roster: Option<EntityId>,
@@ -34,33 +44,22 @@ pub(super) struct Level<O> {
     pub(super) idle: Map<Name, O>,
     /// On a server, names that are gone and not yet in the roster.
     pub(super) unlisted: Vec<Name>,
-    /// On a client, whether this connection has been in a level, so that the idle objects belong to an old one.
-    pub(super) was_entered: bool,
 }
 
 impl<O> Level<O> {
     pub(super) fn new() -> Level<O> {
         let (gone, entities, idle) = (BTreeSet::new(), Map::default(), Map::default());
-        Level {
-            roster: None,
-            old_roster: None,
-            read: 0,
-            gone,
-            entities,
-            idle,
-            unlisted: Vec::new(),
-            was_entered: false,
-        }
+        Level { roster: None, old_roster: None, read: 0, gone, entities, idle, unlisted: Vec::new() }
     }
 
     /// An entity's name, if it was placed in this level.
     pub(super) fn name_of(&self, world: &World, entity: EntityId) -> Option<Name> {
-        let (placed, _) = find(world, PLACED).filter(|placed| world.components(entity).any(|has| has == placed.0))?;
-        let mut values = world.schema().fields_of(placed).filter_map(|field| world.get_field(entity, field).ok());
-        match (values.next()?, values.next()?) {
-            (Value::Text(name), Value::Entity(roster)) if Some(roster) > self.old_roster => Some(name.into()),
-            _ => None,
-        }
+        placement(world, entity).filter(|placed| Some(placed.1) == self.roster).map(|placed| placed.0)
+    }
+
+    /// Whether an entity came before its roster, and so may be of this level or be left over from the last.
+    pub(super) fn is_unsure(&self, world: &World, entity: EntityId) -> bool {
+        placement(world, entity).is_some_and(|placed| Some(placed.1) > self.roster.max(self.old_roster))
     }
 
     pub(super) fn follow(&mut self, roster: Option<EntityId>) {

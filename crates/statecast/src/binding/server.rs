@@ -143,13 +143,19 @@ impl<O: Clone + Eq + Hash> Binder<O, ServerEvent> {
         Ok(placed)
     }
 
-    fn adopt_roster(&mut self, world: &World, roster: EntityId) {
+    fn adopt_roster(&mut self, world: &mut World, roster: EntityId) {
         self.level.follow(Some(roster));
         self.level.read_roster(world);
         self.enter(roster, None).is_roster = true;
-        let placed = level::find(world, PLACED).map(|(placed, _)| holders(world, placed)).unwrap_or_default();
-        let named: Vec<_> = placed.into_iter().filter_map(|id| Some((self.level.name_of(world, id)?, id))).collect();
-        self.level.entities.extend(named);
+        let Some((placed, _)) = level::find(world, PLACED) else { return };
+        for entity in holders(world, placed) {
+            let Some((name, _)) = level::placement(world, entity) else { continue };
+            // A client's snapshot can have placed entities and lack their roster.
+            if world.insert_values(entity, placed, &Value::record([("roster", roster.into())])).is_ok() {
+                self.entries.entry(entity).and_modify(|entry| entry.name = Some(name.clone()));
+                self.level.entities.insert(name, entity);
+            }
+        }
     }
 
     /// The roster goes with its level. Entities that were kept lose their names, which the next level may use again.

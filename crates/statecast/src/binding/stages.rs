@@ -120,9 +120,18 @@ impl<O: Clone + Eq + Hash, E: Stream> Binder<O, E> {
         if self.entries.contains_key(&entity) {
             return;
         }
-        let name = self.level.name_of(world, entity);
-        let since = self.enter(entity, name.clone()).since;
+        let since = self.enter(entity, None).since;
         self.waiting.add(entity, since);
+        self.find_object(world, entity, maker);
+    }
+
+    pub(super) fn find_object(&mut self, world: &World, entity: EntityId, maker: Maker) {
+        if !E::IS_SERVER && maker == Maker::Game && self.level.is_unsure(world, entity) {
+            return self.waiting.for_roster.push(entity);
+        }
+        let name = self.level.name_of(world, entity);
+        self.level.entities.extend(name.clone().map(|name| (name, entity)));
+        self.entries.entry(entity).and_modify(|entry| entry.name.clone_from(&name));
         let placed = || self.level.idle.remove(name.as_ref()?);
         if self.offered.remove(&entity).or_else(placed).is_some_and(|object| self.provide(entity, object).is_ok()) {
             return;
@@ -205,6 +214,8 @@ impl<O: Clone + Eq + Hash, E: Stream> Binder<O, E> {
         self.cancel(entity);
         self.take_references(entity);
         if let Some(object) = self.offered.remove(&entity) {
+            // On a server it is a restored entity that was placed, and then despawned before its first tick.
+            self.level.unlisted.extend(self.level.entities.extract_if(|_, named| *named == entity).map(|pair| pair.0));
             self.ready.push_back(BindEvent::Unbound { entity, object, reason, disposal: self.disposal });
         }
         let Some(entry) = self.entries.remove(&entity) else { return };

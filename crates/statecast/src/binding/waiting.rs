@@ -53,6 +53,8 @@ pub(super) struct Waitlist {
     pub(super) deferred: Vec<EntityId>,
     /// In host mode, those that wait for the server's binder.
     pub(super) for_host: Vec<EntityId>,
+    /// On a client, placed entities that wait for their roster.
+    pub(super) for_roster: Vec<EntityId>,
     /// On a server, targets that were not active when a holder was bound. A replica has an index of all references.
     pub(super) references: BTreeSet<(EntityId, EntityId, FieldId)>,
     bytes: usize,
@@ -78,6 +80,10 @@ impl Waitlist {
 
     pub(super) fn is_unanswered(&self, entity: EntityId) -> bool {
         self.all.get(&entity).is_some_and(|waiting| !waiting.is_answered)
+    }
+
+    pub(super) fn is_unasked(&self, entity: EntityId) -> bool {
+        self.all.get(&entity).is_some_and(|waiting| !waiting.is_known)
     }
 
     pub(super) fn answered(&self, entity: EntityId) -> Option<&Waiting> {

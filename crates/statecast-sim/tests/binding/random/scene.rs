@@ -1,6 +1,7 @@
 //! A game that builds its objects from a binder's events alone, and checks each against the rules.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::ops::Range;
 
 use rand_xoshiro::SplitMix64;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
@@ -8,6 +9,19 @@ use statecast::{
     BindEvent, ClientBinder, ClientEvent, ComponentId, Departure, Disposal, EntityId, FieldId, IncomingCall, Value,
     World, WorldEvent,
 };
+
+pub(super) const PLACED: u32 = 12;
+/// Objects from this number up were loaded with a level.
+pub(super) const FIRST_PLACED: u32 = 1 << 20;
+
+/// A level's objects. Each level uses the same names.
+pub(super) fn objects_of(level: u32) -> Range<u32> {
+    FIRST_PLACED + level * PLACED..FIRST_PLACED + (level + 1) * PLACED
+}
+
+pub(super) fn name_of(object: u32) -> String {
+    (object % PLACED).to_string()
+}
 
 type Values = BTreeMap<ComponentId, BTreeMap<FieldId, Value>>;
 
@@ -19,7 +33,7 @@ struct Life {
     object: Option<u32>,
     is_active: bool,
     values: Values,
-    /// Triggers and gains of ownership that the client has raised, less those that the binder has.
+    /// Triggers and gains of ownership or authority that the client has raised, less those that the binder has.
     owed: i64,
 }
 
@@ -33,9 +47,11 @@ pub(super) struct Scene {
     lives: BTreeMap<EntityId, Life>,
     /// The frames that each object has left to load.
     loading: BTreeMap<EntityId, u64>,
-    /// Every object that has not been deleted. Those of the level are numbered as their names are.
+    /// Every object that has not been deleted.
     pub(super) objects: BTreeSet<u32>,
     made: u32,
+    /// The level that is being loaded.
+    pub(super) next_level: Option<u32>,
     /// By channel: calls that the client has raised and the binder has not, and whether their entities were here then.
     calls: [VecDeque<(IncomingCall, bool)>; 2],
     pub(super) tally: Tally,
@@ -48,23 +64,26 @@ fn channel(call: &IncomingCall) -> usize {
 fn owed(event: &ClientEvent) -> Option<(EntityId, i64)> {
     match *event {
         ClientEvent::World(WorldEvent::Triggered { entity, times, .. }) => Some((entity, times.into())),
-        ClientEvent::OwnershipGained { entity, .. } => Some((entity, 1000)),
+        ClientEvent::OwnershipGained { entity, .. } | ClientEvent::AuthorityGained { entity, .. } => {
+            Some((entity, 1000))
+        }
         _ => None,
     }
 }
 
 impl Scene {
-    pub(super) fn new(seed: u64, placed: u32, limit: usize) -> Scene {
+    pub(super) fn new(seed: u64, limit: usize) -> Scene {
         let mut binder = ClientBinder::default().hold_limit(limit);
-        (0..placed).for_each(|object| binder.place(&object.to_string(), object).unwrap());
+        objects_of(0).for_each(|object| binder.place(&name_of(object), object).unwrap());
         Scene {
             binder,
             limit,
             dice: SplitMix64::seed_from_u64(seed),
             lives: BTreeMap::new(),
             loading: BTreeMap::new(),
-            objects: (0..placed).collect(),
-            made: placed,
+            objects: objects_of(0).collect(),
+            made: 0,
+            next_level: None,
             calls: Default::default(),
             tally: Tally::new(),
         }
@@ -76,6 +95,14 @@ impl Scene {
         for (entity, _) in self.loading.extract_if(.., |_, frames| *frames == 0).collect::<Vec<_>>() {
             self.answer(entity);
         }
+    }
+
+    /// Finishes loading a level, if one is being loaded.
+    pub(super) fn enter_level(&mut self) -> bool {
+        let Some(level) = self.next_level.take() else { return false };
+        self.objects.extend(objects_of(level));
+        objects_of(level).for_each(|object| self.binder.place(&name_of(object), object).unwrap());
+        true
     }
 
     fn answer(&mut self, entity: EntityId) {
@@ -90,6 +117,7 @@ impl Scene {
     }
 
     pub(super) fn read(&mut self, world: &World, events: &[ClientEvent]) {
+        let changes_level = events.iter().any(|event| matches!(event, ClientEvent::LevelChanged { .. }));
         let mut events = events.iter().cloned();
         loop {
             let mut noted = events.by_ref().inspect(|event| {
@@ -100,7 +128,7 @@ impl Scene {
                 owed(event).into_iter().for_each(|(entity, owed)| self.lives.get_mut(&entity).unwrap().owed += owed);
             });
             let Some(event) = self.binder.poll_from(world, &mut noted) else { break };
-            self.handle(world, event);
+            self.handle(world, event, changes_level);
         }
         assert!(self.binder.held_bytes() <= self.limit);
         for (entity, life) in self.lives.iter().filter(|life| life.1.is_active) {
@@ -109,7 +137,7 @@ impl Scene {
             let mut real: Values = world.components(*entity).map(|id| (id, values(id).collect())).collect();
             real.retain(|id, _| !world.schema().component(*id).unwrap().name.starts_with("statecast."));
             assert_eq!(life.values, real, "the object of {entity} is not as its entity is");
-            assert_eq!(life.owed, 0, "{entity} lost a trigger or a gain of ownership");
+            assert_eq!(life.owed, 0, "{entity} lost a trigger or a gain of ownership or authority");
         }
     }
 
@@ -127,7 +155,7 @@ impl Scene {
         self.lives.get(&entity).is_none_or(|life| life.is_active || life.is_skipped)
     }
 
-    fn handle(&mut self, world: &World, event: BindEvent<u32, ClientEvent>) {
+    fn handle(&mut self, world: &World, event: BindEvent<u32, ClientEvent>, is_last_of_level: bool) {
         match event {
             BindEvent::Spawn { entity, name, .. } => {
                 assert_eq!(name, None, "a placed object was spawned again");
@@ -170,11 +198,11 @@ impl Scene {
                 }
             }
             BindEvent::Gone { name, object, .. } => {
-                assert!(*name == object.to_string() && self.objects.remove(&object));
+                assert!(*name == name_of(object) && self.objects.remove(&object));
                 self.count("gone");
             }
             BindEvent::Stranded(event) => {
-                let is_orphan = matches!(&event, ClientEvent::Call(call) if call.entity.is_some());
+                let is_orphan = matches!(&event, ClientEvent::Call(call) if call.entity.is_some() || is_last_of_level);
                 assert!(is_orphan || self.limit < 1 << 20, "{event:?} was stranded");
                 self.count(if is_orphan { "stranded" } else { "over the limit" });
                 self.account(&event);
@@ -226,8 +254,15 @@ impl Scene {
             ClientEvent::Call(call) => {
                 assert!(call.entity.is_none_or(|entity| self.is_settled(entity)), "{call:?} came early")
             }
-            ClientEvent::OwnershipGained { entity, .. } | ClientEvent::Possessed { pawn: Some(entity), .. } => {
+            ClientEvent::OwnershipGained { entity, .. }
+            | ClientEvent::AuthorityGained { entity, .. }
+            | ClientEvent::Possessed { pawn: Some(entity), .. } => {
                 assert!(self.is_settled(entity), "{event:?} came early");
+            }
+            ClientEvent::LevelChanged { level, .. } => {
+                self.objects.retain(|object| *object < FIRST_PLACED || self.binder.entity(object).is_some());
+                self.next_level = level.parse().ok();
+                self.count("in another level");
             }
             ClientEvent::Loaded => self.count("loaded"),
             ClientEvent::Disconnected { reason, .. } => panic!("{reason}"),
