@@ -8,9 +8,10 @@ use std::str::FromStr;
 use rustls::pki_types::DnsName;
 
 use crate::limits;
+use crate::rooms::{self, BadCode};
 
-/// All that a client needs to join a server: `host:port`, then `#` and the hashes of its certificates, with commas
-/// between them.
+/// All that a client needs to join a server: `host:port`, then perhaps `/` and a room code, then `#` and the hashes of
+/// its certificates, with commas between them.
 ///
 /// With hashes, the server must hold one of those certificates. With none, it must hold a publicly trusted
 /// certificate for the host.
@@ -28,6 +29,7 @@ pub struct JoinAddress {
     /// A name, or an IP address without brackets.
     host: String,
     port: u16,
+    room: Option<String>,
     hashes: Vec<CertificateHash>,
 }
 
@@ -39,7 +41,7 @@ impl JoinAddress {
             SocketAddr::V6(socket) if socket.scope_id() != 0 => format!("{}%{}", socket.ip(), socket.scope_id()),
             _ => socket.ip().to_string(),
         };
-        JoinAddress { host, port: socket.port(), hashes }
+        JoinAddress { host, port: socket.port(), room: None, hashes }
     }
 
     /// The host name, or the IP address without brackets.
@@ -50,6 +52,11 @@ impl JoinAddress {
     /// The UDP port.
     pub fn port(&self) -> u16 {
         self.port
+    }
+
+    /// The code of the room to join, if the server is one of [`Rooms`](crate::Rooms).
+    pub fn room(&self) -> Option<&str> {
+        self.room.as_deref()
     }
 
     /// The certificates that a client accepts. Empty if it goes by public roots and the host name.
@@ -69,6 +76,11 @@ impl JoinAddress {
             0 => Err(AddressError::new("0", Problem::Port)),
             _ => Ok(JoinAddress { port, ..self }),
         }
+    }
+
+    /// The room with this code, behind the same listener.
+    pub fn with_room(self, code: &str) -> Result<JoinAddress, AddressError> {
+        Ok(JoinAddress { room: Some(parse_room(code).map_err(|problem| AddressError::new(code, problem))?), ..self })
     }
 
     /// The same server, to be verified by public roots and its host name. This address outlives the certificate.
@@ -99,6 +111,9 @@ impl JoinAddress {
 impl fmt::Display for JoinAddress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.place())?;
+        if let Some(room) = &self.room {
+            write!(f, "/{room}")?;
+        }
         for (index, hash) in self.hashes.iter().enumerate() {
             write!(f, "{}{hash}", if index == 0 { '#' } else { ',' })?;
         }
@@ -123,6 +138,10 @@ fn parse(text: &str) -> Result<JoinAddress, Problem> {
     if place.contains("://") {
         return Err(Problem::Scheme);
     }
+    let (place, room) = match place.split_once('/') {
+        Some((place, code)) => (place, Some(parse_room(code)?)),
+        None => (place, None),
+    };
     let (host, port) = match place.strip_prefix('[') {
         Some(rest) => {
             let (host, rest) = rest.split_once(']').filter(|(host, _)| host.contains(':')).ok_or(Problem::Brackets)?;
@@ -133,7 +152,11 @@ fn parse(text: &str) -> Result<JoinAddress, Problem> {
     };
     let host = parse_host(host)?;
     let port = port.ok_or(Problem::NoPort)?.parse().ok().filter(|&port| port != 0).ok_or(Problem::Port)?;
-    Ok(JoinAddress { host, port, hashes })
+    Ok(JoinAddress { host, port, room, hashes })
+}
+
+fn parse_room(code: &str) -> Result<String, Problem> {
+    rooms::check_code(code).map(|()| code.into()).map_err(Problem::Room)
 }
 
 fn parse_host(host: &str) -> Result<String, Problem> {
@@ -230,6 +253,8 @@ enum Problem {
     NoPort,
     #[error("the port is not a number from 1 to 65535")]
     Port,
+    #[error(transparent)]
+    Room(BadCode),
     #[error("hash {0} is not 64 hex digits. Copy the whole address again")]
     Hash(usize),
     #[error("it has more than {} hashes", limits::HASHES)]

@@ -1,21 +1,29 @@
 use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use statecast::Client;
+use statecast::{Client, DisconnectReason};
 
+use crate::backoff::Backoff;
+use crate::identity::random;
 use crate::signal::Signal;
-use crate::{ClientTransport, Connection, Error, JoinAddress, TransportEvent};
+use crate::{ClientTransport, Connection, Error, JoinAddress, Login, PeerInfo, TransportEvent};
 
 /// Joins one [`Client`] to a transport.
 ///
 /// Each frame, call [`receive`](Self::receive), then `Client::tick`, then [`send`](Self::send). Neither blocks. To
 /// leave, call `Client::disconnect` and `send`, and drop this.
+///
+/// When the link drops, it dials again for as long as `Client::is_resuming`, if its transport
+/// [can](ClientTransport::can_reopen). Keep the loop running meanwhile.
 pub struct ClientNet {
     transport: Box<dyn ClientTransport>,
     signal: Arc<Signal>,
     closed: bool,
+    /// `None` once the client has what it needs for its hello.
+    login: Option<Login>,
+    backoff: Backoff,
 }
 
 impl ClientNet {
@@ -28,7 +36,18 @@ impl ClientNet {
     pub fn new(mut transport: impl ClientTransport) -> ClientNet {
         let signal = Arc::<Signal>::default();
         transport.set_waker(signal.clone().into());
-        ClientNet { transport: Box::new(transport), signal, closed: false }
+        let backoff = Backoff::default();
+        ClientNet { transport: Box::new(transport), signal, closed: false, login: Some(Login::default()), backoff }
+    }
+
+    /// Shows `login` to the server's [`Doorkeeper`](crate::Doorkeeper). An error if it is too long for a hello, or if
+    /// the hello has been sent.
+    pub fn with_login(mut self, login: Login) -> Result<ClientNet, Error> {
+        login.check()?;
+        match self.login.replace(login) {
+            Some(_) => Ok(self),
+            None => Err(Error::Setting("the client has said hello. Give the login before the first `receive`".into())),
+        }
     }
 
     /// The transport, if it is a `T`.
@@ -45,6 +64,7 @@ impl ClientNet {
     pub fn receive(&mut self, client: &mut Client) {
         // Cleared first, so that what arrives from here on ends the next wait.
         self.signal.clear();
+        self.redial(client);
         if self.closed {
             return;
         }
@@ -57,15 +77,46 @@ impl ClientNet {
             }
         });
         if !self.closed {
+            self.introduce(client);
             client.set_capacity(self.transport.capacity());
         }
+    }
+
+    fn redial(&mut self, client: &mut Client) {
+        if !client.is_resuming() {
+            self.backoff = Backoff::default();
+        } else if self.closed && self.backoff.is_due(Instant::now()) {
+            tracing::debug!("dialling again, to resume");
+            self.closed = false;
+            self.transport.reopen();
+        }
+    }
+
+    /// Gives the client its room, credentials and resume key, once the connection is open: a player's key signs
+    /// something that is known only then.
+    fn introduce(&mut self, client: &mut Client) {
+        let Some(login) = &self.login else { return };
+        // The hellos so far lack all three.
+        while client.poll_transmit().is_some() {}
+        let Some(peer) = self.transport.peer() else { return };
+        if let Err(error) = prepare_hello(client, login, &peer, self.transport.can_reopen()) {
+            self.closed = true;
+            let reason = DisconnectReason::Transport(error.to_string());
+            self.transport.close(&reason);
+            client.handle_close(reason);
+        }
+        self.login = None;
     }
 
     /// Sends what the client has to send, and closes the connection if the client has ended it.
     pub fn send(&mut self, client: &mut Client) {
         if self.closed {
+            // What was meant for the last connection must not reach, or close, the next.
+            while client.poll_transmit().is_some() {}
+            client.poll_close();
             return;
         }
+        self.introduce(client);
         while let Some(datagram) = client.poll_transmit() {
             self.transport.send(datagram);
         }
@@ -85,6 +136,25 @@ impl ClientNet {
     pub async fn ready(&mut self) {
         self.signal.raised().await
     }
+}
+
+/// Leaves alone what the game has set on the client itself and this end has no value for.
+fn prepare_hello(
+    client: &mut Client,
+    login: &Login,
+    peer: &PeerInfo,
+    can_resume: bool,
+) -> Result<(), Box<dyn std::error::Error>> {
+    if let Some(room) = &peer.room {
+        client.set_room(room)?;
+    }
+    if !login.is_empty() {
+        client.set_credentials(&login.credentials(peer)?)?;
+    }
+    if can_resume {
+        client.set_resume_key(random()?)?;
+    }
+    Ok(())
 }
 
 impl fmt::Debug for ClientNet {

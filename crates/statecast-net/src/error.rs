@@ -56,6 +56,18 @@ pub enum Error {
         /// What is wrong with it.
         problem: String,
     },
+    /// A key for tokens, or a player's key, cannot be used. Its file was left as it is.
+    #[error("cannot use the key{}: {problem}", path.as_ref().map_or_else(String::new, |path| format!(" in {path:?}")))]
+    #[non_exhaustive]
+    Key {
+        /// The file, if it came from one.
+        path: Option<PathBuf>,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// A room with this code is open already.
+    #[error("the room {0:?} is open already. Choose another code, or drop that room first")]
+    RoomTaken(String),
     /// A setting is out of range; the text names it.
     #[error("{0}")]
     Setting(String),

@@ -31,15 +31,22 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! A [`Doorkeeper`] admits clients by their [`Login`], and [`Rooms`] puts many servers behind one listener. A
+//! `ClientNet` resumes a dropped connection on its own.
+//!
 //! For Steam or a relay, implement [`ServerTransport`] and [`ClientTransport`]. Several can serve one game.
 
 mod address;
+mod backoff;
 mod client_net;
 mod clock;
+mod door;
 mod error;
+mod files;
 mod identity;
 pub mod limits;
 mod quic;
+mod rooms;
 mod server_net;
 mod signal;
 mod transport;
@@ -47,8 +54,10 @@ mod transport;
 pub use address::{AddressError, CertificateHash, JoinAddress};
 pub use client_net::ClientNet;
 pub use clock::Clock;
+pub use door::{Claims, Doorkeeper, JoinRefusal, Login, PlayerKey, TokenIssuer, TokenKey};
 pub use error::Error;
 pub use identity::Identity;
 pub use quic::{Connection, ConnectionSettings, Listener, ListenerSettings};
+pub use rooms::{Room, Rooms};
 pub use server_net::ServerNet;
-pub use transport::{ClientTransport, PeerId, ServerTransport, TransportEvent};
+pub use transport::{ClientTransport, PeerId, PeerInfo, ServerTransport, TransportEvent};

@@ -1,4 +1,4 @@
-//! The fixed limits of the QUIC transport. Those that a game can change are in its settings.
+//! The fixed limits of the QUIC transport, of admission and of rooms. Those that a game can change are in its settings.
 
 use std::time::Duration;
 
@@ -26,8 +26,22 @@ pub const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
 pub const CLOSE_TIME: Duration = Duration::from_secs(2);
 /// The most certificate hashes in a join address.
 pub const HASHES: usize = 8;
-/// The largest identity or PEM file, in bytes.
+/// The largest identity, key or PEM file, in bytes.
 pub const FILE_SIZE: usize = 1 << 20;
+/// The longest wait between two attempts to resume.
+pub const REDIAL_WAIT: Duration = Duration::from_secs(2);
+/// The longest password, in bytes.
+pub const PASSWORD: usize = 128;
+/// How many wrong passwords one address may give in a row before it must wait.
+pub const GUESSES: u32 = 5;
+/// How long it takes an address to earn one more guess.
+pub const GUESS_TIME: Duration = Duration::from_secs(10);
+/// How many addresses a doorkeeper counts guesses for. Further ones share one count.
+pub const GUESSERS: usize = 1024;
+/// The most connections that have not yet named a room. For one more, the oldest is closed.
+pub const LOBBY: usize = 1024;
+/// The longest that a connection may take to name a room.
+pub const LOBBY_TIME: Duration = Duration::from_secs(10);
 
 /// What a queued datagram counts for beyond its length, so that empty ones cannot fill memory.
 pub(crate) const ENTRY_COST: usize = 64;

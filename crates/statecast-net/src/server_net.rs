@@ -7,7 +7,7 @@ use std::time::Duration;
 use statecast::{ClientId, DisconnectReason, Server};
 
 use crate::signal::Signal;
-use crate::{PeerId, ServerTransport, TransportEvent};
+use crate::{PeerId, PeerInfo, ServerTransport, TransportEvent};
 
 /// Joins one [`Server`] to one or more transports.
 ///
@@ -46,6 +46,16 @@ impl ServerNet {
     /// The first transport of type `T`, to change its settings.
     pub fn transport_mut<T: ServerTransport>(&mut self) -> Option<&mut T> {
         self.lanes.iter_mut().find_map(|lane| (&mut *lane.transport as &mut dyn Any).downcast_mut())
+    }
+
+    /// What the transport knows of a client's connection, such as its address. Ask when the client applies or joins:
+    /// the answer is `None` once that connection has ended, even if the client resumes on another.
+    pub fn peer(&self, client: ClientId) -> Option<PeerInfo> {
+        self.lanes.iter().find_map(|lane| {
+            // Those who apply are the newest.
+            let (&peer, _) = lane.clients.iter().rfind(|&(_, &id)| id == client)?;
+            Some(lane.transport.peer(peer))
+        })
     }
 
     /// Gives the server what has arrived, and tells it how much each connection can carry on the next tick.

@@ -1,6 +1,7 @@
 //! What a way of carrying datagrams must offer.
 
 use std::any::Any;
+use std::net::SocketAddr;
 use std::task::Waker;
 
 use statecast::{Capacity, DisconnectReason};
@@ -8,6 +9,19 @@ use statecast::{Capacity, DisconnectReason};
 /// A transport's own name for one of its connections. Different transports may use the same numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PeerId(pub u64);
+
+/// What a transport knows of one connection. Start from the default, and fill in what is known.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PeerInfo {
+    /// Where the other end was when the connection opened. Wrong passwords are counted by it.
+    pub address: Option<SocketAddr>,
+    /// What a [`PlayerKey`](crate::PlayerKey) signs. Both ends must have the same value, and no other server may be
+    /// able to give a connection of its own that value. Over QUIC it is the TLS channel binding of RFC 9266.
+    pub binding: Option<[u8; 32]>,
+    /// The room that the connection leads to.
+    pub room: Option<String>,
+}
 
 /// Something that happened on one connection.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,6 +57,11 @@ pub trait ServerTransport: Any + Send {
         Capacity::default()
     }
 
+    /// What is known of an open connection.
+    fn peer(&self, _peer: PeerId) -> PeerInfo {
+        PeerInfo::default()
+    }
+
     /// Ends one round of sends and closes, for a transport that sends in batches.
     fn flush(&mut self) {}
 
@@ -68,6 +87,20 @@ pub trait ClientTransport: Any + Send {
     fn capacity(&mut self) -> Capacity {
         Capacity::default()
     }
+
+    /// What is known of the connection; `None` until it is open. The client does not say hello before that.
+    fn peer(&self) -> Option<PeerInfo> {
+        Some(PeerInfo::default())
+    }
+
+    /// Whether [`reopen`](Self::reopen) is implemented. Only then does the client resume after a drop.
+    fn can_reopen(&self) -> bool {
+        false
+    }
+
+    /// Starts a new connection to the same server, after the last one was closed by either end. A failure is reported
+    /// as [`Closed`](TransportEvent::Closed). The server's transport must see it as a new connection.
+    fn reopen(&mut self) {}
 
     /// Ends one round of sends, for a transport that sends in batches.
     fn flush(&mut self) {}

@@ -3,14 +3,13 @@
 //! Without the checksum, a changed bit in a certificate would pass as another certificate with another hash.
 
 use std::fs;
-use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 use pem::{EncodeConfig, LineEnding, Pem};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
-use super::pem_files::read_limited;
 use super::{Credential, Identity};
+use crate::files::{self, Existing};
 use crate::{CertificateHash, Error};
 
 const MAGIC: &str = "statecast identity ";
@@ -18,58 +17,20 @@ const FORMAT: &str = "1";
 const CERTIFICATE: &str = "CERTIFICATE";
 
 pub(super) fn load_or_create(path: &Path) -> Result<Identity, Error> {
-    if let Some(identity) = load(path)? {
-        return Ok(identity);
-    }
-    let identity = Identity::generate()?;
-    match write(&identity, path, Existing::Keep) {
-        Ok(()) => Ok(identity),
-        // Another process made the file meanwhile, and both must end up with the same identity.
-        Err(cause) => load(path).ok().flatten().ok_or(Error::Write { path: path.into(), cause }),
-    }
+    files::load_or_create(path, |bytes| read(path, bytes), || Ok(encode(&Identity::generate()?)))
 }
 
 pub(super) fn save(identity: &Identity, path: &Path) -> Result<(), Error> {
-    let written = match load(path)? {
+    let written = match files::load(path, |bytes| read(path, bytes))? {
         // Through a symbolic link, replace its target and not the link.
-        Some(_) => fs::canonicalize(path).and_then(|path| write(identity, &path, Existing::Replace)),
-        None => write(identity, path, Existing::Keep),
+        Some(_) => fs::canonicalize(path).and_then(|path| files::write(&encode(identity), &path, Existing::Replace)),
+        None => files::write(&encode(identity), path, Existing::Keep),
     };
     written.map_err(|cause| Error::Write { path: path.into(), cause })
 }
 
-fn load(path: &Path) -> Result<Option<Identity>, Error> {
-    match read_limited(path) {
-        Ok(bytes) => match decode(&bytes) {
-            Ok(identity) => Ok(Some(identity)),
-            Err(problem) => Err(Error::Damaged { path: path.into(), problem: problem.into() }),
-        },
-        Err(Error::Read { cause, .. }) if cause.kind() == ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(error),
-    }
-}
-
-enum Existing {
-    Keep,
-    Replace,
-}
-
-fn write(identity: &Identity, path: &Path, existing: Existing) -> io::Result<()> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    fs::create_dir_all(folder)?;
-    // It is created with mode 0600, so there is no moment at which others can read the key.
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(encode(identity).as_bytes())?;
-    file.as_file().sync_all()?;
-    match existing {
-        Existing::Keep => file.persist_noclobber(path)?,
-        Existing::Replace => file.persist(path)?,
-    };
-    // This makes the new name durable. Not every system can sync a folder, and the file is in place either way.
-    if let Err(error) = fs::File::open(folder).and_then(|folder| folder.sync_all()) {
-        tracing::debug!(?folder, %error, "cannot sync the identity's folder");
-    }
-    Ok(())
+fn read(path: &Path, bytes: &[u8]) -> Result<Identity, Error> {
+    decode(bytes).map_err(|problem| Error::Damaged { path: path.into(), problem: problem.into() })
 }
 
 fn encode(identity: &Identity) -> String {

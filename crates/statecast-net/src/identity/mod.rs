@@ -3,11 +3,12 @@
 mod file;
 mod pem_files;
 
-use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
+use std::{fmt, io};
 
+use ring::rand::{SecureRandom, SystemRandom};
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer};
 use rustls::sign::CertifiedKey;
@@ -25,6 +26,13 @@ const BACKDATE: Duration = Duration::from_secs(3600);
 #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds everywhere with only a C compiler")]
 pub(crate) fn provider() -> CryptoProvider {
     rustls::crypto::ring::default_provider()
+}
+
+/// Bytes that nobody can guess.
+pub(crate) fn random<const N: usize>() -> Result<[u8; N], Error> {
+    let mut bytes = [0; N];
+    SystemRandom::new().fill(&mut bytes).map_err(|_| Error::System(io::Error::other("no random numbers")))?;
+    Ok(bytes)
 }
 
 /// A server's certificate and private key, and perhaps the pair that will follow them.

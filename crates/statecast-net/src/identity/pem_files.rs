@@ -1,27 +1,13 @@
 //! Reads certificates and keys that other tools made.
 
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::Path;
 
 use rustls::pki_types::pem::{self, PemObject};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 use super::Credential;
-use crate::{Error, limits};
-
-pub(super) fn read_limited(path: &Path) -> Result<Vec<u8>, Error> {
-    let read = || {
-        let mut bytes = Vec::new();
-        if File::open(path)?.take(limits::FILE_SIZE as u64 + 1).read_to_end(&mut bytes)? > limits::FILE_SIZE {
-            let text = format!("it is larger than {} bytes, which no key or certificate is", limits::FILE_SIZE);
-            return Err(io::Error::new(io::ErrorKind::FileTooLarge, text));
-        }
-        // Some editors begin a text file with a byte order mark.
-        Ok(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).to_vec())
-    };
-    read().map_err(|cause| Error::Read { path: path.into(), cause })
-}
+use crate::Error;
+use crate::files::read_limited;
 
 /// At least one certificate.
 pub(crate) fn read_certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, Error> {

@@ -10,13 +10,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::time::{Duration, Instant};
 
-use crate::limits;
+use crate::{PeerInfo, limits};
 
 /// What the network thread knows of a link, for the game's thread to read.
 #[derive(Debug)]
 pub(super) struct Gauge {
     /// The largest datagram.
     pub(super) datagram: usize,
+    pub(super) peer: PeerInfo,
     /// How many datagrams have left the send queue.
     sent: AtomicU64,
     window: AtomicUsize,
@@ -24,8 +25,8 @@ pub(super) struct Gauge {
 }
 
 impl Gauge {
-    pub(super) fn new(datagram: usize) -> Gauge {
-        Gauge { datagram, sent: 0.into(), window: 0.into(), round_trip_micros: 0.into() }
+    pub(super) fn new(datagram: usize, peer: PeerInfo) -> Gauge {
+        Gauge { datagram, peer, sent: 0.into(), window: 0.into(), round_trip_micros: 0.into() }
     }
 
     pub(super) fn set(&self, sent: u64, window: u64, round_trip: Duration) {
@@ -44,6 +45,8 @@ pub(super) struct Backlog {
     bytes: usize,
     /// How many have been taken off `waiting`.
     sent: u64,
+    /// How often its room is asked for. Each of many rooms behind one listener has a tick rate of its own.
+    pub(super) pace: Pace,
 }
 
 impl Backlog {
@@ -51,7 +54,11 @@ impl Backlog {
     const BURST: usize = 10;
 
     pub(super) fn new(gauge: Arc<Gauge>) -> Backlog {
-        Backlog { gauge, waiting: VecDeque::new(), bytes: 0, sent: 0 }
+        Backlog { gauge, waiting: VecDeque::new(), bytes: 0, sent: 0, pace: Pace::default() }
+    }
+
+    pub(super) fn peer(&self) -> &PeerInfo {
+        &self.gauge.peer
     }
 
     pub(super) fn datagram(&self) -> usize {
@@ -107,7 +114,7 @@ impl Pace {
     const SHORTEST: Duration = Duration::from_millis(50);
     const LONGEST: Duration = Duration::from_secs(1);
 
-    pub(super) fn flushed(&mut self, now: Instant) {
+    pub(super) fn mark(&mut self, now: Instant) {
         if let Some(last) = self.last.replace(now) {
             self.interval = (self.interval * 3 + now.saturating_duration_since(last).min(Self::LONGEST)) / 4;
         }
@@ -127,7 +134,7 @@ mod tests {
     const COST: usize = 1000 + limits::ENTRY_COST;
 
     fn link(window: u64, round_trip: Duration) -> (Arc<Gauge>, Backlog, Instant) {
-        let gauge = Arc::new(Gauge::new(1100));
+        let gauge = Arc::new(Gauge::new(1100, PeerInfo::default()));
         gauge.set(0, window, round_trip);
         (gauge.clone(), Backlog::new(gauge), Instant::now())
     }
@@ -168,7 +175,7 @@ mod tests {
     fn the_horizon_follows_a_slow_tick_rate() {
         let (mut pace, start) = (Pace::default(), Instant::now());
         assert_eq!(pace.horizon(), HORIZON);
-        (0..100).for_each(|tick| pace.flushed(start + Duration::from_millis(200) * tick));
+        (0..100).for_each(|tick| pace.mark(start + Duration::from_millis(200) * tick));
         assert!(pace.horizon().abs_diff(Duration::from_millis(400)) < Duration::from_millis(1));
     }
 }

@@ -5,6 +5,7 @@ use std::task::Waker;
 use std::time::Duration;
 use std::{fmt, io};
 
+use quinn_proto::ClientConfig;
 use rustls::RootCertStore;
 use statecast::{Capacity, DisconnectReason};
 
@@ -12,7 +13,7 @@ use super::dialer::Dialer;
 use super::port::Port;
 use super::{config, tls};
 use crate::identity::read_certificates;
-use crate::{ClientTransport, Error, JoinAddress, PeerId, TransportEvent, limits};
+use crate::{ClientTransport, Error, JoinAddress, PeerId, PeerInfo, TransportEvent, limits};
 
 /// How many datagrams are kept, the newest, while the handshake runs.
 const EARLY_DATAGRAMS: usize = 4;
@@ -58,12 +59,40 @@ impl ConnectionSettings {
 pub struct Connection {
     port: Port,
     state: State,
+    target: Target,
+    waker: Option<Waker>,
+    is_reopened: bool,
+    /// By the ports before this one.
+    dropped: u64,
+}
+
+/// All that it takes to dial.
+struct Target {
+    address: JoinAddress,
+    config: ClientConfig,
+    timeout: Duration,
+}
+
+impl Target {
+    fn dial(
+        &self,
+        resolve: impl FnOnce(&JoinAddress) -> io::Result<Vec<SocketAddr>> + Send + 'static,
+    ) -> Result<Port, Error> {
+        let address = self.address.clone();
+        let dialer = Dialer::new(address.clone(), self.config.clone(), self.timeout);
+        let farewell = DisconnectReason::Left("the connection was closed".into());
+        Port::spawn(farewell, move |poll, mailbox| dialer.run(resolve(&address), poll, mailbox))
+    }
 }
 
 #[derive(Debug)]
 enum State {
-    Connecting { early: VecDeque<Vec<u8>> },
+    Connecting {
+        early: VecDeque<Vec<u8>>,
+    },
     Open(PeerId),
+    /// It could not be reopened, and has yet to say so.
+    Failed(DisconnectReason),
     Closed,
 }
 
@@ -90,21 +119,23 @@ impl Connection {
             )));
         }
         let config = config::client(tls::client(address.hashes(), &roots.roots)?)?;
-        let (dialer, address) = (Dialer::new(address.clone(), config, timeout), address.clone());
-        let farewell = DisconnectReason::Left("the connection was closed".into());
-        let port = Port::spawn(farewell, move |poll, mailbox| dialer.run(resolve(&address), poll, mailbox))?;
-        Ok(Connection { port, state: State::Connecting { early: VecDeque::new() } })
+        let target = Target { address: address.clone(), config, timeout };
+        let (port, state) = (target.dial(resolve)?, State::Connecting { early: VecDeque::new() });
+        Ok(Connection { port, state, target, waker: None, is_reopened: false, dropped: 0 })
     }
 
     /// How many datagrams, in either direction, have been dropped because a queue was at its [limit](crate::limits).
     pub fn datagrams_dropped(&self) -> u64 {
-        self.port.dropped()
+        self.dropped + self.port.dropped()
     }
 }
 
 impl ClientTransport for Connection {
     fn receive(&mut self, report: &mut dyn FnMut(TransportEvent<'_>)) {
-        if let State::Closed = self.state {
+        if let State::Failed(_) | State::Closed = self.state {
+            if let State::Failed(reason) = std::mem::replace(&mut self.state, State::Closed) {
+                report(TransportEvent::Closed(reason));
+            }
             return;
         }
         let mut unsent = VecDeque::new();
@@ -121,7 +152,11 @@ impl ClientTransport for Connection {
         });
         if let (Some(reason), State::Connecting { .. }) = (failure, &self.state) {
             self.state = State::Closed;
-            report(TransportEvent::Closed(reason));
+            report(TransportEvent::Closed(match reason {
+                // A refusal is final, but a listener that has no place now may have one before the grace ends.
+                DisconnectReason::Refused(text) if self.is_reopened => DisconnectReason::Transport(text),
+                reason => reason,
+            }));
         }
         unsent.iter().for_each(|datagram| self.send(datagram));
     }
@@ -135,7 +170,7 @@ impl ClientTransport for Connection {
                 early.push_back(datagram.to_vec());
             }
             State::Open(peer) => self.port.send(*peer, datagram),
-            State::Closed => {}
+            State::Failed(_) | State::Closed => {}
         }
     }
 
@@ -151,11 +186,37 @@ impl ClientTransport for Connection {
         }
     }
 
+    fn peer(&self) -> Option<PeerInfo> {
+        let State::Open(peer) = self.state else { return None };
+        Some(PeerInfo { room: self.target.address.room().map(Into::into), ..self.port.peer(peer) })
+    }
+
+    fn can_reopen(&self) -> bool {
+        true
+    }
+
+    /// It looks the name up again and takes a new socket, since the machine may be on another network by now.
+    fn reopen(&mut self) {
+        self.close(&DisconnectReason::Transport("the connection was replaced".into()));
+        match self.target.dial(JoinAddress::resolve) {
+            Ok(mut port) => {
+                if let Some(waker) = self.waker.clone() {
+                    port.set_waker(waker);
+                }
+                self.dropped = self.datagrams_dropped();
+                std::mem::replace(&mut self.port, port).abandon();
+                (self.state, self.is_reopened) = (State::Connecting { early: VecDeque::new() }, true);
+            }
+            Err(error) => self.state = State::Failed(DisconnectReason::Transport(error.to_string())),
+        }
+    }
+
     fn flush(&mut self) {
         self.port.flush();
     }
 
     fn set_waker(&mut self, waker: Waker) {
+        self.waker = Some(waker.clone());
         self.port.set_waker(waker);
     }
 }

@@ -14,12 +14,14 @@ use super::mailbox::{Mailbox, Share};
 use super::socket::Socket;
 use super::{reason, window};
 use crate::signal::lock;
-use crate::{PeerId, limits};
+use crate::{PeerId, PeerInfo, limits};
 
 /// How long a close waits for the datagrams before it.
 const FLUSH_TIME: Duration = Duration::from_millis(500);
 /// The sends that a link makes before the next has its turn.
 const SENDS_PER_TURN: usize = 4;
+/// From RFC 9266.
+const BINDING_LABEL: &[u8] = b"EXPORTER-Channel-Binding";
 
 pub(super) struct Link {
     pub(super) quic: Connection,
@@ -136,7 +138,10 @@ impl Link {
     fn open(&mut self, mailbox: &Mailbox) {
         // If the other side takes no datagrams, the core sees a size of zero and ends the connection.
         let datagram = self.quic.datagrams().max_size().unwrap_or(0).min(limits::DATAGRAM);
-        let gauge = Arc::new(Gauge::new(datagram));
+        let mut binding = [0; 32];
+        let exported = self.quic.crypto_session().export_keying_material(&mut binding, BINDING_LABEL, &[]);
+        let (address, binding) = (Some(self.quic.remote_address()), exported.ok().map(|()| binding));
+        let gauge = Arc::new(Gauge::new(datagram, PeerInfo { address, binding, room: None }));
         self.phase = Phase::Open(gauge.clone());
         self.measure();
         tracing::debug!(peer = self.peer.0, remote = %self.quic.remote_address(), "connection opened");

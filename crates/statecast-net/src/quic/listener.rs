@@ -11,7 +11,7 @@ use super::gate::Gate;
 use super::port::Port;
 use super::socket::{Bound, Socket};
 use super::{config, tls};
-use crate::{Error, Identity, JoinAddress, PeerId, ServerTransport, TransportEvent};
+use crate::{Error, Identity, JoinAddress, PeerId, PeerInfo, ServerTransport, TransportEvent};
 
 /// Settings for [`Listener::bind_with`].
 #[derive(Clone, Debug)]
@@ -137,6 +137,10 @@ impl ServerTransport for Listener {
 
     fn capacity(&mut self, peer: PeerId) -> Capacity {
         self.port.capacity(peer)
+    }
+
+    fn peer(&self, peer: PeerId) -> PeerInfo {
+        self.port.peer(peer)
     }
 
     fn flush(&mut self) {

@@ -13,7 +13,7 @@ use super::batch::{Batch, Entry};
 use super::mailbox::Mailbox;
 use super::socket::WAKE;
 use crate::signal::lock;
-use crate::{Error, PeerId, TransportEvent, limits};
+use crate::{Error, PeerId, PeerInfo, TransportEvent, limits};
 
 /// The game's end of a network thread.
 #[derive(Debug)]
@@ -97,9 +97,18 @@ impl Port {
 
     pub(super) fn capacity(&mut self, peer: PeerId) -> Capacity {
         match self.peers.get_mut(&peer) {
-            Some(backlog) => Capacity::new(backlog.datagram(), backlog.room(Instant::now(), self.pace.horizon())),
+            Some(backlog) => {
+                let now = Instant::now();
+                backlog.pace.mark(now);
+                let horizon = self.pace.horizon().max(backlog.pace.horizon());
+                Capacity::new(backlog.datagram(), backlog.room(now, horizon))
+            }
             None => Capacity::new(limits::DATAGRAM, 0),
         }
+    }
+
+    pub(super) fn peer(&self, peer: PeerId) -> PeerInfo {
+        self.peers.get(&peer).map(|backlog| backlog.peer().clone()).unwrap_or_default()
     }
 
     pub(super) fn send(&mut self, peer: PeerId, datagram: &[u8]) {
@@ -119,10 +128,16 @@ impl Port {
 
     /// Hands the thread all that was sent, with one wake-up.
     pub(super) fn flush(&mut self) {
-        self.pace.flushed(Instant::now());
+        self.pace.mark(Instant::now());
         if !self.outgoing.is_empty() {
-            lock(&self.mailbox.outbox).batch.append(&mut self.outgoing);
-            self.wake_thread();
+            let mut outbox = lock(&self.mailbox.outbox);
+            // Whoever filled it has woken the thread already.
+            let is_first = outbox.batch.is_empty();
+            outbox.batch.append(&mut self.outgoing);
+            drop(outbox);
+            if is_first {
+                self.wake_thread();
+            }
         }
     }
 
@@ -132,6 +147,11 @@ impl Port {
         self.peers.clear();
         lock(&self.mailbox.outbox).stop.get_or_insert(reason);
         self.wake_thread();
+    }
+
+    /// Lets the thread end in its own time, for a connection whose other end is probably out of reach.
+    pub(super) fn abandon(mut self) {
+        self.thread = None;
     }
 
     pub(super) fn set_waker(&mut self, waker: Waker) {
@@ -159,8 +179,8 @@ impl Drop for Port {
     fn drop(&mut self) {
         self.stop(self.farewell.clone());
         // A name lookup cannot be interrupted, so the thread may outlast the wait. It ends when that returns.
-        if self.mailbox.finished.wait(limits::CLOSE_TIME)
-            && let Some(thread) = self.thread.take()
+        if let Some(thread) = self.thread.take()
+            && self.mailbox.finished.wait(limits::CLOSE_TIME)
         {
             thread.join().ok();
         }

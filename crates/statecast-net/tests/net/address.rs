@@ -8,7 +8,14 @@ fn hashes(count: usize) -> String {
 
 #[test]
 fn an_address_reads_back_as_it_is_written() {
-    for place in ["127.0.0.1:1", "[::1]:65535", "[fe80::1%2]:4433", "localhost:4433", "eu-1.game.example:443"] {
+    for place in [
+        "127.0.0.1:1",
+        "[::1]:65535",
+        "[fe80::1%2]:4433",
+        "localhost:4433",
+        "[::1]:1/Red_room-2",
+        "eu-1.game.example:443",
+    ] {
         for text in [place.into(), format!("{place}#{}", hashes(1)), format!("{place}#{}", hashes(limits::HASHES))] {
             assert_eq!(text.parse::<JoinAddress>().unwrap().to_string(), text);
         }
@@ -42,6 +49,10 @@ fn a_bad_address_gets_an_error_that_names_the_fault() {
         ("300.0.0.1:4433", "neither an IP address nor a host name"),
         ("0.0.0.0:4433", "one machine"),
         ("https://game.example:4433", "no scheme"),
+        ("game.example:4433/", "a room code has"),
+        ("game.example:4433/a/b", "a room code has"),
+        ("game.example:4433/küche", "a room code has"),
+        ("game.example/kitchen", "no port"),
         ("game.example:4433#", "hash 1 is not 64 hex digits"),
         (&format!("game.example:4433#{}", &hashes(2)[..100]), "hash 2 is not 64 hex digits"),
         (&format!("game.example:4433#{}", "é".repeat(32)), "hash 1 is not 64 hex digits"),

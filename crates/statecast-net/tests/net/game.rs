@@ -3,10 +3,12 @@
 use std::time::Duration;
 
 use statecast::{
-    Client, ClientEvent, ClientId, ClientSettings, DisconnectReason, EntityId, Replicate, Server, ServerEvent,
+    Call, Client, ClientEvent, ClientId, ClientSettings, DisconnectReason, EntityId, Replicate, Server, ServerEvent,
     ServerSettings, Time,
 };
-use statecast_net::{ClientNet, Clock, Connection, JoinAddress, Listener, ServerNet};
+use statecast_net::{
+    ClientNet, Clock, Connection, Doorkeeper, JoinAddress, Listener, Login, ServerNet, ServerTransport,
+};
 
 use crate::relay::Relay;
 use crate::until;
@@ -20,19 +22,46 @@ pub(crate) struct Score {
     pub(crate) points: u64,
 }
 
+/// Each end counts up, so that a call that is lost, repeated or out of order shows.
+#[derive(Call)]
+#[net(to = server)]
+pub(crate) struct Up {
+    pub(crate) number: u32,
+}
+
+#[derive(Call)]
+#[net(to = clients)]
+pub(crate) struct Down {
+    pub(crate) number: u32,
+}
+
 pub(crate) fn server_settings() -> ServerSettings {
     ServerSettings::default().timeout(TIMEOUT).budget(None)
+}
+
+/// With a grace that outlasts the time which a test skips.
+pub(crate) fn forgiving() -> ServerSettings {
+    server_settings().grace(100 * TIMEOUT)
 }
 
 pub(crate) struct Player {
     pub(crate) client: Client,
     pub(crate) net: ClientNet,
     pub(crate) reason: Option<DisconnectReason>,
+    pub(crate) numbers: Vec<u32>,
+    pub(crate) resumed: usize,
+    /// Added to the game's time, for this client alone.
+    pub(crate) skipped: Duration,
 }
 
 impl Player {
     pub(crate) fn new(net: ClientNet) -> Player {
-        Player { client: Client::new(ClientSettings::default().timeout(TIMEOUT)), net, reason: None }
+        let client = Client::new(ClientSettings::default().timeout(TIMEOUT));
+        Player { client, net, reason: None, numbers: Vec::new(), resumed: 0, skipped: Duration::ZERO }
+    }
+
+    pub(crate) fn with_login(address: &JoinAddress, login: Login) -> Player {
+        Player::new(Player::over_quic(address).net.with_login(login).unwrap())
     }
 
     pub(crate) fn over_quic(address: &JoinAddress) -> Player {
@@ -42,11 +71,17 @@ impl Player {
     pub(crate) fn step(&mut self, now: Time) {
         self.net.receive(&mut self.client);
         while let Some(event) = self.client.poll_event() {
-            if let ClientEvent::Disconnected { reason, .. } = event {
-                assert_eq!(self.reason.replace(reason), None, "a client is disconnected once");
+            match event {
+                ClientEvent::Disconnected { reason, .. } => {
+                    assert_eq!(self.reason.replace(reason), None, "a client is disconnected once");
+                }
+                ClientEvent::Resumed => self.resumed += 1,
+                ClientEvent::Call(call) => self.numbers.extend(call.get().map(|Down { number }| number)),
+                ClientEvent::CallDropped(call) => assert!(self.client.id().is_none(), "{call:?}"),
+                _ => {}
             }
         }
-        self.client.tick(now);
+        self.client.tick(now + self.skipped);
         self.net.send(&mut self.client);
     }
 
@@ -67,6 +102,12 @@ pub(crate) struct Game {
     pub(crate) net: ServerNet,
     pub(crate) players: Vec<Player>,
     pub(crate) left: Vec<(ClientId, DisconnectReason)>,
+    pub(crate) joined: Vec<(ClientId, Option<String>)>,
+    pub(crate) interrupted: Vec<ClientId>,
+    pub(crate) numbers: Vec<u32>,
+    pub(crate) door: Option<Doorkeeper>,
+    /// The events that nothing here handles.
+    pub(crate) others: Vec<ServerEvent>,
     /// Added to real time.
     pub(crate) skipped: Duration,
     clock: Clock,
@@ -74,9 +115,21 @@ pub(crate) struct Game {
 
 impl Game {
     pub(crate) fn new(settings: ServerSettings) -> Game {
+        Game::over(Listener::bind("127.0.0.1:0").unwrap(), settings)
+    }
+
+    pub(crate) fn over(transport: impl ServerTransport, settings: ServerSettings) -> Game {
+        let mut server = Server::new(settings).unwrap();
+        server.world_mut().add_call(Up::definition()).unwrap();
+        server.world_mut().add_call(Down::definition()).unwrap();
         Game {
-            server: Server::new(settings).unwrap(),
-            net: ServerNet::new(Listener::bind("127.0.0.1:0").unwrap()),
+            server,
+            net: ServerNet::new(transport),
+            joined: Vec::new(),
+            interrupted: Vec::new(),
+            numbers: Vec::new(),
+            door: None,
+            others: Vec::new(),
             players: Vec::new(),
             left: Vec::new(),
             skipped: Duration::ZERO,
@@ -103,8 +156,32 @@ impl Game {
     }
 
     pub(crate) fn join_by_relay(&mut self) -> (ClientId, Relay) {
-        let relay = Relay::to(self.listener());
+        let relay = Relay::to(&self.listener().address());
         (self.admit(Player::over_quic(&relay.address)), relay)
+    }
+
+    /// The user id under which a player gets in, or why it does not.
+    pub(crate) fn try_join(&mut self, player: Player) -> Result<Option<String>, DisconnectReason> {
+        self.players.push(player);
+        self.until("the player is in or out", |game| {
+            game.players.last().is_some_and(|player| player.client.id().is_some() || player.reason.is_some())
+        });
+        match self.players.pop_if(|player| player.reason.is_some()) {
+            Some(refused) => Err(refused.reason.unwrap()),
+            None => Ok(self.joined.last().unwrap().1.clone()),
+        }
+    }
+
+    /// Lets time pass for one player alone, until it finds that its link is dead.
+    pub(crate) fn time_out(&mut self, player: usize) {
+        until("the client has noticed the drop", || {
+            self.step();
+            let player = &mut self.players[player];
+            player.client.is_resuming().then_some(()).or_else(|| {
+                player.skipped += TIMEOUT / 2;
+                None
+            })
+        });
     }
 
     pub(crate) fn step(&mut self) {
@@ -112,8 +189,18 @@ impl Game {
         let now = self.now();
         self.net.receive(&mut self.server);
         while let Some(event) = self.server.poll_event() {
-            if let ServerEvent::Left { client, reason, .. } = event {
-                self.left.push((client, reason));
+            match (event, &self.door) {
+                (ServerEvent::Applied { client, credentials, .. }, Some(door)) => {
+                    door.answer(&mut self.server, &self.net, client, &credentials)
+                }
+                (ServerEvent::Joined { client, user, .. }, _) => {
+                    self.joined.push((client, user.map(|user| user.to_string())))
+                }
+                (ServerEvent::Interrupted { client, .. }, _) => self.interrupted.push(client),
+                (ServerEvent::Left { client, reason, .. }, _) => self.left.push((client, reason)),
+                (ServerEvent::Call(call), _) => self.numbers.extend(call.get().map(|Up { number }| number)),
+                (ServerEvent::World(_), _) => {}
+                (other, _) => self.others.push(other),
             }
         }
         self.server.tick(now);

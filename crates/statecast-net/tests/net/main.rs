@@ -1,12 +1,17 @@
 //! Tests through the public API, on real sockets on loopback. One program, so that it is linked once.
 
 mod address;
+mod admission;
 mod custom;
 mod game;
 mod identity;
+mod keys;
 mod play;
 mod quic;
 mod relay;
+mod resume;
+mod rooms;
+mod story;
 mod verify;
 mod waiting;
 mod wire;

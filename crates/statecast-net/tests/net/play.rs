@@ -167,7 +167,7 @@ fn an_idle_connection_outlives_the_timeout() {
 
 #[test]
 fn a_dead_link_times_out_at_both_ends() {
-    let mut game = Game::new(server_settings());
+    let mut game = Game::new(server_settings().grace(Duration::ZERO));
     let (id, relay) = game.join_by_relay();
     relay.set(Path { cut: true, ..Path::default() });
     while game.left.is_empty() || game.players[0].reason.is_none() {
@@ -181,7 +181,7 @@ fn a_dead_link_times_out_at_both_ends() {
 
 #[test]
 fn a_client_whose_game_froze_is_told_that_it_timed_out() {
-    let mut game = Game::new(server_settings());
+    let mut game = Game::new(server_settings().grace(Duration::ZERO));
     let id = game.join();
     let (mut frozen, then) = (game.players.remove(0), game.now());
     while game.left.is_empty() {

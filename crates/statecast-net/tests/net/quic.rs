@@ -25,7 +25,7 @@ fn exchange(listen: &str, host: &str) {
 
 fn relayed() -> (Host, Caller, Relay) {
     let listener = Listener::bind("127.0.0.1:0").unwrap();
-    let relay = Relay::to(&listener);
+    let relay = Relay::to(&listener.address());
     let (host, caller) = Host::connect(listener, &relay.address);
     (host, caller, relay)
 }

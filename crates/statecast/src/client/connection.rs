@@ -300,6 +300,12 @@ impl Connection {
         self.calls.dropped += self.messages.drop_loose() as u64;
     }
 
+    /// The next tick says it again, without waiting.
+    pub(super) fn change_hello(&mut self) -> &mut Hello {
+        self.last_sent = None;
+        &mut self.hello
+    }
+
     fn say_hello(&mut self, world: &mut World, now: Time) {
         if let Stage::Silent = self.stage {
             let (schema, definitions) = (world.schema(), world.schema().len());

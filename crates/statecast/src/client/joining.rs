@@ -6,7 +6,8 @@ use crate::base::limits::{MAX_CREDENTIALS, MAX_ROOM};
 use crate::base::{Credentials, Error, ErrorKind};
 use crate::wire::{Control, Hello, ResumeKey};
 
-/// Joining. The hello is made at the first tick, so these come before it.
+/// Joining. These go in the hello, which the client repeats from its first tick until the server answers. The server
+/// reads only the first hello that reaches it, so a transport that sets them later must not have sent the earlier ones.
 impl Client {
     /// Sets what the server's game is shown when it decides whether to admit this client, such as a join token.
     pub fn set_credentials(&mut self, credentials: &[u8]) -> Result<(), Error> {
@@ -40,8 +41,8 @@ impl Client {
 
     fn hello(&mut self, what: &str) -> Result<&mut Hello, Error> {
         match self.connection.stage {
-            Stage::Silent => Ok(&mut self.connection.hello),
-            _ => Err(Error::new(ErrorKind::NotAllowed, format_args!("set {what} before the client's first tick"))),
+            Stage::Silent | Stage::Greeting => Ok(self.connection.change_hello()),
+            _ => Err(Error::new(ErrorKind::NotAllowed, format_args!("set {what} before the client joins"))),
         }
     }
 

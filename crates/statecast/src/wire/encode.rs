@@ -4,7 +4,7 @@ use super::entries::{Extent, write_entries};
 use super::{Form, Samples};
 use crate::base::{Slot, Tick, ones};
 use crate::bits::BitWriter;
-use crate::codec::{self, Lane, MAX_LANES, Past};
+use crate::codec::{self, Lane, Past};
 use crate::schema::{
     Audience, ComponentId, FIRST_OWN_FIELD, FieldId, FieldInfo, Layout, Schema, Stored, Type, write_text,
 };
@@ -71,7 +71,8 @@ pub(crate) struct Encoder {
 
 impl Default for Encoder {
     fn default() -> Encoder {
-        let lanes = || vec![[0; 64]; MAX_LANES];
+        // Enough for identities. Few games have a field of the most lanes, and a process may hold many encoders.
+        let lanes = || vec![[0; 64]; 3];
         Encoder { components: vec![], rows: vec![], picks: vec![], now: lanes(), newer: lanes(), older: lanes() }
     }
 }
@@ -110,6 +111,7 @@ impl Encoder {
         let mut next = 0;
         for index in 0..self.picks.len() {
             let pick = self.picks[index];
+            self.widen(schema.info(pick.field).default.lanes().len());
             if pick.outright != 0 {
                 write_field(pick.field, &mut next, pick.outright, slots.len(), w);
                 self.write_outright(&block, pick, limit, w)?;
@@ -128,6 +130,13 @@ impl Encoder {
             w.bit(false);
         }
         (w.len() <= limit).then_some(())
+    }
+
+    #[inline]
+    fn widen(&mut self, lanes: usize) {
+        if self.now.len() < lanes {
+            [&mut self.now, &mut self.newer, &mut self.older].into_iter().for_each(|all| all.resize(lanes, [0; 64]));
+        }
     }
 
     fn write_identities<S>(&mut self, block: &Block<S>, w: &mut BitWriter) {
@@ -246,8 +255,8 @@ impl Encoder {
     }
 
     fn write_changes<S>(&mut self, block: &Block<S>, pick: Pick, samples: Samples, w: &mut BitWriter) {
-        let (column, rows) = (block.store.column(pick.field), &self.rows[pick.rows].rows);
         let Layout::Lanes(widths) = &block.schema.info(pick.field).layout else { return };
+        let (column, rows) = (block.store.column(pick.field), &self.rows[pick.rows].rows);
         let (newer, older) = samples.ticks(block.store.now);
         let mut chosen = [0; 64];
         let count = ones(pick.changes).zip(&mut chosen).map(|(index, row)| *row = rows[index]).count();

@@ -177,8 +177,9 @@ impl Intake {
         validate: Validator,
     ) -> Option<Polled> {
         loop {
-            if self.queue.is_empty() && self.queue.capacity() > 4096 {
-                self.queue = VecDeque::new();
+            // A burst, such as the spawning of a level, must not keep its memory: a process may hold many servers.
+            if self.queue.is_empty() && self.queue.capacity() > 8 {
+                self.queue.shrink_to((self.queue.capacity() / 2).min(4096));
             }
             let (client, mut sent) = match self.queue.pop_front()? {
                 Queued::Event(event) => return Some(Polled::Event(event)),

@@ -123,8 +123,8 @@ impl Server {
 
     /// Keeps a client's place without its connection, if it failed in a way that the client can come back from.
     fn interrupt(&mut self, client: ClientId, reason: &DisconnectReason) -> bool {
-        let may_resume =
-            self.peers.session(client).is_ok_and(|session| session.key.is_some() && session.flow.definitions > 0);
+        // Also before the welcome is acknowledged: the client may have it, and be connected as far as it knows.
+        let may_resume = self.peers.session(client).is_ok_and(|session| session.key.is_some());
         let is_interrupted = may_resume && reason.is_interruption() && !self.settings.grace.is_zero();
         if is_interrupted && self.peers.detach(client, reason.clone()) {
             tracing::debug!("client {client} is interrupted: {reason}");
