@@ -9,6 +9,8 @@ use syn::{Attribute, Error, Expr, ExprLit, Ident, Lit, LitStr, Result, Token, Ty
 pub(crate) enum Takes {
     Nothing,
     Expr,
+    /// An expression, or nothing.
+    MaybeExpr,
     Type,
     Text,
 }
@@ -39,10 +41,10 @@ impl Attributes {
                     return Err(meta.error(format!("`{key}` is given twice")));
                 }
                 let argument = match (takes, meta.input.peek(Token![=])) {
-                    (Takes::Nothing, false) => Argument::Nothing,
+                    (Takes::Nothing | Takes::MaybeExpr, false) => Argument::Nothing,
                     (Takes::Nothing, true) => return Err(meta.error(format!("`{key}` takes no value"))),
                     (_, false) => return Err(meta.error(format!("`{key}` needs a value: `{key} = ..`"))),
-                    (Takes::Expr, _) => Argument::Expr(meta.value()?.parse()?),
+                    (Takes::Expr | Takes::MaybeExpr, _) => Argument::Expr(meta.value()?.parse()?),
                     (Takes::Type, _) => Argument::Type(meta.value()?.parse()?),
                     (Takes::Text, _) => Argument::Text(<LitStr as Parse>::parse(meta.value()?)?),
                 };

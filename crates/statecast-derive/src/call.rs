@@ -10,11 +10,12 @@ use crate::attributes::{Attributes, Takes};
 use crate::members::{Members, Owner};
 use crate::replicate::{bounded, checked};
 
-const KEYS: [(&str, Takes); 8] = [
+const KEYS: [(&str, Takes); 9] = [
     ("to", Takes::Expr),
     ("open", Takes::Nothing),
     ("channel", Takes::Expr),
     ("unreliable", Takes::Nothing),
+    ("in_step", Takes::Nothing),
     ("reply", Takes::Type),
     ("timeout", Takes::Expr),
     ("namespace", Takes::Text),
@@ -50,10 +51,14 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
         return Err(Error::new(span, "`timeout` is for a call with a `reply`"));
     }
     let route = route(input, &attributes)?;
+    if let Some(span) = attributes.span("in_step").filter(|_| route.to_string() == "Server") {
+        return Err(Error::new(span, "`in_step` is for a call to clients: the server shows nothing"));
+    }
     let members = Members::parse(&data.fields, Owner::Call)?;
 
     let open = attributes.has("open").then(|| quote!(.open()));
     let unreliable = attributes.has("unreliable").then(|| quote!(.unreliable()));
+    let in_step = attributes.has("in_step").then(|| quote!(.in_step()));
     let channel = attributes.expr("channel").map(|channel| quote!(.channel(#channel)));
     let reply = attributes.ty("reply").map(|ty| {
         let seconds = attributes.expr("timeout").map_or(quote!(10), ToTokens::to_token_stream);
@@ -77,7 +82,7 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
             fn definition() -> ::statecast::CallDef {
                 let mut def = ::statecast::CallDef::new(#namespace, #name, ::statecast::Route::#route);
                 def.args = #types;
-                def #open #unreliable #channel #reply
+                def #open #unreliable #in_step #channel #reply
             }
 
             fn to_args(&self) -> ::core::result::Result<::statecast::Value, ::statecast::Error> {

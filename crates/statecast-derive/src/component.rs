@@ -7,6 +7,7 @@ use syn::spanned::Spanned;
 use syn::{DeriveInput, Error, Expr, Result, parse_quote};
 
 use crate::attributes::Attributes;
+use crate::interpolation::Mode;
 use crate::members::{Member, Members};
 use crate::replicate::bounded;
 
@@ -47,7 +48,8 @@ fn definition(member: &Member) -> Result<TokenStream> {
     let to = attributes.expr("to").map(audience).transpose()?.map(|audience| quote!(.to(#audience)));
     let threshold = attributes.expr("threshold").map(|threshold| quote!(.threshold((#threshold) as f64)));
     let position = attributes.has("position").then(|| quote!(.position()));
-    Ok(quote!(::statecast::FieldDef::new(#name, #ty) #to #threshold #position))
+    let interpolate = Mode::parse(attributes)?.setting(&ty);
+    Ok(quote!(::statecast::FieldDef::new(#name, #ty) #to #threshold #position #interpolate))
 }
 
 pub(crate) fn of_struct(input: &DeriveInput, attributes: &Attributes, members: &Members) -> Result<TokenStream> {
@@ -67,9 +69,14 @@ pub(crate) fn of_struct(input: &DeriveInput, attributes: &Attributes, members: &
             true => quote_spanned!(span=> writer.coded(<#wire>::new(&self.#path))?;),
             false => quote_spanned!(span=> writer.field::<#wire>(#sent)?;),
         });
-        parts
-            .read
-            .extend(quote_spanned!(span=> #path: reader.field::<#wire, _>(#convert)?.unwrap_or_else(|| #default),));
+        let read = match Mode::parse(&member.attributes)? {
+            Mode::With(blend) => {
+                let ty = &member.ty;
+                quote_spanned!(blend.span()=> reader.blended::<#wire, #ty>(#convert, ::core::option::Option::Some(#blend)))
+            }
+            _ => quote_spanned!(span=> reader.field::<#wire, _>(#convert)),
+        };
+        parts.read.extend(quote_spanned!(span=> #path: #read?.unwrap_or_else(|| #default),));
         parts.handles.extend(quote! {
             #[doc = #doc]
             #visibility const #handle: ::statecast::Field<Self, #wire> = ::statecast::Field::at(#index);

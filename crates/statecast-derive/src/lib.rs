@@ -3,6 +3,7 @@
 mod attributes;
 mod call;
 mod component;
+mod interpolation;
 mod members;
 mod replicate;
 
@@ -17,9 +18,9 @@ use syn::{DeriveInput, parse_macro_input};
 /// #[derive(Replicate, Default)]
 /// #[net(name = "Hero", rate = 10)]
 /// struct Player {
-///     #[net(precision = 0.01, position)]
+///     #[net(precision = 0.01, position, interpolate)]
 ///     position: [f32; 3],
-///     #[net(angle, bits = 10)]
+///     #[net(angle, bits = 10, interpolate)]
 ///     yaw: f32,
 ///     #[net(range = 0..=100)]
 ///     health: u8,
@@ -65,6 +66,8 @@ use syn::{DeriveInput, parse_macro_input};
 /// | `to = ..` | Its audience: `everyone`, `owner`, `all_but_owner`, `first_send`, `first_send_then_owner`, `group("red")`, `chosen` or `server`. |
 /// | `threshold = 0.5` | A write that moves no number by this much is ignored. |
 /// | `position` | It is the entity's place, for visibility and priority by distance. |
+/// | `interpolate` | Clients show it smoothly, in the way that suits its type. |
+/// | `interpolate = ..` | In this way: `none`, `step`, `linear`, `angle`, `slerp`, or `with(function)` for a `fn(&T, &T, f32) -> T` of the game's own. |
 #[proc_macro_derive(Replicate, attributes(net))]
 pub fn derive_replicate(input: TokenStream) -> TokenStream {
     replicate::expand(&parse_macro_input!(input as DeriveInput)).unwrap_or_else(syn::Error::into_compile_error).into()
@@ -90,6 +93,7 @@ pub fn derive_replicate(input: TokenStream) -> TokenStream {
 /// | `open` | Any client that sees an entity may make it on that entity, not only the owner. |
 /// | `channel = 1` | The channel on which it is ordered, from 0 (the default) to 7. |
 /// | `unreliable` | It is sent once, and runs at most once. |
+/// | `in_step` | A client holds it until it shows the tick on which the call was made. |
 /// | `reply = Type`, with `timeout = 10` seconds unless given | It expects a reply. |
 /// | `namespace = "mod"`, `name = "Open"` | Its names in the schema. |
 ///

@@ -7,6 +7,7 @@ use syn::spanned::Spanned;
 use syn::{Error, Expr, Field, Fields, Ident, RangeLimits, Result, Type, Visibility};
 
 use crate::attributes::{Attributes, Takes, literal};
+use crate::interpolation::Mode;
 
 const ANYWHERE: [(&str, Takes); 13] = [
     ("range", Takes::Expr),
@@ -23,8 +24,8 @@ const ANYWHERE: [(&str, Takes); 13] = [
     ("name", Takes::Text),
     ("skip", Takes::Nothing),
 ];
-pub(crate) const COMPONENT_ONLY: [(&str, Takes); 3] =
-    [("to", Takes::Expr), ("threshold", Takes::Expr), ("position", Takes::Nothing)];
+pub(crate) const COMPONENT_ONLY: [(&str, Takes); 4] =
+    [("to", Takes::Expr), ("threshold", Takes::Expr), ("position", Takes::Nothing), ("interpolate", Takes::MaybeExpr)];
 const OF_NUMBERS: [&str; 8] = ["range", "bits", "precision", "half", "angle", "quaternion", "threshold", "position"];
 
 /// What the fields belong to.
@@ -147,12 +148,12 @@ impl Member {
         };
         let others =
             [("threshold", "Numbers"), ("position", "Position")].into_iter().filter(|entry| attributes.has(entry.0));
+        let others = others.map(|entry| entry.1).chain(Mode::parse(attributes)?.class());
         let (wire, span) = (self.wire(), self.ty.span());
-        let checks =
-            class.into_iter().filter(|class| *class != "Integers").chain(others.map(|entry| entry.1)).map(|class| {
-                let class = Ident::new(class, span);
-                quote_spanned!(span=> { const fn check<T: ::statecast::__derive::#class>() {} check::<#wire>(); })
-            });
+        let checks = class.into_iter().filter(|class| *class != "Integers").chain(others).map(|class| {
+            let class = Ident::new(class, span);
+            quote_spanned!(span=> { const fn check<T: ::statecast::__derive::#class>() {} check::<#wire>(); })
+        });
         let whole = |number: &Expr| match literal(number) {
             // Without a type, a literal is an `i32`, and a large one would not compile.
             Some((_, false)) if !number.to_token_stream().to_string().contains(['u', 'i']) => {

@@ -46,6 +46,9 @@
 // The layers below `client` serve both halves, and the default build checks them for dead code.
 #![cfg_attr(not(feature = "server"), allow(dead_code, unused_imports))]
 
+// The derives name this crate, and the ready components use them.
+extern crate self as statecast;
+
 // A module uses only those above it, and `client` and `server` never use each other.
 mod base;
 
@@ -62,6 +65,8 @@ mod graph;
 mod world;
 
 mod snapshot;
+
+mod ready;
 
 mod calls;
 
@@ -80,22 +85,24 @@ mod binding;
 mod local;
 
 pub use base::{
-    Capacity, ClientId, Credentials, DisconnectReason, EntityId, Error, ErrorKind, Name, Stats, Tick, Time, limits,
+    Capacity, ClientId, Credentials, DisconnectReason, EntityId, Error, ErrorKind, Moment, Name, Stats, Tick, Time,
+    limits,
 };
 #[cfg(feature = "server")]
 pub use binding::ServerBinder;
 pub use binding::{BindEvent, Binder, BoundComponent, ClientBinder, Disposal};
 pub use calls::{Call, CallId, Callable, DropReason, DroppedCall, DynamicCall, IncomingCall, Reply};
-pub use client::{Client, ClientEvent, ClientSettings, Role};
+pub use client::{Client, ClientEvent, ClientSettings, InterpolationSettings, Role, ShownEvent};
 pub use graph::TieId;
 #[cfg(feature = "server")]
 pub use local::LocalLink;
+pub use ready::{Animator, Clip, Pose, Timer, Transform};
 pub use requests::{Change, Refusal, RefusedRequest, Request, RequestId, RequestKind};
 #[cfg(feature = "serde")]
 pub use schema::Serde;
 pub use schema::{
-    Audience, CallDef, Codec, Coded, ComponentDef, ComponentId, FieldDef, FieldId, Float, Hints, NameHash, PrefabDef,
-    PrefabId, Replicate, Route, Schema, Trigger, Type, Value,
+    Audience, CallDef, Codec, Coded, ComponentDef, ComponentId, FieldDef, FieldId, Float, Hints, Interpolation,
+    NameHash, PrefabDef, PrefabId, Replicate, Route, Schema, Trigger, Type, Value,
 };
 #[cfg(feature = "server")]
 pub use server::{

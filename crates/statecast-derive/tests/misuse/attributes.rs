@@ -184,4 +184,10 @@ union Either {
     field: u8,
 }
 
+#[derive(Replicate)]
+struct UnknownInterpolation {
+    #[net(interpolate = cubic)]
+    field: f32,
+}
+
 fn main() {}

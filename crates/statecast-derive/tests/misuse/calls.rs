@@ -32,4 +32,8 @@ struct AudienceOnAnArgument {
     field: u8,
 }
 
+#[derive(Call)]
+#[net(to = server, in_step)]
+struct InStepOnTheServer;
+
 fn main() {}

@@ -80,4 +80,10 @@ struct NestsAnAudience {
     field: Private,
 }
 
+#[derive(Replicate, Default)]
+struct SlerpOfThree {
+    #[net(interpolate = slerp)]
+    field: [f32; 3],
+}
+
 fn main() {}

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use super::ClientEvent;
+use super::interpolation::Interpolator;
 use crate::base::limits::{CALL_CHANNELS, MAX_OPEN_CALLS};
 use crate::base::{EntityId, Error, ErrorKind, Time};
 use crate::bits::Malformed;
@@ -32,6 +33,8 @@ pub(super) struct Calls {
     /// How many wait, and their bytes.
     load: (usize, usize),
     loose: Vec<CallMessage>,
+    /// Unreliable calls that wait for their tick to be shown.
+    unshown: VecDeque<CallMessage>,
 }
 
 fn size(message: &Option<CallMessage>) -> usize {
@@ -154,10 +157,15 @@ impl Calls {
         events.push_back(ClientEvent::CallDropped(dropped));
     }
 
-    /// Raises the calls whose state has arrived.
+    /// Whether any call waits, and so may be released by time passing.
+    pub(super) fn is_waiting(&self) -> bool {
+        self.load.0 > 0 || !self.unshown.is_empty()
+    }
+
+    /// Raises the calls whose state has arrived and, if they are in step, has been shown.
     pub(super) fn release(
         &mut self,
-        state: &State,
+        (state, interpolator): (&State, &Interpolator),
         messages: &mut Messages,
         events: &mut Events,
     ) -> Result<(), Malformed> {
@@ -165,11 +173,15 @@ impl Calls {
         let (level, ready_for) = (self.level, self.ready_for);
         let is_old = |message: &CallMessage| !message.is_reply && message.level < level;
         let is_early = |message: &CallMessage| !message.is_reply && message.level > ready_for;
+        let is_unshown = |message: &CallMessage| {
+            let is_in_step = !message.is_reply && state.schema.call(message.call).is_some_and(|it| it.def.is_in_step);
+            is_in_step && !interpolator.has_shown(state, message.entity, message.waits.tick)
+        };
         let is_ready = |message: &mut Option<CallMessage>| {
             message.as_mut().filter(|message| !is_old(message)).is_none_or(|message| {
                 let Waits { tick, slots } = &mut message.waits;
                 while slots.pop_if(|slot| state.store.pages.seen(*slot) >= *tick).is_some() {}
-                slots.is_empty() && is_known(message) && !is_early(message)
+                slots.is_empty() && is_known(message) && !is_early(message) && !is_unshown(message)
             })
         };
         for channel in (0..CALL_CHANNELS).filter(|_| self.load.0 > 0).collect::<Vec<_>>() {
@@ -192,9 +204,19 @@ impl Calls {
         // An unreliable call does not wait, so it is lost if it outruns its entity.
         let has_entity =
             |message: &CallMessage| message.entity.is_none_or(|entity| state.store.pages.slot(entity).is_some());
+        while let Some(message) = self.unshown.pop_front_if(|message| is_old(message) || !is_unshown(message)) {
+            if is_old(&message) {
+                self.dropped += 1;
+            } else {
+                self.raise(&state.schema, message, events)?;
+            }
+        }
         for message in std::mem::take(&mut self.loose) {
             if is_known(&message) && has_entity(&message) && !is_old(&message) && !is_early(&message) {
-                self.raise(&state.schema, message, events)?;
+                match is_unshown(&message) && self.unshown.len() < MAX_OPEN_CALLS {
+                    true => self.unshown.push_back(message),
+                    false => self.raise(&state.schema, message, events)?,
+                }
             } else {
                 tracing::debug!(
                     "dropped an unreliable call that came before its entity or its definition, or outside its level"

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::calls::Calls;
 use super::replica::Replica;
 use super::requests::Link;
+use super::timeline::Clock;
 use super::{ClientEvent, ClientSettings};
 use crate::base::limits::MAX_SCHEMA;
 use crate::base::{Credentials, DisconnectReason, Time};
@@ -70,7 +71,7 @@ impl Connection {
             stage: Stage::Silent,
             socket: Socket::default(),
             messages: Messages::default(),
-            replica: Replica::new(settings.memory_limit),
+            replica: Replica::new(settings),
             calls: Calls::default(),
             events: VecDeque::new(),
             progress: 0.0,
@@ -119,6 +120,9 @@ impl Connection {
         }
         self.replica.decoder.complete = self.replica.arrivals.complete;
         let is_new = self.replica.arrivals.admit(&header);
+        if is_new {
+            self.replica.interpolator.begin_packet(&header);
+        }
         let mut start = r.position();
         while let Some(kind) = Kind::read(r)? {
             if self.messages.read(kind, r, (MAX_SCHEMA + 16, CallMessage::LONGEST))? {
@@ -133,6 +137,9 @@ impl Connection {
                 return Err(Malformed("state came before the schema"));
             }
             start = r.position();
+        }
+        if is_new && self.replica.arrivals.is_whole() {
+            self.replica.interpolator.complete_tick(world.schema(), header.settled);
         }
         self.finish_step(world);
         while let Some(delivery) = self.messages.poll() {
@@ -158,9 +165,25 @@ impl Connection {
         if self.messages.control_backlog() > RECEIPT_BACKLOG {
             return Err(Malformed("the server does not acknowledge what became of its calls"));
         }
+        self.release_calls(world)
+    }
+
+    fn release_calls(&mut self, world: &World) -> Result<(), Malformed> {
         match self.stage {
-            Stage::Connected(_) => self.calls.release(&world.state, &mut self.messages, &mut self.events),
+            Stage::Connected(_) => {
+                self.calls.release((&world.state, &self.replica.interpolator), &mut self.messages, &mut self.events)
+            }
             _ => Ok(()),
+        }
+    }
+
+    /// Moves the moment shown, and raises the events and calls that it passes.
+    pub(super) fn show(&mut self, world: &mut World, clock: &Clock, now: Time) {
+        self.replica.interpolator.advance(&world.state, clock, now, &mut self.events);
+        if self.calls.is_waiting()
+            && let Err(Malformed(what)) = self.release_calls(world)
+        {
+            self.end(world, DisconnectReason::Protocol(what.into()), Socket::close);
         }
     }
 
@@ -209,6 +232,7 @@ impl Connection {
         {
             self.stage = Stage::Connected(welcome);
             self.replica.requests.begin(&welcome);
+            self.replica.interpolator.begin(&welcome);
             welcome.ids.into_iter().for_each(|first| world.state.ids.lend(first));
             self.events.push_back(ClientEvent::Connected { client: welcome.client, controller: welcome.controller });
             self.announce_level();
@@ -264,6 +288,7 @@ impl Connection {
         let keep = self.welcome().filter(|_| self.keep_world).map(|welcome| welcome.controller.origin());
         self.replica.end(&mut world.state, keep, &mut self.events);
         self.finish_step(world);
+        self.replica.interpolator.end(&world.state, &mut self.events);
         self.calls.abandon(world.schema(), &mut self.events);
         self.events.push_back(ClientEvent::Disconnected { reason });
         (self.stage, self.messages, self.outage) = (Stage::Ended, Messages::default(), None);

@@ -1,3 +1,4 @@
+use super::ShownEvent;
 use crate::base::{ClientId, DisconnectReason, EntityId, Name};
 use crate::calls::{DroppedCall, IncomingCall, Reply};
 use crate::requests::{RefusedRequest, RequestId, RequestKind};
@@ -32,6 +33,8 @@ pub enum ClientEvent {
     Disconnected { reason: DisconnectReason },
     /// Something changed in the world.
     World(WorldEvent),
+    /// The moment shown has reached something that happened to an interpolated entity.
+    Shown(ShownEvent),
     /// This client owns an entity that is here, and has its owner fields.
     #[non_exhaustive]
     OwnershipGained { entity: EntityId },

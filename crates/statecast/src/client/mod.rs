@@ -3,16 +3,20 @@
 mod calls;
 mod connection;
 mod event;
+mod interpolation;
 mod joining;
 mod replica;
 mod requests;
 mod settings;
+mod timeline;
 
 use std::collections::VecDeque;
 
 use connection::Connection;
 pub use event::{ClientEvent, Role};
+pub use interpolation::{InterpolationSettings, ShownEvent};
 pub use settings::ClientSettings;
+use timeline::Clock;
 
 use crate::base::{
     Capacity, ClientId, DisconnectReason, EntityId, Error, ErrorKind, FIRST_LOCAL_PAGE, Stats, Tick, Time,
@@ -53,13 +57,22 @@ pub struct Client {
     /// How many of the inbox were there at the last tick.
     overdue: usize,
     time: Time,
+    clock: Clock,
 }
 
 impl Client {
     /// A client that says hello at its first tick.
     pub fn new(settings: ClientSettings) -> Client {
         let (world, connection) = (World::new(Side::Unconnected), Connection::new(&settings));
-        Client { settings, world, connection, inbox: VecDeque::new(), overdue: 0, time: Time::ZERO }
+        Client {
+            settings,
+            world,
+            connection,
+            inbox: VecDeque::new(),
+            overdue: 0,
+            time: Time::ZERO,
+            clock: Clock::default(),
+        }
     }
 
     /// The replica.
@@ -256,7 +269,16 @@ impl Client {
     pub fn tick(&mut self, now: Time) {
         while (self.overdue > 0 || self.connection.events.is_empty()) && self.open_next() {}
         (self.overdue, self.time) = (self.inbox.len(), now);
+        self.observe(now);
+        self.connection.show(&mut self.world, &self.clock, now);
         self.connection.tick(&mut self.world, &self.settings, now);
+    }
+
+    /// Datagrams come without a time, so whatever next learns it dates the newest of them.
+    fn observe(&mut self, now: Time) {
+        if let Some((tick, welcome)) = self.connection.replica.arrivals.newest().zip(self.connection.welcome()) {
+            self.clock.observe(now, tick, welcome.tick_rate);
+        }
     }
 }
 

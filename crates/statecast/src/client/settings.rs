@@ -1,5 +1,7 @@
 use std::time::Duration;
 
+use super::InterpolationSettings;
+
 /// How a [`Client`](crate::Client) behaves.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -8,11 +10,18 @@ pub struct ClientSettings {
     pub(super) memory_limit: usize,
     pub(super) keep_world: bool,
     pub(super) send_rate: Option<f64>,
+    pub(super) interpolation: InterpolationSettings,
 }
 
 impl Default for ClientSettings {
     fn default() -> ClientSettings {
-        ClientSettings { timeout: Duration::from_secs(10), memory_limit: 1 << 30, keep_world: false, send_rate: None }
+        ClientSettings {
+            timeout: Duration::from_secs(10),
+            memory_limit: 1 << 30,
+            keep_world: false,
+            send_rate: None,
+            interpolation: InterpolationSettings::default(),
+        }
     }
 }
 
@@ -41,5 +50,10 @@ impl ClientSettings {
     /// before it at once.
     pub fn send_rate(self, send_rate: Option<f64>) -> ClientSettings {
         ClientSettings { send_rate: send_rate.filter(|rate| *rate > 0.0), ..self }
+    }
+
+    /// How late it shows the world, and how far it guesses.
+    pub fn interpolation(self, interpolation: InterpolationSettings) -> ClientSettings {
+        ClientSettings { interpolation, ..self }
     }
 }

@@ -35,7 +35,7 @@ macro_rules! through_containers {
 marker!(Floats, "this attribute needs floats, and `{Self}` does not hold them": f32, f64);
 marker!(Numbers, "`threshold` needs a number or an array of them, and `{Self}` is neither":
     u8, u16, u32, u64, usize, i8, i16, i32, i64, isize, f32, f64);
-marker!(Rotations, "`quaternion` needs `[f32; 4]` or `[f64; 4]`, not `{Self}`": [f32; 4], [f64; 4]);
+marker!(Rotations, "a rotation needs `[f32; 4]` or `[f64; 4]`, not `{Self}`": [f32; 4], [f64; 4]);
 through_containers!(Floats);
 through_containers!(Rotations);
 

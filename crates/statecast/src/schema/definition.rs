@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Type, Value};
+use super::{Interpolation, Type, Value};
 use crate::base::{ClientId, Error, Name};
 
 /// Who is sent a field. Everyone else reads its default.
@@ -44,6 +44,8 @@ pub struct FieldDef {
     pub threshold: f64,
     /// Whether it is the entity's place, for visibility and priority by distance.
     pub is_position: bool,
+    /// How clients show it between ticks.
+    pub interpolation: Interpolation,
 }
 
 impl FieldDef {
@@ -51,7 +53,8 @@ impl FieldDef {
     pub fn new(name: impl Into<Name>, ty: Type) -> FieldDef {
         // An invalid type is refused when it is registered, and its zero might be huge.
         let default = if ty.validate().is_ok() { ty.zero() } else { Value::Nil };
-        FieldDef { name: name.into(), ty, default, audience: Audience::Everyone, threshold: 0.0, is_position: false }
+        let (audience, interpolation) = (Audience::Everyone, Interpolation::None);
+        FieldDef { name: name.into(), ty, default, audience, threshold: 0.0, is_position: false, interpolation }
     }
 
     /// Sets its default.
@@ -72,6 +75,11 @@ impl FieldDef {
     /// Makes it the entity's position. It must be an array of two or three numbers.
     pub fn position(self) -> FieldDef {
         FieldDef { is_position: true, ..self }
+    }
+
+    /// Sets how clients show it between ticks.
+    pub fn interpolate(self, interpolation: Interpolation) -> FieldDef {
+        FieldDef { interpolation, ..self }
     }
 }
 
@@ -110,6 +118,11 @@ impl ComponentDef {
     /// Sets its send rate.
     pub fn rate(self, per_second: f64) -> ComponentDef {
         ComponentDef { rate: Some(per_second), ..self }
+    }
+
+    /// Whether clients keep its recent past, to show it a little late and smoothly: any of its fields is interpolated.
+    pub fn is_interpolated(&self) -> bool {
+        self.fields.iter().any(|field| field.interpolation != Interpolation::None)
     }
 
     /// Clients are not even told which entities have such a component.
@@ -175,13 +188,24 @@ pub struct CallDef {
     pub is_open: bool,
     /// The type of its reply, if it expects one, and how long the caller waits.
     pub reply: Option<(Type, Duration)>,
+    /// Whether a client holds it until it shows the tick on which the call was made.
+    pub is_in_step: bool,
 }
 
 impl CallDef {
     /// A reliable call on channel 0, for owners only, with no arguments and no reply.
     pub fn new(namespace: impl Into<Name>, name: impl Into<Name>, route: Route) -> CallDef {
         let (namespace, name) = (namespace.into(), name.into());
-        CallDef { namespace, name, route, args: Vec::new(), channel: Some(0), is_open: false, reply: None }
+        CallDef {
+            namespace,
+            name,
+            route,
+            args: Vec::new(),
+            channel: Some(0),
+            is_open: false,
+            reply: None,
+            is_in_step: false,
+        }
     }
 
     /// Adds an argument.
@@ -203,6 +227,11 @@ impl CallDef {
     /// Lets any client that sees an entity make this call on it.
     pub fn open(self) -> CallDef {
         CallDef { is_open: true, ..self }
+    }
+
+    /// Makes a client hold it, and the calls behind it on its channel, until it shows the tick on which it was made.
+    pub fn in_step(self) -> CallDef {
+        CallDef { is_in_step: true, ..self }
     }
 
     /// Makes it expect a reply within `timeout`.

@@ -5,14 +5,17 @@ use std::time::Duration;
 
 use super::blob::{read_int, read_name, write_int};
 use super::{
-    Audience, CallDef, ComponentDef, Definition, FieldDef, Float, PrefabDef, Route, Schema, Type, Value, read_sized,
-    read_text, write_sized, write_text,
+    Audience, CallDef, ComponentDef, Definition, FieldDef, Float, Interpolation, PrefabDef, Route, Schema, Type, Value,
+    read_sized, read_text, write_sized, write_text,
 };
 use crate::base::limits::{MAX_FIELDS, MAX_NESTING, MAX_SCHEMA_PARTS, MAX_VALUE};
 use crate::base::{Error, Name};
 use crate::bits::{BitReader, BitWriter, Malformed};
 
 const ROUTES: [Route; 4] = [Route::Server, Route::Owner, Route::Viewers, Route::Clients];
+
+/// A field's audience and its interpolation share a number, so a field that has neither takes one bit for both.
+const AUDIENCES: u64 = 8;
 
 /// A reader that counts the parts of what it makes.
 struct Source<'a> {
@@ -76,7 +79,7 @@ impl Definition {
                 }
             }
             Definition::Call(def) => {
-                w.uint(2);
+                w.uint(2 + u64::from(def.is_in_step));
                 write_text(w, def.namespace.as_bytes());
                 write_text(w, def.name.as_bytes());
                 w.bits(ROUTES.iter().position(|route| *route == def.route).unwrap_or(0) as u64, 2);
@@ -119,7 +122,8 @@ impl Definition {
                 def.components = read_many(r, |r| read_starting_values(r, schema))?;
                 Definition::Prefab(def)
             }
-            2 => Definition::Call(CallDef {
+            sort @ (2 | 3) => Definition::Call(CallDef {
+                is_in_step: sort == 3,
                 namespace: read_name(r)?,
                 name: read_name(r)?,
                 route: ROUTES[r.bits(2)? as usize],
@@ -174,18 +178,20 @@ fn write_field(w: &mut BitWriter, field: &FieldDef) -> Result<(), Error> {
     write_text(w, field.name.as_bytes());
     write_type(w, &field.ty);
     write_value(w, &field.ty, &field.default)?;
-    match &field.audience {
-        Audience::Everyone => w.uint(0),
-        Audience::Owner => w.uint(1),
-        Audience::AllButOwner => w.uint(2),
-        Audience::FirstSend => w.uint(3),
-        Audience::FirstSendThenOwner => w.uint(4),
-        Audience::Clients(_) => w.uint(5),
-        Audience::Server => w.uint(6),
-        Audience::Group(name) => {
-            w.uint(7);
-            write_text(w, name.as_bytes());
-        }
+    let audience = match &field.audience {
+        Audience::Everyone => 0,
+        Audience::Owner => 1,
+        Audience::AllButOwner => 2,
+        Audience::FirstSend => 3,
+        Audience::FirstSendThenOwner => 4,
+        Audience::Clients(_) => 5,
+        Audience::Server => 6,
+        Audience::Group(_) => 7,
+    };
+    let mode = Interpolation::ALL.iter().position(|mode| *mode == field.interpolation).unwrap_or(0);
+    w.uint(mode as u64 * AUDIENCES + audience);
+    if let Audience::Group(name) = &field.audience {
+        write_text(w, name.as_bytes());
     }
     write_float(w, field.threshold);
     w.bit(field.is_position);
@@ -197,7 +203,10 @@ fn read_field(r: &mut Source) -> Result<FieldDef, Malformed> {
     let (name, ty) = (read_name(r)?, read_type(r, 0)?);
     ty.validate().map_err(|_| Malformed("a field's type is invalid"))?;
     let default = read_value(r, &ty)?;
-    let audience = match r.uint()? {
+    let code = r.uint()?;
+    let interpolation = usize::try_from(code / AUDIENCES).ok().and_then(|mode| Interpolation::ALL.get(mode).copied());
+    let interpolation = interpolation.ok_or(Malformed("an unknown interpolation"))?;
+    let audience = match code % AUDIENCES {
         0 => Audience::Everyone,
         1 => Audience::Owner,
         2 => Audience::AllButOwner,
@@ -205,10 +214,9 @@ fn read_field(r: &mut Source) -> Result<FieldDef, Malformed> {
         4 => Audience::FirstSendThenOwner,
         5 => Audience::Clients(Vec::new()),
         6 => Audience::Server,
-        7 => Audience::Group(read_name(r)?),
-        _ => return Err(Malformed("an unknown audience")),
+        _ => Audience::Group(read_name(r)?),
     };
-    Ok(FieldDef { name, ty, default, audience, threshold: read_float(r)?, is_position: r.bit()? })
+    Ok(FieldDef { name, ty, default, audience, threshold: read_float(r)?, is_position: r.bit()?, interpolation })
 }
 
 fn write_parts(w: &mut BitWriter, parts: &[(Name, Type)]) {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use xxhash_rust::xxh64::xxh64;
 
 use super::types::{check_name, check_names};
-use super::{Audience, CallDef, ComponentDef, Definition, FieldDef, Layout, PrefabDef, Stored, Type, Value};
+use super::{Audience, CallDef, ComponentDef, Definition, FieldDef, Layout, PrefabDef, Route, Stored, Type, Value};
 use crate::base::limits::{CALL_CHANNELS, MAX_DEFINITIONS, MAX_SCHEMA, MAX_SCHEMA_PARTS};
 use crate::base::{Error, ErrorKind, Map, Name};
 
@@ -105,6 +105,8 @@ pub struct Schema {
     pub(crate) fields: Vec<FieldInfo>,
     pub(crate) prefabs: Vec<PrefabInfo>,
     pub(crate) calls: Vec<CallInfo>,
+    /// Whether any component is interpolated.
+    pub(crate) interpolates: bool,
     component_names: Map<Name, ComponentId>,
     prefab_names: Map<Name, PrefabId>,
     call_names: Map<(Name, Name), CallIndex>,
@@ -132,6 +134,7 @@ impl Schema {
             fields: Vec::new(),
             prefabs: Vec::new(),
             calls: Vec::new(),
+            interpolates: false,
             component_names: Map::default(),
             prefab_names: Map::default(),
             call_names: Map::default(),
@@ -297,6 +300,7 @@ impl Schema {
         let needs = self.append(&Definition::Component(def.clone())).map_err(about)?;
         let first = self.fields.len() as u32;
         self.fields.extend(fields);
+        self.interpolates |= def.is_interpolated();
         self.components.push(ComponentInfo { def, fields: first..self.fields.len() as u32, needs });
         self.component_names.insert(name, id);
         Ok(id)
@@ -398,6 +402,7 @@ fn check_field(def: &mut FieldDef, component: ComponentId) -> Result<FieldInfo, 
     if def.is_position && !matches!(&def.ty, Type::Array(item, 2 | 3) if is_number(item)) {
         return Err(invalid("a position must be an array of two or three numbers"));
     }
+    def.interpolation.check(&def.ty)?;
     if def.ty == Type::Trigger && def.default != def.ty.zero() {
         return Err(invalid("a trigger has no default"));
     }
@@ -427,6 +432,9 @@ fn check_call(def: &CallDef, args: &Type) -> Result<(), Error> {
     args.validate()?;
     if def.channel.is_some_and(|channel| channel >= CALL_CHANNELS) {
         return Err(invalid(format_args!("channels are numbered below {CALL_CHANNELS}")));
+    }
+    if def.is_in_step && def.route == Route::Server {
+        return Err(invalid("only a call to clients can be in step: the server shows nothing"));
     }
     match &def.reply {
         Some(_) if def.channel.is_none() => Err(invalid("an unreliable call cannot expect a reply")),

@@ -9,7 +9,7 @@ use crate::base::{Error, Name};
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a replicated field or argument",
     note = "derive `Replicate` for it, or convert it with `#[net(via = Type)]` or `#[net(codec = Codec)]`",
-    note = "a struct whose fields use `to`, `threshold` or `position` is a component only, and cannot be nested"
+    note = "a struct whose fields use `to`, `threshold`, `position` or `interpolate` is a component only, and cannot be nested"
 )]
 pub trait Replicate: Sized {
     /// How it is kept and sent. A container passes the hints on to what it holds.
@@ -167,6 +167,12 @@ impl NameHash {
     /// The hash.
     pub const fn get(self) -> u32 {
         self.0
+    }
+}
+
+impl From<&str> for NameHash {
+    fn from(name: &str) -> NameHash {
+        NameHash::of(name)
     }
 }
 

@@ -5,7 +5,7 @@ use super::intake::Intake;
 use super::interest::{Viewer, Viewers};
 use super::peers::{Peers, Session};
 use super::view::View;
-use crate::base::{ClientId, EntityId, Error, ErrorKind, Name, Slot, Time};
+use crate::base::{ClientId, EntityId, Error, ErrorKind, Name, Slot, Tick, Time};
 use crate::calls::{CallId, DropReason, Encoded, ReplyTo};
 use crate::link::{Open, Replies};
 use crate::schema::{Route, Schema};
@@ -226,12 +226,13 @@ impl Outgoing {
     fn send(&self, state: &State, session: &mut Session, now: Time) -> Result<(), DropReason> {
         let (call, tick) = (self.encoded.index, state.store.now);
         let (is_reply, bytes) = (self.purpose.is_err(), self.encoded.bytes.clone());
+        let is_in_step = !is_reply && state.schema.calls[call.0 as usize].def.is_in_step;
         let mut message = CallMessage {
             call,
             is_reply,
             tag: self.purpose.err(),
             entity: self.entity,
-            waits: Waits::default(),
+            waits: Waits { tick: if is_in_step { tick } else { Tick(0) }, slots: Vec::new() },
             level: self.level,
             after: 0,
             bytes,
@@ -244,7 +245,10 @@ impl Outgoing {
             return Err(DropReason::QueueFull);
         }
         let slots = self.slots.iter().copied().filter(|slot| session.view.visible.contains(*slot));
-        message.waits = Waits { tick, slots: slots.collect() };
+        message.waits.slots = slots.collect();
+        if !message.waits.slots.is_empty() {
+            message.waits.tick = tick;
+        }
         message.waits.slots.iter().for_each(|slot| session.view.touch(*slot, tick));
         if let Some(open) = self.open() {
             message.tag = session.ledger.replies.expect(&state.schema, open, now);

@@ -104,6 +104,12 @@ impl Server {
         self.settings.tick_rate
     }
 
+    /// The [current tick](Self::current_tick) as a moment, for a [`Timer`](crate::Timer) or an
+    /// [`Animator`](crate::Animator).
+    pub fn moment(&self) -> crate::Moment {
+        crate::Moment::new(self.current_tick(), self.tick_rate())
+    }
+
     /// The clients that have joined and not left, in the order of their ids.
     pub fn clients(&self) -> impl Iterator<Item = ClientId> {
         self.peers.sessions().map(|session| session.0)

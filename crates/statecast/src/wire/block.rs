@@ -79,6 +79,12 @@ impl Form {
         }
     }
 
+    /// On a client: the newest tick before the block's own at which the server knows that it was right.
+    pub(crate) fn baseline(self, now: Tick) -> Option<Tick> {
+        let Form::Update { samples: Some(samples), .. } = self else { return None };
+        Some(samples.ticks(now).0)
+    }
+
     /// `usual` is what the packet's header implies.
     pub(crate) fn write(self, usual: Option<Samples>, w: &mut BitWriter) {
         match self {

@@ -41,6 +41,8 @@ pub(crate) struct Welcome {
     pub(crate) client: ClientId,
     pub(crate) controller: EntityId,
     pub(crate) tick_rate: f64,
+    /// The server sends on every so many ticks.
+    pub(crate) every: u64,
     /// The client's definitions are the server's first, so only the rest follow.
     pub(crate) keep_schema: bool,
     /// How many definitions the client will have once the handshake is over.
@@ -154,6 +156,7 @@ impl Control {
                 write_sized(w, welcome.client.0);
                 write_entity(w, Some(welcome.controller));
                 w.bits(welcome.tick_rate.to_bits(), 64);
+                w.uint(welcome.every - 1);
                 w.bit(welcome.keep_schema);
                 w.uint(welcome.definitions.into());
                 write_sized(w, welcome.max_call as u64);
@@ -212,6 +215,7 @@ impl Control {
                 tick_rate: Some(f64::from_bits(r.bits(64)?))
                     .filter(|rate| rate.is_normal())
                     .ok_or(Malformed("a bad rate"))?,
+                every: 1 + read_below(r, 1 << 30, "a bad rate")? as u64,
                 keep_schema: r.bit()?,
                 definitions: read_below(r, MAX_DEFINITIONS + 1, "too many definitions")? as u32,
                 max_call: read_sized(r)?.min(MAX_VALUE as u64) as usize,
@@ -240,7 +244,8 @@ impl Control {
     }
 }
 
-/// The state that must arrive before a call runs: a record of each slot, from `tick` or later.
+/// The state that must arrive before a call runs: a record of each slot, from `tick` or later. A call that is in
+/// step has a tick even if it has no slots.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Waits {
     pub(crate) tick: Tick,
@@ -300,6 +305,11 @@ impl CallMessage {
         w.uint(self.level);
         w.uint(self.after);
         write_text(w, &self.bytes);
+        // Padding is zeros, so any other call pays nothing for this.
+        if self.waits.slots.is_empty() && self.waits.tick != Tick(0) {
+            w.bit(true);
+            write_sized(w, self.waits.tick.0);
+        }
         w.to_bytes()
     }
 
@@ -310,8 +320,12 @@ impl CallMessage {
         }
         let call = read_call(r)?;
         let (is_reply, tag) = if r.bit()? { (r.bit()?, Some(read_sized(r)?)) } else { (false, None) };
-        let (entity, waits, level, after) = (read_entity(r)?, Waits::read(r)?, r.uint()?, r.uint()?);
-        Ok(CallMessage { call, is_reply, tag, entity, waits, level, after, bytes: read_text(r, MAX_VALUE)? })
+        let (entity, mut waits, level, after) = (read_entity(r)?, Waits::read(r)?, r.uint()?, r.uint()?);
+        let bytes = read_text(r, MAX_VALUE)?;
+        if r.remaining() > 0 && r.bit()? {
+            waits.tick = Tick(read_sized(r)?);
+        }
+        Ok(CallMessage { call, is_reply, tag, entity, waits, level, after, bytes })
     }
 }
 

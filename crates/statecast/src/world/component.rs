@@ -2,10 +2,11 @@
 
 use smallvec::SmallVec;
 
+use super::sampled::{Blend, Sample, Sampler, misfit};
 use super::state::Staged;
 use super::types::Mapping;
 use super::{State, World};
-use crate::base::{Error, ErrorKind};
+use crate::base::{EntityId, Error};
 use crate::schema::{ComponentDef, ComponentId, FieldId, Layout, PrefabDef, Replicate, Schema, Stored, Type, Value};
 use crate::store::Cell;
 
@@ -184,8 +185,7 @@ pub struct Reader<'a> {
 enum Source<'a> {
     /// Any of the component's cells.
     Store(Cell),
-    /// A value for each field that the schema has.
-    Values(std::slice::Iter<'a, Value>),
+    Samples(Sampler<'a>),
 }
 
 impl<'a> Reader<'a> {
@@ -195,19 +195,29 @@ impl<'a> Reader<'a> {
         Reader { state, fields: mapping.fields.iter(), source: Source::Store(cell) }
     }
 
+    pub(super) fn sampling(state: &'a State, mapping: &'a Mapping, sampler: Sampler<'a>) -> Reader<'a> {
+        Reader { state, fields: mapping.fields.iter(), source: Source::Samples(sampler) }
+    }
+
     /// The next field, passed through `convert`, or `None` if the server lacks it.
     #[inline]
-    pub fn field<T: Replicate, U>(&mut self, convert: impl FnOnce(T) -> Option<U>) -> Result<Option<U>, Error> {
-        match (self.fields.next(), &mut self.source) {
-            (Some(Ok(Some(field))), Source::Store(cell)) => {
-                self.state.read(Cell { field: *field, ..*cell }, convert).map(Some)
-            }
-            (Some(Ok(Some(field))), Source::Values(values)) => {
-                let misfit = || Error::new(ErrorKind::WrongType, "it does not fit this program's type");
-                let value = values.next().and_then(T::from_value).and_then(convert);
-                value.map(Some).ok_or_else(|| misfit().about(self.state.schema.title(*field)))
-            }
-            (Some(Err(refusal)), _) => Err(refusal.clone()),
+    pub fn field<T: Replicate, U>(&mut self, convert: impl Fn(T) -> Option<U>) -> Result<Option<U>, Error> {
+        self.blended(convert, None)
+    }
+
+    /// The same, for a field that may have a blend of the game's own.
+    #[inline]
+    pub fn blended<T: Replicate, U>(
+        &mut self,
+        convert: impl Fn(T) -> Option<U>,
+        blend: Option<Blend<U>>,
+    ) -> Result<Option<U>, Error> {
+        match self.fields.next() {
+            Some(&Ok(Some(field))) => match self.source {
+                Source::Store(cell) => self.state.read(Cell { field, ..cell }, convert).map(Some),
+                Source::Samples(sampler) => sampler.read(&self.state.schema, field, convert, blend).map(Some),
+            },
+            Some(Err(refusal)) => Err(refusal.clone()),
             _ => Ok(None),
         }
     }
@@ -221,13 +231,8 @@ impl World {
 
     /// A component made of values that are not the store's.
     pub(crate) fn assemble<T: Component>(&self, value: impl FnMut(FieldId) -> Value) -> Result<T, Error> {
-        let mapping = self.types.find::<T>(self.schema())?;
-        let values: Vec<Value> = mapping.fields.iter().flatten().flatten().copied().map(value).collect();
-        T::read(&mut Reader {
-            state: &self.state,
-            fields: mapping.fields.iter(),
-            source: Source::Values(values.iter()),
-        })
+        let value = std::cell::RefCell::new(value);
+        self.read_sampled(EntityId::NONE, &|field| Sample::Value(value.borrow_mut()(field)))
     }
 }
 
@@ -245,9 +250,7 @@ impl State {
 
     #[cold]
     pub(super) fn misfit(&self, cell: Cell) -> Error {
-        let (field, entity) = (self.schema.title(cell.field), self.store.pages.id(cell.slot));
-        let text = format_args!("{field} of entity {entity} does not fit this program's type; read it as a `Value`");
-        Error::new(ErrorKind::WrongType, text)
+        misfit(&self.schema, cell.field, self.store.pages.id(cell.slot))
     }
 }
 

@@ -9,7 +9,9 @@ mod ids;
 mod lives;
 mod references;
 mod relations;
+mod sampled;
 mod state;
+mod teleport;
 mod types;
 mod values;
 
@@ -18,6 +20,7 @@ pub use component::{Bundle, Component, Reader, Writer};
 pub use events::{Departure, WorldEvent};
 pub use field::{Field, FieldKey};
 pub(crate) use lives::Lives;
+pub(crate) use sampled::{Sample, misfit};
 pub(crate) use state::{Side, State};
 use types::Types;
 

@@ -35,6 +35,11 @@ impl Arrivals {
         self.loss
     }
 
+    /// Whether every packet of the newest tick has arrived.
+    pub(crate) fn is_whole(&self) -> bool {
+        self.ticks.back().is_some_and(Received::is_whole)
+    }
+
     /// Returns whether the packet's state is to be applied.
     pub(crate) fn admit(&mut self, header: &Header) -> bool {
         if self.newest() < Some(header.tick) {

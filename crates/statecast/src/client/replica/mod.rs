@@ -8,8 +8,9 @@ use std::collections::VecDeque;
 pub(super) use arrivals::Arrivals;
 use reassembly::Reassembly;
 
-use super::ClientEvent;
+use super::interpolation::Interpolator;
 use super::requests::Requests;
+use super::{ClientEvent, ClientSettings};
 use crate::base::{EntityId, FIRST_LOCAL_PAGE, Slot, SlotSet, Tick};
 use crate::bits::{BitReader, Malformed};
 use crate::schema::PAWN;
@@ -20,6 +21,7 @@ use crate::world::{Departure, State};
 pub(super) struct Replica {
     pub(super) arrivals: Arrivals,
     pub(super) decoder: Decoder,
+    pub(super) interpolator: Interpolator,
     reassembly: Reassembly,
     pub(super) owned: SlotSet,
     /// The slots that the server said something about owning, since the last step.
@@ -31,11 +33,13 @@ pub(super) struct Replica {
 }
 
 impl Replica {
-    pub(super) fn new(memory: usize) -> Replica {
+    pub(super) fn new(settings: &ClientSettings) -> Replica {
+        let (memory, interpolator) = (settings.memory_limit, Interpolator::new(settings.interpolation.clone()));
         let (arrivals, decoder, reassembly) = (Arrivals::default(), Decoder::new(memory), Reassembly::default());
         Replica {
             arrivals,
             decoder,
+            interpolator,
             reassembly,
             owned: SlotSet::default(),
             told: Vec::new(),
@@ -84,6 +88,7 @@ impl Replica {
     ) -> Result<(), Malformed> {
         state.store.now = tick;
         self.decoder.block(state, form, horizon, r)?;
+        self.interpolator.record(state, form, self.decoder.slots(), self.decoder.memory)?;
         if let Form::Enter { owned } | Form::Refresh { owned, .. } = form {
             let news = self.decoder.slots().filter(|slot| self.owned.contains(*slot) != owned);
             self.told.extend(news.map(|slot| (slot, owned)));
@@ -106,7 +111,9 @@ impl Replica {
                 events.push_back(ClientEvent::OwnershipLost { entity: state.store.pages.id(slot) });
             }
         }
+        let first = events.len();
         let lives = state.finish_step(|event| events.push_back(ClientEvent::World(event)));
+        self.interpolator.finish_step(state, events, first);
         state.store.take_changes(|_, _| {});
         lives.ended.into_iter().for_each(|(slot, _)| state.release(slot));
         for (slot, owned) in self.told.drain(..) {

@@ -54,8 +54,9 @@ impl Interest {
     }
 
     /// Hears of a write, before [`prepare`](Self::prepare).
-    pub(super) fn notice(&mut self, state: &State, field: FieldId, runs: impl Iterator<Item = Run>) {
+    pub(super) fn notice(&mut self, state: &State, field: FieldId, runs: impl Iterator<Item = Run> + Clone) {
         let is_presence = state.schema.is_presence(field);
+        self.grid.carry(state, &self.rules, field, runs.clone());
         for run in runs.take_while(|_| is_presence || state.schema.info(field).def.is_position) {
             if is_presence {
                 self.audiences.reclassify(state, run.page);

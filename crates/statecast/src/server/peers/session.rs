@@ -11,7 +11,7 @@ use crate::server::dispatch::Addressee;
 use crate::server::intake::Gate;
 use crate::server::repairs::Repairs;
 use crate::server::requests::Desk;
-use crate::server::send::{Budget, Flow};
+use crate::server::send::{Budget, Flow, Pacing};
 use crate::server::view::{Phase, View};
 use crate::wire::{Ack, Batch, CallMessage, Control, Header, Hello, Kind, Level, ResumeKey, Welcome};
 use crate::world::State;
@@ -66,8 +66,19 @@ impl Session {
         let (tick_rate, max_call, definitions) = (settings.tick_rate, settings.max_call_size, schema.len());
         let mut messages = Messages::default();
         let (max_requests, grace) = (settings.max_requests, settings.grace);
-        let welcome =
-            Welcome { client, controller, tick_rate, keep_schema, definitions, max_call, max_requests, grace, ids };
+        let every = Pacing::new(tick_rate, settings.send_rate).interval(settings.send_rate);
+        let welcome = Welcome {
+            client,
+            controller,
+            tick_rate,
+            every,
+            keep_schema,
+            definitions,
+            max_call,
+            max_requests,
+            grace,
+            ids,
+        };
         if level.name.is_some() {
             messages.send_control(&Control::Level(level.clone()));
         }

@@ -49,6 +49,8 @@ pub(super) struct Flow {
     last_packet: Option<(Tick, Option<Time>)>,
     /// The last packets carried state, so an empty one should say that it has stopped.
     was_active: bool,
+    /// The last tick that carried state, and how long after the one before.
+    beat: (Tick, u64),
     /// Calls and fragments left state no room last time.
     state_first: bool,
 }
@@ -56,7 +58,16 @@ pub(super) struct Flow {
 impl Flow {
     pub(super) fn new(budget: Budget, is_loading: bool) -> Flow {
         let estimates = Estimates::default();
-        Flow { budget, definitions: 0, is_loading, estimates, last_packet: None, was_active: false, state_first: false }
+        Flow {
+            budget,
+            definitions: 0,
+            is_loading,
+            estimates,
+            last_packet: None,
+            was_active: false,
+            beat: (Tick(0), 0),
+            state_first: false,
+        }
     }
 
     /// On a new connection, the next tick sends a packet even if it has nothing to say.
@@ -146,7 +157,9 @@ impl Sender {
         }
         others(&mut self.packer, target, 1);
         target.socket.stats.calls_dropped += target.messages.drop_loose() as u64;
-        target.flow.was_active |= carried_state;
+        if carried_state {
+            (target.flow.was_active, target.flow.beat) = (true, (now, now.0 - target.flow.beat.0.0));
+        }
         all_sent
     }
 
@@ -215,7 +228,9 @@ impl Sender {
                 .last_packet
                 .and_then(|last| last.1)
                 .is_none_or(|at| frame.time.since(at) >= wait.min(frame.keep_alive));
-            if is_overdue || flow.was_active && settled {
+            // While something else is owed, a client that interpolates could not tell a stop from a loss.
+            let misses_beat = frame.state.schema.interpolates && flow.beat.0.0 + flow.beat.1 == now.0;
+            if is_overdue || flow.was_active && (settled || misses_beat) {
                 self.packer.place(&[]);
                 flow.was_active &= !settled;
             }

@@ -24,7 +24,7 @@ impl Pacing {
     }
 
     /// The fewest whole ticks between sends that keep within a rate.
-    pub(super) fn interval(&self, rate: Option<f64>) -> u64 {
+    pub(crate) fn interval(&self, rate: Option<f64>) -> u64 {
         rate.map_or(1, |rate| (self.tick_rate / rate - 1e-9).ceil().clamp(1.0, 1e9) as u64)
     }
 

@@ -16,7 +16,8 @@ pub use viewpoint::{Space, Viewpoint};
 
 use super::{Rules, Viewer, Viewers};
 use crate::base::{EntityId, Run, Slot, prefetch, tidy};
-use crate::schema::{FieldId, Float, PAWN, Type};
+use crate::ready::TransformFields;
+use crate::schema::{FieldId, Float, PARENT, PAWN, Type};
 use crate::store::Cell;
 use crate::world::State;
 
@@ -42,6 +43,8 @@ pub(crate) struct Grid {
     ranges: Ranges,
     /// The fields that are positions, out of the schema's first so many.
     fields: (Vec<FieldId>, usize),
+    /// The one position that is relative to a parent.
+    transform: Option<TransformFields>,
     places: Places,
     moved: Vec<Run>,
     lookouts: Vec<Lookout>,
@@ -51,7 +54,15 @@ impl Grid {
     pub(crate) fn new(space: Space, radius: f64, hysteresis: f64) -> Grid {
         let ranges = Ranges { radius, leave_at: 1.0 + hysteresis, slack: radius / 50.0, is_flat: space != Space::Xyz };
         let places = Places::new(radius, ranges.slack);
-        Grid { space, ranges, fields: (Vec::new(), 0), places, moved: Vec::new(), lookouts: Vec::new() }
+        Grid {
+            space,
+            ranges,
+            fields: (Vec::new(), 0),
+            transform: None,
+            places,
+            moved: Vec::new(),
+            lookouts: Vec::new(),
+        }
     }
 
     pub(crate) fn is_radius(radius: f64) -> bool {
@@ -67,6 +78,28 @@ impl Grid {
     pub(crate) fn moved(&mut self, run: Run) {
         if run.mask != 0 {
             self.moved.push(run);
+        }
+    }
+
+    /// Hears of a write. An entity that moves, turns or changes parent takes the transforms beneath it along.
+    pub(super) fn carry(&mut self, state: &State, rules: &Rules, field: FieldId, runs: impl Iterator<Item = Run>) {
+        self.follow_schema(state);
+        let carries =
+            |transform: TransformFields| field == PARENT || state.schema.info(field).component == transform.component;
+        if self.transform.is_some_and(carries) && !state.graph.family.is_unused() {
+            for top in runs.flat_map(|run| run.only(state.graph.family.page(run.page)).slots()) {
+                let tree = state.graph.parents.tree(top).into_iter().map(|below| below.0);
+                self.moved.extend(tree.filter(|slot| rules.ranged.contains(*slot)).map(Slot::run));
+            }
+        }
+    }
+
+    fn follow_schema(&mut self, state: &State) {
+        if self.fields.1 < state.schema.fields.len() {
+            let added = (self.fields.1..state.schema.fields.len()).map(|index| FieldId(index as u32));
+            self.fields.0.extend(added.filter(|field| state.schema.info(*field).def.is_position));
+            self.fields.1 = state.schema.fields.len();
+            self.transform = TransformFields::find(&state.schema);
         }
     }
 
@@ -92,6 +125,11 @@ impl Grid {
     #[inline]
     pub(crate) fn position(&self, state: &State, slot: Slot) -> Option<Point> {
         let cell = self.cell(state, slot)?;
+        if let Some(transform) =
+            self.transform.filter(|it| it.translation == cell.field && state.graph.family.contains(slot))
+        {
+            return Some(self.project(state.global_placement(transform, slot).translation));
+        }
         let Type::Array(item, len) = &state.schema.info(cell.field).def.ty else { return None };
         let lanes = state.store.column(cell.field).lanes(cell.row);
         if let (Type::Float(Float::Stepped { step, range: None }), &[x, y, z]) = (&**item, lanes) {
@@ -133,9 +171,7 @@ impl Grid {
 
     /// Brings every eye's `near` up to date, and marks what changed as dirty for its viewer.
     pub(super) fn update(&mut self, state: &State, rules: &Rules, viewers: &mut Viewers) {
-        let added = (self.fields.1..state.schema.fields.len()).map(|index| FieldId(index as u32));
-        self.fields.0.extend(added.filter(|field| state.schema.info(*field).def.is_position));
-        self.fields.1 = state.schema.fields.len();
+        self.follow_schema(state);
         tidy(&mut self.moved);
         for index in 0..self.moved.len() {
             self.moved.get(index + 1).iter().flat_map(|next| next.slots()).for_each(|slot| self.places.prefetch(slot));

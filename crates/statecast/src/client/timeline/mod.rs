@@ -1,0 +1,7 @@
+//! Where a client is on the server's timeline.
+
+mod clock;
+mod dial;
+
+pub(crate) use clock::Clock;
+use dial::Dial;
