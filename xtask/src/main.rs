@@ -11,6 +11,7 @@ const USAGE: &str = "\
 Usage:
   cargo xtask test [CRATE]                         format check, clippy, tests, doctests and docs
   cargo xtask bench [WORKLOAD] [--json]            statecast beside its peers (more under bench --help)
+  cargo xtask bench feel [--json]                  prediction and interpolation on a poor link
   cargo xtask bench trace FILE --rate HZ [--json]  the bandwidth of each on a motion trace";
 
 #[derive(Debug, PartialEq)]
@@ -18,6 +19,7 @@ enum Task {
     Help,
     Test { only: Option<String> },
     Bench { arguments: Vec<OsString> },
+    Feel { arguments: Vec<OsString> },
 }
 
 impl Task {
@@ -25,6 +27,10 @@ impl Task {
         let Some((task, rest)) = arguments.split_first() else { return Err(format!("name a task\n\n{USAGE}")) };
         match (task.to_str(), rest) {
             (Some("help" | "--help" | "-h"), _) => Ok(Self::Help),
+            (Some("bench"), [name, rest @ ..]) if name == "feel" => Ok(Self::Feel { arguments: rest.to_vec() }),
+            (Some("bench"), [flag, name]) if flag == "--json" && name == "feel" => {
+                Ok(Self::Feel { arguments: vec![flag.clone()] })
+            }
             (Some("bench"), _) => Ok(Self::Bench { arguments: rest.to_vec() }),
             (Some("test"), []) => Ok(Self::Test { only: None }),
             (Some("test"), [flag]) if flag == "--help" || flag == "-h" => Ok(Self::Help),
@@ -41,6 +47,14 @@ impl Task {
                 Ok(())
             }
             Self::Test { only } => checks::run(only.as_deref()),
+            // It runs in simulated time, so it needs neither a release build nor the peers.
+            Self::Feel { arguments } => {
+                Step::cargo(["run", "--package", "statecast-sim", "--example", "feel", "--manifest-path"])
+                    .with([root().join("Cargo.toml")])
+                    .with(["--"])
+                    .with(arguments)
+                    .run()
+            }
             // Stays in the caller's folder, so that a relative path to a trace means what they typed.
             Self::Bench { arguments } => Step::cargo(["run", "--release", "--manifest-path"])
                 .with([root().join("bench/Cargo.toml")])
@@ -73,6 +87,13 @@ mod tests {
     #[test]
     fn bench_passes_its_arguments_on() {
         assert_eq!(parse("bench arena --json"), Ok(Task::Bench { arguments: vec!["arena".into(), "--json".into()] }));
+    }
+
+    #[test]
+    fn feel_is_a_benchmark_of_its_own() {
+        for line in ["bench feel --json", "bench --json feel"] {
+            assert_eq!(parse(line), Ok(Task::Feel { arguments: vec!["--json".into()] }));
+        }
     }
 
     #[test]

@@ -23,6 +23,11 @@ impl Frames {
         self.start + Duration::from_secs_f64((self.drawn as f64 + 0.4) / self.per_second)
     }
 
+    /// Leaves out those before a time.
+    pub(crate) fn skip_to(&mut self, time: Time) {
+        self.drawn = self.drawn.max((time.since(self.start).as_secs_f64() * self.per_second).ceil() as u64);
+    }
+
     /// Whether one is due, which then counts as drawn.
     pub(crate) fn take_due(&mut self, now: Time) -> bool {
         let is_due = self.next() <= now;

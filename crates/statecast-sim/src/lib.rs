@@ -7,6 +7,7 @@ mod checker;
 mod frames;
 mod link;
 mod peer;
+mod play;
 mod probe;
 mod random;
 mod route;
@@ -14,6 +15,7 @@ mod sim;
 
 pub use checker::{Promise, Violation};
 pub use link::{Link, LinkSettings, LinkSettingsError, LinkStats, LinkTrace, LinkTraceError, Oversized};
+pub use play::Game;
 pub use probe::Probe;
 pub use random::{RandomWorld, Report};
 pub use route::{Direction, Fate};

@@ -1,3 +1,5 @@
+mod playing;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
@@ -51,6 +53,7 @@ pub struct Sim {
     removed: Vec<ClientId>,
     seeds: SplitMix64,
     steps: u64,
+    timing: playing::Timing,
     now: Time,
     witness: Option<Witness>,
     validator: Validator,
@@ -83,6 +86,7 @@ impl Sim {
             removed: Vec::new(),
             seeds,
             steps: 0,
+            timing: playing::Timing::default(),
             now: Time::ZERO,
             witness: None,
             validator: Validator(Box::new(|_, _| Ok(()))),
@@ -147,6 +151,7 @@ impl Sim {
 
     /// A [`step`](Self::step) that tells a probe what happens within it.
     pub fn step_with(&mut self, probe: &mut impl Probe) {
+        self.sit_out_stall(probe);
         let now = self.now;
         for (&id, peer) in &self.peers {
             self.server.set_capacity(id, peer.routes[Direction::ToClient as usize].link.capacity(now));
@@ -176,10 +181,7 @@ impl Sim {
         self.log_server_events();
 
         self.steps += 1;
-        // From the count, so that rounding does not add up.
-        let next_tick = Time::from_micros((self.steps as f64 * 1e6 / self.server.tick_rate()).round() as u64);
-        self.deliver_until(next_tick, probe);
-        self.now = next_tick;
+        self.pass(1.0 / self.timing.speed, probe);
     }
 
     /// That many steps.

@@ -85,14 +85,16 @@ mod binding;
 mod local;
 
 pub use base::{
-    Capacity, ClientId, Credentials, DisconnectReason, EntityId, Error, ErrorKind, Moment, Name, Stats, Tick, Time,
-    limits,
+    Capacity, ClientId, Credentials, DisconnectReason, EntityId, Error, ErrorKind, FixedStep, Moment, Name, Stats,
+    Tick, Time, limits,
 };
 #[cfg(feature = "server")]
 pub use binding::ServerBinder;
 pub use binding::{BindEvent, Binder, BoundComponent, ClientBinder, Disposal};
 pub use calls::{Call, CallId, Callable, DropReason, DroppedCall, DynamicCall, IncomingCall, Reply};
-pub use client::{Client, ClientEvent, ClientSettings, InterpolationSettings, Role, ShownEvent};
+pub use client::{
+    Cause, Client, ClientEvent, ClientSettings, History, InterpolationSettings, Next, Role, Scope, ShownEvent,
+};
 pub use graph::TieId;
 #[cfg(feature = "server")]
 pub use local::LocalLink;
@@ -106,13 +108,15 @@ pub use schema::{
 };
 #[cfg(feature = "server")]
 pub use server::{
-    Admission, Forced, LeavePolicy, SecondLogin, Server, ServerEvent, ServerSettings, Space, Spectate, To, Viewpoint,
-    Visibility,
+    Admission, Forced, LeavePolicy, MissingInput, Rewind, SecondLogin, Server, ServerEvent, ServerSettings, Space,
+    Spectate, To, Viewpoint, Visibility,
 };
 pub use snapshot::Snapshot;
 pub use statecast_derive::{Call, Replicate};
 pub use wire::{Access, Traffic};
-pub use world::{Bundle, Component, Departure, Field, FieldKey, ListField, MapField, SetField, World, WorldEvent};
+pub use world::{
+    Bundle, Component, Departure, Field, FieldKey, ListField, MapField, SetField, Step, World, WorldEvent,
+};
 
 /// What the derives expand to. It is not part of the API.
 #[doc(hidden)]

@@ -144,4 +144,12 @@ pub struct Stats {
     pub datagrams_received: u64,
     /// Calls, made by either end, that did not run.
     pub calls_dropped: u64,
+    /// On a server, the ticks on which the client was sending inputs.
+    pub inputs: u64,
+    /// Those of them whose input did not arrive in time.
+    pub late_inputs: u64,
+    /// On a client, its rollbacks, apart from those that the game asked for.
+    pub rollbacks: u64,
+    /// On a client, the steps that were replays.
+    pub replayed_steps: u64,
 }

@@ -53,3 +53,15 @@ pub const MAX_CREDENTIALS: usize = 900;
 
 /// The longest room code, in bytes.
 pub const MAX_ROOM: usize = 64;
+
+/// The largest input, encoded, in bytes.
+pub const MAX_INPUT: usize = 128;
+
+/// The most inputs that one packet repeats.
+pub const MAX_INPUT_REPEATS: usize = 32;
+
+/// The most entities that one input can be aimed at.
+pub const MAX_AIMS: usize = 4;
+
+/// The most of the server's entities that one client predicts, and the most of its predicted spawns that may be waiting.
+pub const MAX_PREDICTED: usize = 256;

@@ -3,6 +3,7 @@
 mod connection;
 mod entity;
 mod error;
+mod fixed_step;
 pub mod limits;
 mod moment;
 mod name;
@@ -14,6 +15,7 @@ mod time;
 pub use connection::{Capacity, ClientId, Credentials, DisconnectReason, Stats};
 pub use entity::EntityId;
 pub use error::{Error, ErrorKind};
+pub use fixed_step::FixedStep;
 pub use moment::Moment;
 pub use name::Name;
 pub(crate) use paged::{FIRST_LOCAL_PAGE, Paged};

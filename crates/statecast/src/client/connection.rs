@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::calls::Calls;
+use super::prediction::Stepper;
 use super::replica::Replica;
 use super::requests::Link;
 use super::timeline::Clock;
@@ -12,7 +13,8 @@ use crate::base::limits::MAX_SCHEMA;
 use crate::base::{Credentials, DisconnectReason, Time};
 use crate::bits::{BitReader, Malformed};
 use crate::link::{Delivery, Messages, Packer, Socket};
-use crate::wire::{CallMessage, Control, Datagram, Header, Hello, Kind, Level, Welcome, write_client_header};
+use crate::schema::Schema;
+use crate::wire::{CallMessage, Control, Datagram, Header, Hello, Kind, Level, Report, Welcome, write_client_header};
 use crate::world::{Departure, World};
 
 const HELLO_INTERVAL: Duration = Duration::from_millis(100);
@@ -46,6 +48,7 @@ pub(super) struct Connection {
     pub(super) messages: Messages,
     pub(super) replica: Replica,
     pub(super) calls: Calls,
+    pub(super) stepper: Stepper,
     pub(super) events: VecDeque<ClientEvent>,
     pub(super) progress: f32,
     pub(super) hello: Hello,
@@ -63,6 +66,8 @@ pub(super) struct Connection {
     packer: Packer,
     last_sent: Option<Time>,
     last_ping: Option<Time>,
+    /// When the first hello went, and when the first answer had come.
+    greeting: (Option<Time>, Option<Time>),
 }
 
 impl Connection {
@@ -73,6 +78,7 @@ impl Connection {
             messages: Messages::default(),
             replica: Replica::new(settings),
             calls: Calls::default(),
+            stepper: Stepper::default(),
             events: VecDeque::new(),
             progress: 0.0,
             hello: Hello::default(),
@@ -87,11 +93,17 @@ impl Connection {
             packer: Packer::default(),
             last_sent: None,
             last_ping: None,
+            greeting: (None, None),
         }
     }
 
     pub(super) fn welcome(&self) -> Option<&Welcome> {
         if let Stage::Connected(welcome) = &self.stage { Some(welcome) } else { None }
+    }
+
+    /// How long the first answer took, which is at least a round trip.
+    pub(super) fn handshake(&self, now: Time) -> Duration {
+        self.greeting.1.unwrap_or(now).since(self.greeting.0.unwrap_or(now))
     }
 
     pub(super) fn receive(&mut self, world: &mut World, datagram: &[u8]) {
@@ -111,6 +123,7 @@ impl Connection {
     fn read_packet(&mut self, world: &mut World, r: &mut BitReader) -> Result<(), Malformed> {
         let Some(header) = Header::read(r, self.replica.arrivals.newest())? else { return Ok(()) };
         // The game's own writes are a step of their own.
+        self.stepper.seal(&mut world.state);
         if world.state.is_in_step() {
             self.finish_step(world);
         }
@@ -127,6 +140,12 @@ impl Connection {
         while let Some(kind) = Kind::read(r)? {
             if self.messages.read(kind, r, (MAX_SCHEMA + 16, CallMessage::LONGEST))? {
                 self.replica.decoder.traffic.messages += (r.position() - start) as u64;
+            } else if kind == Kind::Input {
+                let report = Report::read(r)?;
+                self.replica.decoder.traffic.messages += (r.position() - start) as u64;
+                if is_new {
+                    self.stepper.hear(header.tick, report);
+                }
             } else if !is_new {
                 // State cannot be skipped without reading it. Messages beyond it will come again.
                 self.replica.decoder.traffic.wasted += (r.position() - start + r.remaining()) as u64;
@@ -137,6 +156,9 @@ impl Connection {
                 return Err(Malformed("state came before the schema"));
             }
             start = r.position();
+        }
+        if let Stage::Connected(welcome) = &self.stage {
+            self.stepper.notice(&mut world.state, welcome, &mut self.events);
         }
         if is_new && self.replica.arrivals.is_whole() {
             self.replica.interpolator.complete_tick(world.schema(), header.settled);
@@ -284,6 +306,7 @@ impl Connection {
             return;
         }
         close(&mut self.socket, reason.clone());
+        self.stepper.stop(&mut world.state);
         self.finish_step(world);
         let keep = self.welcome().filter(|_| self.keep_world).map(|welcome| welcome.controller.origin());
         self.replica.end(&mut world.state, keep, &mut self.events);
@@ -310,6 +333,7 @@ impl Connection {
     pub(super) fn tick(&mut self, world: &mut World, settings: &ClientSettings, now: Time) {
         self.check_clocks(world, settings, now);
         // The game's own writes raise events too.
+        self.stepper.seal(&mut world.state);
         self.finish_step(world);
         if matches!(self.stage, Stage::Ended) {
             return;
@@ -317,9 +341,11 @@ impl Connection {
         self.calls.tick((world.schema(), &mut self.messages, &mut self.events), now);
         let quiet = self.last_sent.map_or(Duration::MAX, |sent| now.since(sent));
         if self.outage.is_none() && self.replica.arrivals.newest().is_some() {
+            self.greeting.1.get_or_insert(now);
             self.make_messages(world, settings, now);
-            self.send_packets(now, quiet >= Socket::keep_alive(settings.timeout));
+            self.send_packets(world.schema(), now, quiet >= Socket::keep_alive(settings.timeout));
         } else if quiet >= HELLO_INTERVAL {
+            self.greeting.0.get_or_insert(now);
             self.say_hello(world, now);
         }
         self.calls.dropped += self.messages.drop_loose() as u64;
@@ -372,7 +398,7 @@ impl Connection {
     }
 
     /// Sends whatever is due, and with `keep_alive` at least an acknowledgement.
-    pub(super) fn send_packets(&mut self, now: Time, keep_alive: bool) {
+    pub(super) fn send_packets(&mut self, schema: &Schema, now: Time, keep_alive: bool) {
         let (packer, arrivals) = (&mut self.packer, &mut self.replica.arrivals);
         packer.arena.clear();
         packer.begin(self.socket.capacity);
@@ -382,6 +408,7 @@ impl Connection {
             arrivals.owes_ack = placed.is_none();
         }
         self.messages.write_acks(now, packer);
+        self.stepper.write(schema, arrivals.newest().unwrap_or_default(), packer);
         self.messages.write(now, packer, usize::MAX);
         for index in 0..packer.packets() {
             self.socket.send(|out| packer.assemble(index, |w| write_client_header(all_through, w), out));

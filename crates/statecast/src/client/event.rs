@@ -6,7 +6,8 @@ use crate::world::WorldEvent;
 
 /// Something that happened on a client. All come from one queue, in order.
 ///
-/// One packet's events are: [`AuthorityLost`](Self::AuthorityLost), [`OwnershipLost`](Self::OwnershipLost),
+/// One packet's events are: [`SpawnPaired`](Self::SpawnPaired),
+/// [`AuthorityLost`](Self::AuthorityLost), [`OwnershipLost`](Self::OwnershipLost),
 /// [`World`](Self::World), [`OwnershipGained`](Self::OwnershipGained), [`Possessed`](Self::Possessed),
 /// [`AuthorityGained`](Self::AuthorityGained), verdicts, and then calls and replies.
 #[derive(Clone, Debug, PartialEq)]
@@ -31,6 +32,10 @@ pub enum ClientEvent {
     /// world is [kept](crate::ClientSettings::keep_world). Only events about the client's own writes follow.
     #[non_exhaustive]
     Disconnected { reason: DisconnectReason },
+    /// The server's entity for a [predicted spawn](crate::Step::spawn) has arrived. The stand-in disappears next, and
+    /// the entity appears with its predicted values.
+    #[non_exhaustive]
+    SpawnPaired { predicted: EntityId, entity: EntityId },
     /// Something changed in the world.
     World(WorldEvent),
     /// The moment shown has reached something that happened to an interpolated entity.

@@ -5,6 +5,7 @@ mod connection;
 mod event;
 mod interpolation;
 mod joining;
+mod prediction;
 mod replica;
 mod requests;
 mod settings;
@@ -15,6 +16,7 @@ use std::collections::VecDeque;
 use connection::Connection;
 pub use event::{ClientEvent, Role};
 pub use interpolation::{InterpolationSettings, ShownEvent};
+pub use prediction::{Cause, History, Next, Scope};
 pub use settings::ClientSettings;
 use timeline::Clock;
 
@@ -151,9 +153,16 @@ impl Client {
 
     /// Figures for the connection. The round trip is measured on calls and on a ping every five seconds.
     pub fn stats(&self) -> Stats {
-        let Connection { messages, replica, calls, socket, .. } = &self.connection;
+        let Connection { messages, replica, calls, socket, stepper, .. } = &self.connection;
         let (round_trip, loss) = (messages.round_trip.get(), replica.arrivals.loss());
-        Stats { round_trip, loss, calls_dropped: calls.dropped, ..socket.stats }
+        Stats {
+            round_trip,
+            loss,
+            calls_dropped: calls.dropped,
+            rollbacks: stepper.rollbacks,
+            replayed_steps: stepper.replayed,
+            ..socket.stats
+        }
     }
 
     /// Where the bits that this client has been sent went.
@@ -204,7 +213,7 @@ impl Client {
     pub fn disconnect(&mut self, why: &str) {
         if self.connection.welcome().is_some() && !self.is_resuming() {
             self.connection.send_changes(&mut self.world);
-            self.connection.send_packets(self.time, false);
+            self.connection.send_packets(self.world.schema(), self.time, false);
         }
         self.connection.end(&mut self.world, DisconnectReason::Left(why.into()), Socket::close);
     }

@@ -11,6 +11,7 @@ pub struct ClientSettings {
     pub(super) keep_world: bool,
     pub(super) send_rate: Option<f64>,
     pub(super) interpolation: InterpolationSettings,
+    pub(super) correction_time: Duration,
 }
 
 impl Default for ClientSettings {
@@ -21,6 +22,7 @@ impl Default for ClientSettings {
             keep_world: false,
             send_rate: None,
             interpolation: InterpolationSettings::default(),
+            correction_time: Duration::from_millis(200),
         }
     }
 }
@@ -29,6 +31,11 @@ impl ClientSettings {
     /// How long the server may be silent. The default is 10 seconds.
     pub fn timeout(self, timeout: Duration) -> ClientSettings {
         ClientSettings { timeout, ..self }
+    }
+
+    /// How long a correction to a predicted entity takes to fade from what is shown. The default is 200 ms.
+    pub fn correction_time(self, correction_time: Duration) -> ClientSettings {
+        ClientSettings { correction_time, ..self }
     }
 
     /// Roughly how many bytes the server may make this client keep: for its world, for large values on their way, and

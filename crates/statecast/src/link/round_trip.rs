@@ -16,6 +16,10 @@ impl RoundTrip {
         };
     }
 
+    pub(crate) fn known(&self) -> Option<Duration> {
+        self.smoothed
+    }
+
     /// Zero until there is a sample.
     pub(crate) fn get(&self) -> Duration {
         self.smoothed.unwrap_or_default()

@@ -6,6 +6,7 @@ pub(crate) mod check;
 mod definition;
 pub(crate) mod derive_support;
 mod encoding;
+mod inputs;
 mod lanes;
 mod mapping;
 mod registry;

@@ -7,6 +7,7 @@ mod event;
 mod explain;
 mod graves;
 mod hosting;
+mod inputs;
 mod intake;
 mod interest;
 mod levels;
@@ -23,6 +24,7 @@ use std::time::Duration;
 
 pub use dispatch::To;
 pub use event::ServerEvent;
+pub use inputs::{MissingInput, Rewind};
 use intake::{Intake, Polled};
 pub use interest::{Forced, Space, Spectate, Viewpoint, Visibility};
 use peers::Peers;

@@ -2,6 +2,7 @@
 
 use super::dispatch::{Dispatch, withdraw_lapsed};
 use super::graves::Graves;
+use super::inputs::Reception;
 use super::intake::Intake;
 use super::interest::{Grid, Interest};
 use super::peers::{Peers, Session};
@@ -25,6 +26,7 @@ pub(super) struct Replicator {
     pub(super) dispatch: Dispatch,
     pub(super) graves: Graves,
     pub(super) level: Level,
+    pub(super) inputs: Reception,
     written: Vec<(FieldId, Run)>,
     changes: Changes,
     sender: Sender,
@@ -39,6 +41,7 @@ impl Replicator {
             dispatch: Dispatch::default(),
             graves: Graves::default(),
             level: Level::default(),
+            inputs: Reception::default(),
             written: Vec::new(),
             changes: Changes::default(),
             sender: Sender::default(),
@@ -59,6 +62,7 @@ impl Replicator {
         self.list_changes(state);
         self.interest.prepare(state, &lives);
         self.graves.dig(&lives, now);
+        self.inputs.begin_tick(state, &lives);
 
         // Who gets a call depends on every view. Without calls, each client is finished while it is in the cache.
         let has_calls = self.dispatch.has_calls();
@@ -166,11 +170,13 @@ impl Replicator {
             let count = settings.checksums * self.pacing.period().as_secs_f64();
             session.repairs.choose(state, &mut session.view, count, &mut self.sender.audited);
         }
+        let sends = self.pacing.sends_on(now);
+        let report = self.inputs.finish_tick(state, (client, session, &mut socket.stats), sends, settings);
         let keep_alive = Socket::keep_alive(settings.timeout);
         let frame =
             Frame { state, interest: &self.interest, pacing: &self.pacing, changes: &self.changes, time, keep_alive };
         let (view, flow, messages) = (&mut session.view, &mut session.flow, &mut session.messages);
-        self.sender.send(&frame, Target { eyes, view, flow, messages, socket });
+        self.sender.send(&frame, Target { eyes, view, flow, messages, socket, report });
     }
 
     fn list_changes(&mut self, state: &mut State) {

@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use super::MissingInput;
 use super::interest::{Grid, Space};
 use super::{Admission, SecondLogin};
 use crate::base::limits::MAX_VALUE;
@@ -44,6 +45,8 @@ pub struct ServerSettings {
     pub(super) request_timeout: Duration,
     pub(super) max_client_entities: usize,
     pub(super) checksums: f64,
+    pub(super) missing_input: MissingInput,
+    pub(super) max_rewind: Duration,
     pub(super) origin: u32,
     pub(super) first_counter: u64,
     pub(super) first_tick: Tick,
@@ -73,6 +76,8 @@ impl Default for ServerSettings {
             request_timeout: Duration::from_secs(5),
             max_client_entities: 256,
             checksums: 0.0,
+            missing_input: MissingInput::Repeat(Duration::from_millis(250)),
+            max_rewind: Duration::from_millis(500),
             origin: 1,
             first_counter: 1,
             first_tick: Tick(1),
@@ -137,6 +142,10 @@ impl ServerSettings {
         /// How many entities a second each client is sent a checksum of, in turn, up to 10,000. One that does not match
         /// raises `Desync` on both ends and is sent afresh. Each costs about 10 bytes. The default is none.
         checksums: f64;
+        /// What stands in for an input that is late. The default is to repeat the last for up to 250 ms.
+        missing_input: MissingInput;
+        /// How far back a [rewind](crate::Server::rewind) may go, though never more than 63 ticks. The default is 500 ms.
+        max_rewind: Duration;
         /// The id space of this server's entities, from 1 to 2²⁴ - 1. The default is 1.
         origin: u32;
         /// The counter of the first entity. The default is 1.

@@ -124,6 +124,11 @@ impl Column {
         &self.lanes[row * self.width..][..self.width]
     }
 
+    /// A row's lanes as they were at the end of a tick within the history's window.
+    pub(crate) fn lanes_at(&self, row: usize, tick: Tick) -> &[u32] {
+        self.history.at(&self.marks[row], tick, self.width).unwrap_or(self.lanes(row))
+    }
+
     /// A bit for each of up to 64 rows that changed after a tick.
     #[inline]
     pub(crate) fn changed_after(&self, rows: &[u32], tick: Tick) -> u64 {
@@ -325,6 +330,10 @@ impl Column {
 
     pub(super) fn force(&mut self, row: usize, now: Tick) {
         self.forced.insert(row, now);
+    }
+
+    pub(super) fn unforce(&mut self, row: usize) {
+        self.forced.remove(&row);
     }
 
     pub(super) fn set_local(&mut self, row: usize, value: Option<Stored>) {

@@ -235,6 +235,11 @@ impl Store {
         self.set_local(cell, None);
     }
 
+    /// Forgets that a cell was forced. A draft's steps share one tick, so that is how each is told from the next.
+    pub(crate) fn unforce(&mut self, cell: Cell) {
+        self.columns[cell.field.0 as usize].unforce(cell.row);
+    }
+
     /// Lays a value over a cell for local reads, until the cell next changes.
     pub(crate) fn set_local(&mut self, cell: Cell, value: Option<Stored>) {
         self.columns[cell.field.0 as usize].set_local(cell.row, value);

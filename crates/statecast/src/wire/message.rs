@@ -90,6 +90,11 @@ pub(crate) enum Control {
     NotWhole,
     /// The entity did not match its checksum.
     Desync(EntityId),
+    /// The client has begun or ceased to predict an entity.
+    Predicting {
+        entity: EntityId,
+        is_predicted: bool,
+    },
     /// Every message before `count` on a channel has run, or has been reported as dropped.
     Settled {
         channel: u8,
@@ -188,6 +193,11 @@ impl Control {
                 w.bit(*is_whole);
             }
             Control::NotWhole => w.uint(14),
+            Control::Predicting { entity, is_predicted } => {
+                w.uint(16);
+                write_entity(w, Some(*entity));
+                w.bit(*is_predicted);
+            }
             Control::Desync(entity) => {
                 w.uint(15);
                 write_entity(w, Some(*entity));
@@ -239,6 +249,7 @@ impl Control {
             13 => Control::Resynced { since: Tick(read_sized(r)?), is_whole: r.bit()? },
             14 => Control::NotWhole,
             15 => Control::Desync(read_entity(r)?.unwrap_or_default()),
+            16 => Control::Predicting { entity: read_entity(r)?.unwrap_or_default(), is_predicted: r.bit()? },
             _ => return Err(Malformed("an unknown control message")),
         })
     }

@@ -10,6 +10,7 @@ mod encode;
 mod entries;
 mod header;
 mod hello;
+mod input;
 mod message;
 mod request;
 mod roll;
@@ -23,6 +24,7 @@ pub use encode::Access;
 pub(crate) use encode::{Encoder, Sights};
 pub(crate) use header::{Datagram, Header, VERSION, restore, write_bye, write_client_header};
 pub(crate) use hello::{Hello, ResumeKey};
+pub(crate) use input::{Aim, Input, Inputs, Report, window};
 pub(crate) use message::{CallMessage, Control, Fragment, Level, Waits, Welcome};
 pub(crate) use request::{Batch, STREAMS, Streams, Verdict};
 pub(crate) use roll::{Roll, RollCall, Rolls};
@@ -45,10 +47,12 @@ pub(crate) enum Kind {
     SegmentAck,
     Loose,
     Checksum,
+    /// A client's inputs, or the server's report on them.
+    Input,
 }
 
 impl Kind {
-    const ALL: [Kind; 11] = [
+    const ALL: [Kind; 12] = [
         Kind::Usual,
         Kind::Update,
         Kind::Enter,
@@ -60,6 +64,7 @@ impl Kind {
         Kind::SegmentAck,
         Kind::Loose,
         Kind::Checksum,
+        Kind::Input,
     ];
 
     pub(crate) fn write(self, w: &mut BitWriter) {

@@ -22,6 +22,8 @@ pub(crate) struct Drafts {
     pub(crate) offered: SlotSet,
     /// Drafts that can be read and no longer written.
     pub(crate) locked: SlotSet,
+    /// Drafts that hold a prediction, and the stand-ins for predicted spawns.
+    pub(crate) predicted: SlotSet,
 }
 
 /// Which of a slot's notes make events.
@@ -71,7 +73,9 @@ impl Drafts {
     }
 
     fn forget(&mut self, slot: Slot) {
-        [&mut self.private, &mut self.offered, &mut self.locked].into_iter().for_each(|set| set.remove(slot.run()));
+        [&mut self.private, &mut self.offered, &mut self.locked, &mut self.predicted]
+            .into_iter()
+            .for_each(|set| set.remove(slot.run()));
     }
 }
 

@@ -25,6 +25,10 @@ pub enum Departure {
     Disconnected,
     /// This client made it, and the server refused to replicate it.
     Refused,
+    /// It stood in for a [predicted spawn](crate::Step::spawn), and the server's entity has taken its place.
+    Replaced,
+    /// It stood in for a predicted spawn that the server did not make.
+    Withdrawn,
 }
 
 /// Something that happened in a world.

@@ -43,7 +43,13 @@ impl World {
     }
 
     /// Ends an entity and its children. What it owned goes to the server.
+    ///
+    /// A predicted entity only loses its components, so that a rollback can undo it, and goes when the server says so.
     pub fn despawn(&mut self, entity: EntityId) -> Result<(), Error> {
+        if let Some(face) = self.state.predicted_face(entity) {
+            self.state.strip(face);
+            return Ok(());
+        }
         let slot = self.state.disposable(entity, "ask with `request_despawn`")?;
         self.state.check_not_controller(slot, "despawned; kick the client instead")?;
         self.state.despawn(slot);

@@ -7,6 +7,7 @@ use super::drafts::Drafts;
 use super::events::Events;
 use super::ids::Ids;
 use super::lives::Lives;
+use super::marks::Marks;
 use crate::base::{EntityId, Error, ErrorKind, FIRST_LOCAL_PAGE, Name, Slot};
 use crate::graph::Graph;
 use crate::schema::{ComponentId, FieldId, HOLDER, OWNER, PARENT, Schema, Stored, Type, Value};
@@ -37,6 +38,7 @@ pub(crate) struct State {
     pub(crate) lives: Lives,
     pub(crate) events: Events,
     pub(crate) drafts: Drafts,
+    pub(crate) marks: Marks,
     pub(crate) ids: Ids,
     /// Whether it has every entity and field of its game.
     pub(crate) is_whole: bool,
@@ -58,6 +60,7 @@ impl State {
             lives: Lives::default(),
             events: Events::default(),
             drafts: Drafts::default(),
+            marks: Marks::default(),
             ids: Ids::default(),
             is_whole: matches!(side, Side::Server { .. }),
             is_kept: false,
@@ -164,7 +167,7 @@ impl State {
     }
 
     #[inline]
-    pub(super) fn cell(&self, slot: Slot, field: FieldId) -> Result<Cell, Error> {
+    pub(crate) fn cell(&self, slot: Slot, field: FieldId) -> Result<Cell, Error> {
         self.store.cell(slot, field).ok_or_else(|| {
             let name = &self.schema.component_info(self.schema.info(field).component).def.name;
             let text = format_args!("entity {} has no `{name}`; add it with `insert`", self.store.pages.id(slot));
@@ -173,7 +176,7 @@ impl State {
     }
 
     /// What a game reads: a local value if there is one.
-    pub(super) fn value(&self, cell: Cell) -> Value {
+    pub(crate) fn value(&self, cell: Cell) -> Value {
         let (ty, column) = (&self.schema.info(cell.field).def.ty, self.store.column(cell.field));
         match column.local(cell.row) {
             _ if *ty == Type::Trigger => ty.zero(),
@@ -280,7 +283,8 @@ impl State {
     }
 
     pub(crate) fn fire(&mut self, cell: Cell, times: u32) {
-        if times > 0 {
+        // A predicted trigger is heard from the server, or each replay would fire it again.
+        if times > 0 && !self.drafts.predicted.contains(cell.slot) {
             let count = self.store.column(cell.field).lanes(cell.row)[0];
             self.store.put_lanes(cell, &[(count + times) % Type::UNTOLD]);
             self.store.force(cell);

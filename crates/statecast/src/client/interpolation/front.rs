@@ -18,14 +18,15 @@ impl Client {
     }
 
     fn screen(&self) -> Screen<'_> {
-        Screen::new(self.interpolator(), &self.world.state)
+        Screen::new(self.interpolator(), &self.world.state).with(&self.connection.stepper)
     }
 
     /// A component as it is to be drawn now.
     ///
     /// If any of its fields is interpolated, all are read at the entity's [moment](Self::shown_moment_of): from its
     /// first values while it is not yet [shown](Self::is_shown), and for a little while after it has left the world.
-    /// Any other component, and an entity that this client writes to, read as in the [world](Self::world).
+    /// Those of a predicted entity are between its last two steps, plus what is left of any correction. Any other
+    /// component, and any other entity that this client writes to, read as in the [world](Self::world).
     ///
     /// ```
     /// use statecast::{Client, Error, Replicate};
@@ -46,7 +47,14 @@ impl Client {
             Some((track, cursor)) => {
                 self.world.read_sampled(entity, &|field| track.sample(self.world.schema(), field, cursor))
             }
-            None => self.world.get(entity),
+            None => {
+                let (plain, screen) = (self.world.get(entity)?, self.screen());
+                if screen.predicted(entity, self.world.schema().component_info(component).presence()).is_none() {
+                    return Ok(plain);
+                }
+                self.world
+                    .read_sampled(entity, &|field| screen.predicted(entity, field).unwrap_or(Sample::Value(Value::Nil)))
+            }
         }
     }
 
@@ -71,7 +79,10 @@ impl Client {
     pub fn shown_field<F: FieldKey>(&self, entity: EntityId, field: F) -> Result<F::Value, Error> {
         let (id, schema) = (field.id(&self.world)?, self.world.schema());
         let Some((track, cursor)) = self.shown_track(entity, schema.info(id).component)? else {
-            return self.world.get_field(entity, field);
+            return match self.screen().predicted(entity, id) {
+                Some(sample) => self.typed(entity, id, &sample.into_value(&schema.info(id).def)),
+                None => self.world.get_field(entity, field),
+            };
         };
         self.typed(entity, id, &track.sample(schema, id, cursor).into_value(&schema.info(id).def))
     }
@@ -82,7 +93,7 @@ impl Client {
         let (id, schema) = (field.id(&self.world)?, self.world.schema());
         let (def, track) = (&schema.info(id).def, self.shown_track(entity, schema.info(id).component)?);
         let span = track.and_then(|(track, cursor)| Some(track.series(id)?.span(def.interpolation, cursor)));
-        match span.map(|span: Span| span.sample(def)) {
+        match span.map(|span: Span| span.sample(def)).or_else(|| self.screen().predicted(entity, id)) {
             Some(Sample::Between(from, to, share)) => {
                 Ok((self.typed(entity, id, &from)?, self.typed(entity, id, &to)?, share))
             }

@@ -79,6 +79,11 @@ impl Interpolator {
         Interpolator { settings, ..Interpolator::default() }
     }
 
+    /// Whether the schema has anything to interpolate.
+    pub(super) fn is_in_use(&self) -> bool {
+        !self.interpolated.0.is_empty()
+    }
+
     fn is_interpolated(&self, component: ComponentId) -> bool {
         self.interpolated.0.get(component.0 as usize) == Some(&true)
     }

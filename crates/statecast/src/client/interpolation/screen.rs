@@ -5,19 +5,31 @@ use super::track::{Stage, Track};
 use super::{Interpolator, has_draft};
 use crate::base::EntityId;
 use crate::base::limits::MAX_DEPTH;
+use crate::client::prediction::Stepper;
 use crate::ready::Placement;
-use crate::schema::{ComponentId, PARENT};
-use crate::world::State;
+use crate::schema::{ComponentId, FieldId, PARENT, Value};
+use crate::world::{Sample, State};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Screen<'a> {
     interpolator: &'a Interpolator,
     state: &'a State,
+    stepper: Option<&'a Stepper>,
 }
 
 impl<'a> Screen<'a> {
     pub(super) fn new(interpolator: &'a Interpolator, state: &'a State) -> Screen<'a> {
-        Screen { interpolator, state }
+        Screen { interpolator, state, stepper: None }
+    }
+
+    /// Has it show predicted entities between their steps.
+    pub(super) fn with(self, stepper: &'a Stepper) -> Screen<'a> {
+        Screen { stepper: Some(stepper), ..self }
+    }
+
+    /// A field of a predicted entity.
+    pub(super) fn predicted(self, entity: EntityId, field: FieldId) -> Option<Sample> {
+        self.stepper?.sample(self.state, entity, field)
     }
 
     /// An entity's track, unless it is shown as the world has it.
@@ -68,6 +80,9 @@ impl<'a> Screen<'a> {
             Some((track, cursor)) => track.has(schema, fields.component, cursor).then(|| {
                 Placement::read(fields, |field| track.sample(schema, field, cursor).into_value(&schema.info(field).def))
             }),
+            None if self.predicted(entity, fields.translation).is_some() => Some(Placement::read(fields, |field| {
+                self.predicted(entity, field).map_or(Value::Nil, |sample| sample.into_value(&schema.info(field).def))
+            })),
             None => self.state.placement(fields, self.state.store.pages.slot(entity)?),
         }
     }

@@ -2,6 +2,8 @@
 
 mod clock;
 mod dial;
+mod pace;
 
 pub(crate) use clock::Clock;
 use dial::Dial;
+pub(crate) use pace::Pace;

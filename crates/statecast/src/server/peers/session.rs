@@ -8,6 +8,7 @@ use crate::link::{Ledger, Messages};
 use crate::schema::Schema;
 use crate::server::ServerSettings;
 use crate::server::dispatch::Addressee;
+use crate::server::inputs::{Queue, Reception};
 use crate::server::intake::Gate;
 use crate::server::repairs::Repairs;
 use crate::server::requests::Desk;
@@ -42,6 +43,8 @@ pub(crate) struct Session {
     pub(crate) gate: Gate,
     pub(crate) desk: Desk,
     pub(crate) repairs: Repairs,
+    /// Made when the client first sends an input or predicts.
+    pub(crate) inputs: Option<Box<Queue>>,
     /// Despawned entities that the client still sees, with the ticks at which they ended.
     pub(crate) lingering: Vec<(Slot, Tick)>,
     /// How many definitions the client has or has been sent, and how many it will have at each control mark.
@@ -90,6 +93,7 @@ impl Session {
             key: hello.key,
             desk,
             repairs: Repairs::default(),
+            inputs: None,
             view: View::new(now),
             flow: Flow::new(budget, level.name.is_none()),
             messages,
@@ -131,19 +135,28 @@ impl Session {
         prefetch::value(&self.lingering);
         prefetch::value(&self.loose);
         prefetch::value(&self.repairs);
+        prefetch::value(&self.inputs);
         self.desk.prefetch();
         prefetch::value(&self.ledger.replies);
         prefetch::value(&self.messages.round_trip);
     }
 
     /// Takes in a packet's acknowledgements, and leaves its messages to be polled.
-    pub(crate) fn read(&mut self, r: &mut BitReader, now: Tick, settings: &ServerSettings) -> Result<(), Malformed> {
+    pub(crate) fn read(
+        &mut self,
+        r: &mut BitReader,
+        (state, reception): (&State, &Reception),
+        settings: &ServerSettings,
+    ) -> Result<(), Malformed> {
+        let now = state.store.now;
         Header::read_client(r, now)?.into_iter().for_each(|tick| self.view.flight.ack_all_through(tick));
         let longest = (LONGEST_CONTROL, (settings.max_call_size + CallMessage::OVERHEAD).max(Batch::LONGEST));
-        let mut acked = false;
+        let (mut acked, mut has_inputs) = (false, false);
         while let Some(kind) = Kind::read(r)? {
             if kind == Kind::Ack && !std::mem::replace(&mut acked, true) {
                 Ack::read(r, now, |tick, packets| self.view.flight.ack(tick, packets))?;
+            } else if kind == Kind::Input && !std::mem::replace(&mut has_inputs, true) {
+                reception.read(r, self.inputs.get_or_insert_default(), state, settings)?;
             } else if !self.messages.read(kind, r, longest)? {
                 return Err(Malformed("a client sent what only a server may"));
             }

@@ -99,7 +99,7 @@ impl Server {
             }
             (Datagram::Hello(hello), Stage::Greeting(_)) => self.greet(client, hello)?,
             (Datagram::Packet(mut r), Stage::Playing(session)) => {
-                session.read(&mut r, self.world.state.store.now, &self.settings)?;
+                session.read(&mut r, (&self.world.state, &self.replicator.inputs), &self.settings)?;
                 let from = (&mut **session, &mut peer.socket.stats);
                 let controls = self.intake.receive(client, from, self.world.schema(), &self.settings)?;
                 controls.into_iter().try_for_each(|control| self.obey(client, control))?;
@@ -113,6 +113,9 @@ impl Server {
         let Ok(session) = self.peers.session_mut(client) else { return Ok(()) };
         match control {
             Control::WantIds => session.desk.leases.is_wanted = true,
+            Control::Predicting { entity, is_predicted } => {
+                session.inputs.get_or_insert_default().set_predicted(entity, is_predicted)?;
+            }
             Control::WantResync => session.repairs.ask(),
             Control::Desync(entity) => self.repair(client, entity),
             Control::Ready(level) => self.enter_level(client, level),

@@ -23,7 +23,7 @@ use super::interest::{Eyes, Interest};
 use super::view::View;
 use crate::base::{Run, Slot, SlotSet, Tick, Time};
 use crate::link::{Messages, Packer, Socket};
-use crate::wire::{Checksum, Header};
+use crate::wire::{Checksum, Header, Report};
 use crate::world::State;
 
 /// What every client's packets of one tick are made from.
@@ -84,6 +84,7 @@ pub(super) struct Target<'a> {
     pub(super) flow: &'a mut Flow,
     pub(super) messages: &'a mut Messages,
     pub(super) socket: &'a mut Socket,
+    pub(super) report: Option<Report>,
 }
 
 /// Working space, and the tick's cache of blocks.
@@ -153,6 +154,7 @@ impl Sender {
             self.write_checksums(frame, target);
         }
         if room > 0 {
+            target.report.into_iter().for_each(|report| _ = self.packer.put(|w| report.write(w)));
             target.flow.state_first = !all_sent && !carried_state;
         }
         others(&mut self.packer, target, 1);

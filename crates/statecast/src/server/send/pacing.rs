@@ -28,6 +28,11 @@ impl Pacing {
         rate.map_or(1, |rate| (self.tick_rate / rate - 1e-9).ceil().clamp(1.0, 1e9) as u64)
     }
 
+    /// How many ticks apart the changes to one component of an entity are sent, given that component's rate.
+    pub(crate) fn interval_of(&self, slot: Slot, rate: Option<f64>) -> u64 {
+        self.intervals.get(&slot).copied().unwrap_or_else(|| self.interval(rate)).next_multiple_of(self.every)
+    }
+
     pub(crate) fn period(&self) -> std::time::Duration {
         std::time::Duration::from_secs_f64(self.every as f64 / self.tick_rate)
     }
