@@ -6,7 +6,8 @@ use std::time::Duration;
 use rand_xoshiro::SplitMix64;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
 use statecast::{
-    Client, ClientEvent, ClientId, ClientSettings, IncomingCall, Server, ServerEvent, ServerSettings, Time, World,
+    Client, ClientEvent, ClientId, ClientSettings, IncomingCall, Request, Server, ServerEvent, ServerSettings, Time,
+    World,
 };
 
 use crate::checker::Witness;
@@ -59,9 +60,12 @@ pub struct Sim {
     validator: Validator,
 }
 
-type Hook = dyn FnMut(&IncomingCall, &World) -> Result<(), String> + Send;
+type Hook<T> = Box<dyn FnMut(&T, &World) -> Result<(), String> + Send>;
 
-struct Validator(Box<Hook>);
+struct Validator {
+    calls: Hook<IncomingCall>,
+    changes: Hook<Request>,
+}
 
 impl std::fmt::Debug for Validator {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -89,7 +93,7 @@ impl Sim {
             timing: playing::Timing::default(),
             now: Time::ZERO,
             witness: None,
-            validator: Validator(Box::new(|_, _| Ok(()))),
+            validator: Validator { calls: Box::new(|_, _| Ok(())), changes: Box::new(|_, _| Ok(())) },
         }
     }
 
@@ -256,12 +260,17 @@ impl Sim {
 
     /// Has the server check clients' calls with the game's own hook from now on: see [`Server::poll_validated`].
     pub fn validate(&mut self, hook: impl FnMut(&IncomingCall, &World) -> Result<(), String> + Send + 'static) {
-        self.validator = Validator(Box::new(hook));
+        self.validator.calls = Box::new(hook);
+    }
+
+    /// The same for the changes that the server [accepts automatically](Server::auto_accept).
+    pub fn validate_changes(&mut self, hook: impl FnMut(&Request, &World) -> Result<(), String> + Send + 'static) {
+        self.validator.changes = Box::new(hook);
     }
 
     fn log_server_events(&mut self) {
-        self.server_events
-            .extend(std::iter::from_fn(|| self.server.poll_validated(&mut self.validator.0, |_, _| Ok(()))));
+        let Validator { calls, changes } = &mut self.validator;
+        self.server_events.extend(std::iter::from_fn(|| self.server.poll_validated(&mut *calls, &mut *changes)));
     }
 }
 

@@ -39,7 +39,8 @@ fn nothing_is_sent_before_admission_and_the_user_id_reaches_the_game() -> Outcom
 
     sim.server_mut().admit(client, Some("user-7"))?;
     sim.settle();
-    let is_joined = |event: &ServerEvent| matches!(event, ServerEvent::Joined { user: Some(user), .. } if *user == *"user-7");
+    let is_joined =
+        |event: &ServerEvent| matches!(event, ServerEvent::Joined { user: Some(user), .. } if *user == *"user-7");
     assert!(sim.server_events().iter().any(is_joined) && sim.client(client).world().contains(ball));
     assert_eq!(sim.server().user(client), Some("user-7"));
     assert!(sim.server_mut().admit(client, None).is_err());
@@ -75,7 +76,8 @@ fn a_policy_settles_a_second_login() -> Outcome {
         let (older, pawn) = (log_in(&mut sim, "same").0, sim.world_mut().spawn(Chest { gold: 5, ..Chest::default() })?);
         sim.server_mut().possess(older, pawn)?;
         let (newer, outcome) = log_in(&mut sim, "same");
-        let inherits = sim.client(newer).pawn() == Some(pawn) && sim.client(newer).world().get::<Chest>(pawn)?.gold == 5;
+        let inherits =
+            sim.client(newer).pawn() == Some(pawn) && sim.client(newer).world().get::<Chest>(pawn)?.gold == 5;
         assert_eq!((ending(&sim, older).is_none(), outcome.is_ok(), inherits), expected, "{policy:?}");
         assert_eq!((ending(&sim, newer).is_none(), sim.world().contains(pawn)), (expected.1, policy != Replace));
     }
@@ -95,13 +97,18 @@ fn refusing_second_logins_does_not_lock_out_a_user_whose_client_crashed() {
 #[test]
 fn the_longest_credentials_and_room_code_arrive_and_longer_ones_are_errors() -> Outcome {
     let (mut sim, mut client) = (game(guarded(), 1), keyed(1));
-    assert!(client.set_credentials(&[7; MAX_CREDENTIALS + 1]).is_err() && client.set_room(&"r".repeat(MAX_ROOM + 1)).is_err());
+    assert!(
+        client.set_credentials(&[7; MAX_CREDENTIALS + 1]).is_err()
+            && client.set_room(&"r".repeat(MAX_ROOM + 1)).is_err()
+    );
     assert!(client.set_room("two\nlines").is_err());
     client.set_credentials(&[7; MAX_CREDENTIALS])?;
     client.set_room(&"r".repeat(MAX_ROOM))?;
     let client = sim.add_client_with(client, slow());
     sim.run(5);
-    let [ServerEvent::Applied { credentials, room, .. }] = sim.server_events() else { panic!("{:?}", sim.server_events()) };
+    let [ServerEvent::Applied { credentials, room, .. }] = sim.server_events() else {
+        panic!("{:?}", sim.server_events())
+    };
     assert_eq!((credentials.as_bytes(), room.len()), (&[7; MAX_CREDENTIALS][..], MAX_ROOM));
     assert!(Server::room_of(&sim.sent(client, Direction::ToServer)[0]).is_some() && Server::room_of(&[0, 0]).is_none());
     assert!(sim.server_mut().admit(client, Some("")).is_err() && sim.server_mut().admit(client, Some("valid")).is_ok());

@@ -6,7 +6,10 @@ use statecast_sim::{Direction, LinkSettings, Sim};
 use crate::support::*;
 
 /// A game of 20 balls whose client has been sent what `wrong` did, where the server only moved the first ball.
-fn misled(settings: ServerSettings, wrong: impl Fn(&mut World, &[EntityId])) -> Outcome<(Sim, ClientId, Vec<EntityId>)> {
+fn misled(
+    settings: ServerSettings,
+    wrong: impl Fn(&mut World, &[EntityId]),
+) -> Outcome<(Sim, ClientId, Vec<EntityId>)> {
     let [mut real, mut twin] = [(); 2].map(|()| {
         let mut sim = game(settings.clone(), 1);
         let client = sim.join(LinkSettings::default());
@@ -35,7 +38,9 @@ fn d20_a_checksum_finds_a_desync_names_the_entity_on_both_ends_and_repairs_it() 
     let (mut sim, client, balls) = misled(settings, |world, balls| world.set(balls[7], Ball(9)).unwrap())?;
     assert_eq!(sim.client(client).world().get(balls[7]), Ok(Ball(9)));
     sim.run(300);
-    let [ClientEvent::Desync { entity, .. }, ClientEvent::World(change)] = sim.events(client) else { panic!("{:?}", sim.events(client)) };
+    let [ClientEvent::Desync { entity, .. }, ClientEvent::World(change)] = sim.events(client) else {
+        panic!("{:?}", sim.events(client))
+    };
     let [ServerEvent::Desync { entity: named, .. }] = sim.server_events() else { panic!("{:?}", sim.server_events()) };
     assert_eq!([*entity, *named, change.entity()], [balls[7]; 3]);
     assert_eq!(sim.client(client).world().get(balls[7]), Ok(Ball(0)));
@@ -51,10 +56,17 @@ fn d20_c8_a_resync_asked_for_by_either_side_mends_values_and_drops_strays() -> O
         sim.set_link(client, rough());
         sim.run(100);
         assert_eq!((sim.client(client).world().iter::<Ball>().count(), sim.events(client)), (21, &[][..]));
-        if is_by_client { sim.client_mut(client).resync()? } else { sim.server_mut().resync(client)? };
+        if is_by_client {
+            sim.client_mut(client).resync()?
+        } else {
+            sim.server_mut().resync(client)?
+        };
         sim.run(200);
         assert_eq!(names(sim.events(client)), ["Changed", "Disappeared", "Resynced"]);
-        assert!(matches!(sim.events(client)[1], ClientEvent::World(WorldEvent::Disappeared { reason: Departure::OutOfView, .. })));
+        assert!(matches!(
+            sim.events(client)[1],
+            ClientEvent::World(WorldEvent::Disappeared { reason: Departure::OutOfView, .. })
+        ));
         assert_eq!(names(sim.server_events()), ["Resynced"]);
         assert!(sim.client(client).world().iter::<Ball>().eq(sim.world().iter()) && sim.world().contains(balls[7]));
     }
@@ -69,7 +81,8 @@ fn checksums_raise_no_false_alarm_under_loss_audiences_and_local_values() -> Out
     sim.server_mut().possess(owner, chest)?;
     sim.settle();
     for tick in 0..300 {
-        sim.world_mut().set(chest, Chest { items: vec![tick.to_string(); tick as usize % 4], gold: tick, made: tick })?;
+        sim.world_mut()
+            .set(chest, Chest { items: vec![tick.to_string(); tick as usize % 4], gold: tick, made: tick })?;
         sim.client_mut(other).world_mut().set_local(chest, Chest::GOLD, 77)?;
         sim.step();
     }

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use statecast::{Call, Client, ClientEvent, ClientId, ClientSettings, DisconnectReason, Error, Replicate, Server, ServerSettings};
+use statecast::{
+    Call, Client, ClientEvent, ClientId, ClientSettings, DisconnectReason, Error, Replicate, Server, ServerSettings,
+};
 use statecast_sim::{Direction, LinkSettings, Sim};
 
 pub(crate) type Outcome<T = ()> = Result<T, Error>;

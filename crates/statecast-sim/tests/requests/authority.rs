@@ -20,12 +20,19 @@ fn l16_authority_is_asked_for_and_granted_or_refused_and_everyone_is_told() -> O
     sim.clear_logs();
     sim.client_mut(asker).request_authority(entity)?;
     sim.accept_all();
-    let [ClientEvent::World(change), ClientEvent::AuthorityGained { .. }, ClientEvent::Accepted { .. }] = sim.events(asker) else {
+    let [ClientEvent::World(change), ClientEvent::AuthorityGained { .. }, ClientEvent::Accepted { .. }] =
+        sim.events(asker)
+    else {
         panic!("{:?}", sim.events(asker));
     };
-    assert!(matches!(change, WorldEvent::AuthorityChanged { old: None, new, .. } if *new == sim.client(asker).controller()));
+    assert!(
+        matches!(change, WorldEvent::AuthorityChanged { old: None, new, .. } if *new == sim.client(asker).controller())
+    );
     assert_eq!(sim.world_events(other, entity), std::slice::from_ref(change));
-    assert_eq!([asker, other].map(|client| sim.client(client).role(entity)), [Some(Role::Authority), Some(Role::Simulated)]);
+    assert_eq!(
+        [asker, other].map(|client| sim.client(client).role(entity)),
+        [Some(Role::Authority), Some(Role::Simulated)]
+    );
     assert_eq!((sim.server().authority(entity), sim.world().owning_client(entity)), (Some(asker), None));
     Ok(())
 }
@@ -161,7 +168,10 @@ fn r17_every_peer_follows_each_new_holder_within_a_few_round_trips_however_long_
             let now: Ball = sim.world().get(entity)?;
             assert!(now.x >= std::mem::replace(&mut last, now.x) && now.spin >= 0, "a former holder's write was used");
             if tick >= 15 {
-                assert!(clients.iter().all(|client| sim.read(*client, entity, Ball::SPIN) == spin), "turn {turn}, tick {tick}");
+                assert!(
+                    clients.iter().all(|client| sim.read(*client, entity, Ball::SPIN) == spin),
+                    "turn {turn}, tick {tick}"
+                );
             }
         }
         assert!(clients.iter().all(|client| (sim.read(*client, entity, Ball::X) - last).abs() < 12));

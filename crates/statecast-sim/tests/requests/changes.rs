@@ -122,7 +122,10 @@ fn accepting_an_older_change_late_does_not_undo_a_newer_one() -> Outcome {
     let newer = sim.request();
     [newer, older].iter().try_for_each(|request| sim.server_mut().accept(request.id))?;
     sim.rest();
-    assert_eq!((sim.world().get(entity), sim.at(holder).get(entity)), (Ok(Ball { x: 2, spin: 1 }), Ok(Ball { x: 2, spin: 1 })));
+    assert_eq!(
+        (sim.world().get(entity), sim.at(holder).get(entity)),
+        (Ok(Ball { x: 2, spin: 1 }), Ok(Ball { x: 2, spin: 1 }))
+    );
     Ok(())
 }
 
@@ -155,7 +158,10 @@ fn a_validator_refuses_what_would_be_accepted_automatically() -> Outcome {
         assert_eq!((sim.world().get(entity), sim.read(holder, entity, Ball::X)), (Ok(ball(10)), 10));
     }
     let [ServerEvent::RequestRefused(refused)] = sim.server_events() else { panic!("{:?}", sim.server_events()) };
-    assert_eq!(refused.to_string(), format!("client {holder}'s request to change entity {entity} was refused: the server said: too fast"));
+    assert_eq!(
+        refused.to_string(),
+        format!("client {holder}'s request to change entity {entity} was refused: the server said: too fast")
+    );
     Ok(())
 }
 
@@ -172,7 +178,10 @@ fn components_collections_and_triggers_are_written_as_on_the_server() -> Outcome
     world.update(entity, |sign: &mut Sign| (0..2).for_each(|_| sign.flash.fire()))?;
     sim.rest();
     for client in clients {
-        assert_eq!((sim.read(client, entity, Sign::LINES), sim.read(client, entity, Sign::MARKS).len()), (vec![2, 9, 3], 1));
+        assert_eq!(
+            (sim.read(client, entity, Sign::LINES), sim.read(client, entity, Sign::MARKS).len()),
+            (vec![2, 9, 3], 1)
+        );
         assert!(!sim.at(client).has::<Ball>(entity));
         let times = |event| if let WorldEvent::Triggered { times, .. } = event { times } else { 0 };
         assert_eq!(sim.world_events(client, entity).into_iter().map(times).sum::<u32>(), 2);

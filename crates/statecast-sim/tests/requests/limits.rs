@@ -56,7 +56,9 @@ fn c9_requests_past_the_rate_are_refused_and_edits_to_a_large_collection_count_a
     let (mut sim, [holder]) = game_with(ServerSettings::default().request_rate(50.0), slow(), 1);
     (0..60).for_each(|_| _ = sim.offer(holder, ball(0)));
     assert_eq!(sim.accept_all().len(), 50);
-    assert!(sim.refusals(holder).len() == 10 && sim.refusals(holder).iter().all(|refusal| is_over(refusal, "request_rate")));
+    assert!(
+        sim.refusals(holder).len() == 10 && sim.refusals(holder).iter().all(|refusal| is_over(refusal, "request_rate"))
+    );
 
     let sign = sim.lend(holder, Sign { lines: (0..5000).collect(), ..Sign::default() });
     for line in 0..10 {
@@ -94,13 +96,18 @@ fn c7_a_client_cannot_set_links_or_fields_that_are_the_servers() -> Outcome {
     assert_says(sim.at(holder).set_owner(held, controller), "only the server");
     assert_says(sim.at(holder).set_parent(held, Some(parent)), "life and links");
     sim.at(holder).set_parent(child, Some(parent))?;
-    [parent, child].into_iter().for_each(|entity| assert_says(sim.client_mut(holder).replicate(entity), "links are the server's"));
+    [parent, child]
+        .into_iter()
+        .for_each(|entity| assert_says(sim.client_mut(holder).replicate(entity), "links are the server's"));
     assert_says(sim.client_mut(holder).replicate(held), "not this client's alone");
 
     sim.server_mut().auto_accept(held, true)?;
     sim.at(holder).set_field(held, Aim::CHEATS, 1)?;
     sim.rest();
-    assert_eq!(sim.refusals(holder), [(RequestKind::Change, Refusal::NotAllowed("Aim.cheats is for the server only".into()))]);
+    assert_eq!(
+        sim.refusals(holder),
+        [(RequestKind::Change, Refusal::NotAllowed("Aim.cheats is for the server only".into()))]
+    );
     assert_eq!((sim.world().get_field(held, Aim::CHEATS), sim.read(holder, held, Aim::CHEATS)), (Ok(0), 0));
     Ok(())
 }

@@ -6,7 +6,8 @@ use statecast_sim::Sim;
 use crate::support::*;
 
 fn calls(sim: &Sim) -> Vec<String> {
-    let name = |event: &ServerEvent| if let ServerEvent::Call(call) = event { Some(call.name.to_string()) } else { None };
+    let name =
+        |event: &ServerEvent| if let ServerEvent::Call(call) = event { Some(call.name.to_string()) } else { None };
     sim.server_events().iter().filter_map(name).collect()
 }
 
@@ -18,7 +19,11 @@ fn c6_a_call_on_any_channel_runs_after_the_writes_to_the_entity_that_it_names() 
         sim.server_mut().auto_accept(entity, true)?;
         sim.at(holder).set_field(entity, Sign::TEXT, "x".repeat(5000))?;
         sim.client_mut(holder).call(&Shout(entity))?;
-        sim.validate(move |_, world| if world.get::<Sign>(entity).unwrap().text.is_empty() { Err("early".into()) } else { Ok(()) });
+        sim.validate(
+            move |_, world| {
+                if world.get::<Sign>(entity).unwrap().text.is_empty() { Err("early".into()) } else { Ok(()) }
+            },
+        );
         sim.run(300);
         assert_eq!(calls(&sim), ["Shout"]);
     }

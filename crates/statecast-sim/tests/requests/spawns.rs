@@ -81,7 +81,8 @@ fn e7_the_maker_keeps_its_entity_and_it_appears_once_everywhere() {
             assert_eq!(lives(&sim.world_events(client, entity)), [None]);
             assert_eq!(sim.at(client).iter::<Ball>().collect::<Vec<_>>(), [(entity, ball(8))]);
         }
-        let is_accepted = |event: &&ClientEvent| matches!(event, ClientEvent::Accepted { request: id, .. } if *id == request.id);
+        let is_accepted =
+            |event: &&ClientEvent| matches!(event, ClientEvent::Accepted { request: id, .. } if *id == request.id);
         assert_eq!(sim.events(maker).iter().filter(is_accepted).count(), 1);
         assert!(sim.client(maker).owns(entity));
     }
@@ -96,7 +97,8 @@ fn an_amended_spawn_is_seen_only_as_amended_and_its_maker_is_told_the_difference
     sim.world_mut().set_field(entity, Ball::X, 100)?;
     sim.rest();
     assert_eq!(sim.world_events(other, entity).len(), 1);
-    let changes = sim.world_events(maker, entity).into_iter().filter(|event| matches!(event, WorldEvent::Changed { .. }));
+    let changes =
+        sim.world_events(maker, entity).into_iter().filter(|event| matches!(event, WorldEvent::Changed { .. }));
     let changes: Vec<_> = changes.map(|event| event.change(sim.client(maker).world(), Ball::X)).collect();
     assert_eq!(changes, [Some((999, 100))]);
     assert_eq!(sim.at(maker).get(entity), Ok(Ball { x: 100, spin: 3 }));
@@ -164,7 +166,9 @@ fn writes_made_while_a_spawn_waits_are_sent_if_authority_is_granted() -> Outcome
 #[test]
 fn a_spawn_from_a_prefab_gets_the_prefabs_secrets_and_the_clients_overrides() -> Outcome {
     let (mut sim, [maker]) = game(slow());
-    let prefab = sim.world_mut().add_prefab(PrefabDef::new("shot").with(Ball { x: 1, spin: 5 }).with(Aim { angle: 0, cheats: 9 }))?;
+    let prefab = sim
+        .world_mut()
+        .add_prefab(PrefabDef::new("shot").with(Ball { x: 1, spin: 5 }).with(Aim { angle: 0, cheats: 9 }))?;
     sim.rest();
     let entity = sim.at(maker).spawn_prefab(prefab, Ball { x: 2, spin: 5 })?;
     sim.client_mut(maker).replicate(entity)?;

@@ -62,7 +62,11 @@ pub(crate) fn game<const N: usize>(link: LinkSettings) -> (Sim, [ClientId; N]) {
 }
 
 /// A game that knows the shared cast, with `N` clients that watch it.
-pub(crate) fn game_with<const N: usize>(settings: ServerSettings, link: LinkSettings, seed: u64) -> (Sim, [ClientId; N]) {
+pub(crate) fn game_with<const N: usize>(
+    settings: ServerSettings,
+    link: LinkSettings,
+    seed: u64,
+) -> (Sim, [ClientId; N]) {
     let mut sim = Sim::with_server(Server::new(settings).unwrap(), seed);
     let world = sim.world_mut();
     (world.register::<Ball>().and(world.register::<Sign>()).and(world.register::<Aim>())).unwrap();

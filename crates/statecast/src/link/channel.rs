@@ -142,8 +142,8 @@ impl Sender {
                 if !std::mem::replace(&mut segment.acked, true) {
                     (self.progress, first_sent) = (None, first_sent.max(Some(segment.first_sent)));
                     // An eager segment's second copy is close behind the first, so it hardly spoils the measure.
-let is_measure = segment.tries <= 1 + u32::from(segment.is_eager);
-sample = sample.max(is_measure.then_some(segment.first_sent));
+                    let is_measure = segment.tries <= 1 + u32::from(segment.is_eager);
+                    sample = sample.max(is_measure.then_some(segment.first_sent));
                 }
             }
         };

@@ -226,9 +226,10 @@ impl Streams {
         Ok(match code {
             0 | 1 => {
                 let epoch = if code == 1 { Some(read_epoch(r)?) } else { None };
-                let number = usize::try_from(self.next.saturating_add(r.int()?)).ok().filter(|number| *number < STREAMS);
-let number = number.ok_or(Malformed("an unknown stream"))?;
-self.next = number as i64 + 1;
+                let number =
+                    usize::try_from(self.next.saturating_add(r.int()?)).ok().filter(|number| *number < STREAMS);
+                let number = number.ok_or(Malformed("an unknown stream"))?;
+                self.next = number as i64 + 1;
                 epoch.into_iter().for_each(|epoch| self.open(number, entity, epoch));
                 let stream = self.all.get_mut(number).ok_or(Malformed("an unknown stream"))?;
                 Proposal { entity: stream.entity, ask: Ask::Change(stream.epoch), writes: stream.read(schema, r)? }

@@ -165,7 +165,10 @@ impl Requests {
                     // It is never sent, so it has a number that no request has.
                     self.refused(u64::MAX, entity, RequestKind::Change, Refusal::OverLimit(error.to_string()));
                 }
-                Err(_) => { self.written.insert(entity); self.unserved.get_or_insert(entity); }
+                Err(_) => {
+                    self.written.insert(entity);
+                    self.unserved.get_or_insert(entity);
+                }
             }
         }
         self.outbox.send(link);

@@ -100,7 +100,8 @@ impl Desk {
     /// Whether a request must wait for the verdicts on the writes to its entity. Writes never wait, since they keep coming.
     pub(crate) fn is_behind(&self, request: &Proposal) -> bool {
         let writes = |proposal: &Proposal| matches!(proposal.ask, Ask::Spawn(_) | Ask::Change(_));
-        !writes(request) && self.open.values().any(|open| open.proposal.entity == request.entity && writes(&open.proposal))
+        !writes(request)
+            && self.open.values().any(|open| open.proposal.entity == request.entity && writes(&open.proposal))
     }
 
     /// Takes a request's cost from the client's allowance, if that is not used up.
