@@ -49,11 +49,8 @@ impl Task {
             Self::Test { only } => checks::run(only.as_deref()),
             // It runs in simulated time, so it needs neither a release build nor the peers.
             Self::Feel { arguments } => {
-                Step::cargo(["run", "--package", "statecast-sim", "--example", "feel", "--manifest-path"])
-                    .with([root().join("Cargo.toml")])
-                    .with(["--"])
-                    .with(arguments)
-                    .run()
+                let step = Step::cargo(["run", "--package", "statecast-sim", "--example", "feel", "--manifest-path"]);
+                with_traces(step.with([root().join("Cargo.toml")]).with(["--"]).with(arguments)).run()
             }
             // Stays in the caller's folder, so that a relative path to a trace means what they typed.
             Self::Bench { arguments } => Step::cargo(["run", "--release", "--manifest-path"])
@@ -62,6 +59,16 @@ impl Task {
                 .with(arguments)
                 .run(),
         }
+    }
+}
+
+/// The recordings of real games are not shipped. Unless told where they are, it looks beside the checkout.
+fn with_traces(step: Step) -> Step {
+    let beside = root().join("../shared/traces");
+    if env::var_os("STATECAST_TRACES").is_none() && beside.is_dir() {
+        step.env("STATECAST_TRACES", beside)
+    } else {
+        step
     }
 }
 

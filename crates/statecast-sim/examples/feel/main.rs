@@ -2,14 +2,21 @@
 //!
 //! Everything runs in simulated time from fixed seeds, so the figures do not depend on the machine or the build.
 
+mod display;
+mod plot;
 mod prediction;
 
+use std::error::Error;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use statecast_sim::LinkSettings;
 
-const USAGE: &str = "Usage: cargo xtask bench feel [--json]";
+const USAGE: &str = "\
+Usage: cargo xtask bench feel [--json] [--plot FILE.svg]
+
+The figures on the Quake trace, and their plot, need the recordings in the folder that STATECAST_TRACES names.";
 
 /// One figure.
 #[derive(Debug)]
@@ -30,8 +37,19 @@ fn poor_link() -> LinkSettings {
     LinkSettings::default().delay(Duration::from_millis(75)).jitter(Duration::from_millis(20)).loss(0.05)
 }
 
-fn rows() -> Result<Vec<Row>, String> {
-    prediction::rows().map_err(|error| error.to_string())
+fn rows(plot: Option<PathBuf>) -> Result<Vec<Row>, Box<dyn Error>> {
+    let Some(traces) = std::env::var_os("STATECAST_TRACES") else {
+        if plot.is_some() {
+            return Err("the plot is of the Quake trace, and STATECAST_TRACES is not set".into());
+        }
+        eprintln!("feel: the figures on the Quake trace are left out, since STATECAST_TRACES is not set");
+        return Ok(prediction::rows()?);
+    };
+    let (shown, svg) = display::measure(traces.as_ref())?;
+    if let Some(path) = plot {
+        std::fs::write(&path, svg).map_err(|error| format!("cannot write {path:?}: {error}"))?;
+    }
+    Ok(prediction::rows()?.into_iter().chain(shown).collect())
 }
 
 fn json(rows: &[Row]) -> String {
@@ -45,12 +63,17 @@ fn table(rows: &[Row]) -> String {
 }
 
 fn run(arguments: &[String]) -> Result<String, String> {
-    match arguments {
-        [] => rows().map(|rows| table(&rows)),
-        [flag] if flag == "--json" => rows().map(|rows| json(&rows)),
-        [flag] if flag == "--help" || flag == "-h" => Ok(USAGE.into()),
-        _ => Err(format!("{arguments:?} is not understood\n\n{USAGE}")),
+    let (mut format, mut plot): (fn(&[Row]) -> String, _) = (table, None);
+    let mut arguments = arguments.iter();
+    while let Some(argument) = arguments.next() {
+        match argument.as_str() {
+            "--json" => format = json,
+            "--plot" => plot = Some(arguments.next().ok_or(format!("--plot needs a file\n\n{USAGE}"))?.into()),
+            "--help" | "-h" => return Ok(USAGE.into()),
+            _ => return Err(format!("{argument:?} is not understood\n\n{USAGE}")),
+        }
     }
+    rows(plot).map(|rows| format(&rows)).map_err(|error| error.to_string())
 }
 
 fn main() -> ExitCode {

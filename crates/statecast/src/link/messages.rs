@@ -15,7 +15,7 @@ use crate::wire::{Batch, CallMessage, Control, Kind, read_below, restore};
 const CHANNELS: usize = 1 + CALL_CHANNELS as usize;
 
 /// A batch of up to this many bytes costs less to send twice than to wait for.
-const SMALL_BATCH: usize = 128;
+const SMALL_BATCH: usize = 64;
 
 #[derive(Debug)]
 pub(crate) enum Delivery {

@@ -4,6 +4,7 @@ mod draft;
 mod front;
 mod outbox;
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use draft::Draft;
@@ -338,12 +339,12 @@ impl Requests {
     pub(super) fn finish_step(&mut self, state: &mut State, events: &mut VecDeque<ClientEvent>) {
         for (entity, epoch) in std::mem::take(&mut self.gaining) {
             let Some(home) = state.store.pages.slot(entity) else { continue };
-            if !self.drafts.contains_key(&entity) {
+            if let Entry::Vacant(vacant) = self.drafts.entry(entity) {
                 // There are as many local slots as a server has, so only this client's own entities can fill them.
                 let Ok(slot) = state.open_draft(home) else { continue };
                 state.reset_draft(home);
                 state.drafts.offered.add(slot.run());
-                self.drafts.insert(entity, Draft::copied(state, home, epoch));
+                vacant.insert(Draft::copied(state, home, epoch));
             }
             events.push_back(ClientEvent::AuthorityGained { entity });
         }
