@@ -19,4 +19,4 @@ pub use play::Game;
 pub use probe::Probe;
 pub use random::{RandomWorld, Report};
 pub use route::{Direction, Fate};
-pub use sim::Sim;
+pub use sim::{Noticed, Sim};

@@ -1,4 +1,4 @@
-use statecast::{Client, ClientEvent, ClientId, Time};
+use statecast::{Client, ClientEvent, ClientId, Server, Time};
 
 use crate::checker::Witness;
 use crate::frames::Frames;
@@ -14,9 +14,39 @@ pub(crate) struct Peer {
     /// By [`Direction`].
     pub(crate) routes: [Route; 2],
     pub(crate) frames: Option<Frames>,
+    /// The server's name for the last connection, until its transport has reported the end of it.
+    pub(crate) connection: Option<ClientId>,
+    /// Whether the client's transport takes itself to be connected.
+    pub(crate) is_open: bool,
+    /// Dialling fails until then.
+    pub(crate) away_until: Time,
 }
 
 impl Peer {
+    pub(crate) fn new(id: ClientId, client: Client, routes: [Route; 2]) -> Peer {
+        let (events, connection) = (Vec::new(), Some(id));
+        Peer { client, events, ended: false, routes, frames: None, connection, is_open: true, away_until: Time::ZERO }
+    }
+
+    pub(crate) fn open(&mut self, connection: ClientId) {
+        (self.connection, self.is_open) = (Some(connection), true);
+        self.routes.iter_mut().for_each(|route| route.is_severed = false);
+    }
+
+    pub(crate) fn sever(&mut self) {
+        self.routes.iter_mut().for_each(Route::sever);
+    }
+
+    /// Puts the server's datagrams on the link.
+    pub(crate) fn collect(&mut self, server: &mut Server, now: Time) {
+        let Some(connection) = self.connection else { return };
+        while let Some(datagram) = server.poll_transmit(connection) {
+            self.routes[Direction::ToClient as usize].send(now, datagram);
+        }
+        // Links carry no close message: the other end reads the core's own goodbye, or times out.
+        self.connection.take_if(|_| server.poll_close(connection).is_some());
+    }
+
     /// After a datagram or a server's tick. A client that has frames only reads its events.
     pub(crate) fn wake(&mut self, now: Time) {
         if self.frames.is_none() {
@@ -46,6 +76,11 @@ impl Peer {
         self.client.tick(now);
         while let Some(datagram) = self.client.poll_transmit() {
             route.send(now, datagram);
+        }
+        // A client that has ended keeps its links, which have yet to carry its goodbye.
+        if self.client.poll_close().is_some() && self.client.is_resuming() {
+            self.is_open = false;
+            self.sever();
         }
     }
 

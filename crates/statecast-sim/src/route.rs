@@ -34,15 +34,26 @@ pub(crate) struct Route {
     pub(crate) filter: Option<Filter>,
     pub(crate) held: Vec<Vec<u8>>,
     pub(crate) sent: Vec<Vec<u8>>,
+    /// Its connection is broken, and there is no new one yet.
+    pub(crate) is_severed: bool,
 }
 
 impl Route {
     pub(crate) fn new(link: Link) -> Route {
-        Route { link, filter: None, held: Vec::new(), sent: Vec::new() }
+        Route { link, filter: None, held: Vec::new(), sent: Vec::new(), is_severed: false }
+    }
+
+    pub(crate) fn sever(&mut self) {
+        self.is_severed = true;
+        self.held.clear();
+        self.link.empty();
     }
 
     pub(crate) fn send(&mut self, now: Time, datagram: &[u8]) {
         self.sent.push(datagram.to_vec());
+        if self.is_severed {
+            return;
+        }
         match self.filter.as_mut().map_or(Fate::Pass, |filter| filter(datagram)) {
             Fate::Pass => self.launch(now, datagram),
             Fate::Hold => self.held.push(datagram.to_vec()),

@@ -46,7 +46,7 @@ pub struct LinkStats {
     pub sent: u64,
     /// Their bytes.
     pub bytes_sent: u64,
-    /// Those lost at random, in a burst or in an outage.
+    /// Those lost at random, in a burst, in an outage or with their connection.
     pub lost: u64,
     /// Those dropped because the queue was full.
     pub overflowed: u64,
@@ -169,6 +169,14 @@ impl Link {
         }
         self.stats.delivered += 1;
         self.in_flight.pop_first().map(|(_, datagram)| datagram)
+    }
+
+    /// Loses all that is on its way.
+    pub(crate) fn empty(&mut self) {
+        self.stats.lost += self.in_flight.len() as u64;
+        self.in_flight.clear();
+        self.queue.clear();
+        self.last_arrival = Time::ZERO;
     }
 
     /// When a datagram's last byte leaves the queue, or `None` if it does not fit in it.
