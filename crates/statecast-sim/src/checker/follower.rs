@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use statecast::{ClientEvent, Departure, EntityId, Schema, Tick};
 
+use super::authority::Authorities;
 use super::replay::{Told, replay};
 use super::replica::{Held, Replica};
 use super::timeline::{Entry, Standing, Timeline};
@@ -27,7 +28,9 @@ pub(super) struct Follower {
     pub(super) replica: Replica,
     /// The entities that have left, with the last reason and the tick that they had reached.
     departed: BTreeMap<EntityId, (Departure, Tick)>,
+    authorities: Authorities,
     pub(super) acknowledged: Tick,
+    pub(super) may_resync: bool,
     /// It joined a world that had entities already.
     pub(super) came_late: bool,
     pub(super) disconnected: bool,
@@ -42,8 +45,13 @@ impl Follower {
         events: &[ClientEvent],
         sent: Option<Tick>,
     ) -> Verdict {
-        let is_torn = |entity| self.departed.get(&entity).is_some_and(|last| last.0 == Departure::TornOff);
-        let told = replay(context.schema, (&self.replica, &after), events, is_torn)?;
+        if self.replica.controller.is_some_and(|controller| after.own.contains(&controller)) {
+            // It has kept the world, all of which is now its own.
+            (self.disconnected, self.replica) = (true, after);
+            return Ok(());
+        }
+        let told = replay(context, (&self.replica, &after), events)?;
+        self.authorities.check((&self.replica, &after), events)?;
         self.disconnected |= told.disconnected;
         let (old, new) = (self.replica.complete, after.complete);
         require!(old <= new && new <= Some(context.now), NeverTorn, "its complete tick went from {old:?} to {new:?}");
@@ -107,12 +115,15 @@ impl Follower {
         let Some(view) = entry.standing.view() else { return Ok(()) };
         let (schema, acknowledged) = (context.schema, self.acknowledged);
         Comparison { schema, held, before, entry, view, acknowledged }.check()?;
+        let (holder, had) = (held.state.holder, view.state.holder);
+        require!(holder == had, OneWriter, "its holder is {holder:?}, not {had:?}");
         require!(view.owned.is_none_or(|owned| owned == held.owned), NeverTorn, "`owns` is {}", held.owned);
         if before.is_some()
             && context.knowledge == Knowledge::Writes
             && (held.confirmed > last || !told.signals.is_empty())
         {
-            check_signals(schema, entity, timeline.during(last, held.confirmed), view, told)?;
+            let is_drafted = held.draft.is_some() || self.replica.has_draft(entity);
+            check_signals(schema, (entity, is_drafted), timeline.during(last, held.confirmed), view, told)?;
         }
         Ok(())
     }

@@ -3,6 +3,8 @@
 //! The record has one of two sources: a [`Witness`] that reads any game's server after each tick, or the model of a
 //! random world, which asks the server nothing.
 
+mod authority;
+mod events;
 mod follower;
 mod replay;
 mod replica;
@@ -83,7 +85,8 @@ impl Checker {
 
     /// Notes that the server has certainly heard that the client has all of `tick`.
     pub(crate) fn acknowledged(&mut self, client: ClientId, tick: Tick) {
-        self.followers.entry(client).or_default().acknowledged = tick;
+        let follower = self.followers.entry(client).or_default();
+        follower.acknowledged = if follower.may_resync { Tick::default() } else { tick };
     }
 
     pub(crate) fn forget(&mut self, client: ClientId) {

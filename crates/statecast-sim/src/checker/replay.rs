@@ -2,10 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use statecast::{ClientEvent, ComponentId, Departure, EntityId, FieldId, Schema, Type, Value, WorldEvent};
+use statecast::{ClientEvent, ComponentId, Departure, EntityId, FieldId, Schema, WorldEvent};
 
+use super::Knowledge;
+use super::events::{Place, apply, field_of, is_about_values, place};
+use super::follower::Context;
 use super::replica::Replica;
-use super::state::{State, definition, order, references, sort, title};
+use super::state::{Part, State, definition, references, title};
 use super::violation::{Promise, Verdict, Violation, brief, require};
 
 /// What the events said that only the server's record can confirm.
@@ -21,29 +24,38 @@ pub(super) struct Told {
 
 struct Replay<'a> {
     schema: &'a Schema,
+    /// A game's own local values hide those of a draft, so only a random world's drafts can be followed.
+    follows_drafts: bool,
     before: &'a Replica,
     after: &'a Replica,
     /// The entities that events have changed, as those events left them.
     edited: BTreeMap<EntityId, State>,
+    /// Components that were added to drafts. The events of later steps may follow, from first values that are unknown.
+    fresh: BTreeSet<(EntityId, ComponentId)>,
     owned: BTreeSet<EntityId>,
     pawn: Option<EntityId>,
     resolved: Vec<(EntityId, FieldId, EntityId)>,
     told: Told,
 }
 
-/// Events about entities in `torn` are passed over: the client's game may write to those.
 pub(super) fn replay(
-    schema: &Schema,
+    Context { schema, knowledge, .. }: Context,
     (before, after): (&Replica, &Replica),
     events: &[ClientEvent],
-    is_torn: impl Fn(EntityId) -> bool,
 ) -> Result<Told, Violation> {
     let owned = before.entities.iter().filter(|held| held.1.owned).map(|held| *held.0).collect();
-    let (edited, resolved, told) = Default::default();
-    let mut replay = Replay { schema, before, after, edited, owned, pawn: before.pawn, resolved, told };
+    let (follows_drafts, pawn) = (knowledge == Knowledge::Writes, before.pawn);
+    let (edited, fresh, resolved, told) = Default::default();
+    let mut replay = Replay { schema, follows_drafts, before, after, edited, fresh, owned, pawn, resolved, told };
     let mut last: Option<(Place, &ClientEvent)> = None;
     for event in events {
-        if let Some(place) = place(schema, event) {
+        // The client's own writes and its verdicts are steps of their own, before and after the packet's.
+        let is_in_turn = match event {
+            ClientEvent::World(event) if replay.is_own_business(event) => continue,
+            ClientEvent::World(event) => !(is_about_values(event) && replay.is_drafted(event.entity())),
+            _ => true,
+        };
+        if let Some(place) = place(schema, event).filter(|_| is_in_turn) {
             if let Some((_, earlier)) = last.filter(|last| last.0 > place) {
                 let text = format_args!("{} came after {}", brief(event), brief(earlier));
                 return Err(Violation::new(Promise::WholeLives, text));
@@ -51,60 +63,41 @@ pub(super) fn replay(
             last = Some((place, event));
         }
         match event {
-            ClientEvent::World(event) => {
-                let entity = event.entity();
-                let is_own = !matches!(event, WorldEvent::Appeared { .. }) && is_torn(entity);
-                if !is_own {
-                    replay.world_event(event).map_err(|violation| violation.entity(entity))?;
-                }
-            }
+            ClientEvent::World(event) => replay.world_event(event).map_err(|it| it.entity(event.entity()))?,
             event => replay.client_event(event)?,
         }
     }
     replay.finish()
 }
 
-type Place = (u8, EntityId, Option<ComponentId>, Option<FieldId>, u8);
-
-/// Where an event belongs in the documented order.
-fn place(schema: &Schema, event: &ClientEvent) -> Option<Place> {
-    let stage = |stage| Some((stage, EntityId::NONE, None, None, 0));
-    let event = match event {
-        ClientEvent::OwnershipLost { .. } => return stage(0),
-        ClientEvent::World(event) => event,
-        ClientEvent::OwnershipGained { .. } => return stage(5),
-        ClientEvent::Possessed { .. } => return stage(6),
-        ClientEvent::Disconnected { .. } => return stage(7),
-        _ => return None,
-    };
-    match *event {
-        WorldEvent::Disappeared { .. } => stage(1),
-        WorldEvent::Appeared { .. } => stage(2),
-        WorldEvent::ParentChanged { entity, .. } => Some((3, entity, None, None, 0)),
-        WorldEvent::OwnerChanged { entity, .. } => Some((3, entity, None, None, 1)),
-        WorldEvent::Added { entity, component, .. } | WorldEvent::Removed { entity, component, .. } => {
-            Some((3, entity, Some(component), None, 0))
-        }
-        WorldEvent::Resolved { .. } => stage(4),
-        _ => field_of(event).map(|field| (3, event.entity(), schema.field(field).map(|def| def.0), Some(field), 0)),
-    }
-}
-
-fn field_of(event: &WorldEvent) -> Option<FieldId> {
-    match *event {
-        WorldEvent::Changed { field, .. }
-        | WorldEvent::ItemAdded { field, .. }
-        | WorldEvent::ItemChanged { field, .. }
-        | WorldEvent::ItemRemoved { field, .. }
-        | WorldEvent::Triggered { field, .. } => Some(field),
-        _ => None,
-    }
-}
-
 impl Replay<'_> {
     fn is_here(&self, entity: EntityId) -> bool {
         self.told.appeared.contains(&entity)
+            || self.is_adopted(entity)
             || self.before.entities.contains_key(&entity) && !self.told.departures.contains_key(&entity)
+    }
+
+    /// The client made it, and it has now come from the server.
+    fn is_adopted(&self, entity: EntityId) -> bool {
+        self.before.own.contains(&entity) && self.after.entities.contains_key(&entity)
+    }
+
+    fn is_drafted(&self, entity: EntityId) -> bool {
+        self.before.has_draft(entity) || self.after.has_draft(entity)
+    }
+
+    /// Whether it follows from what the client's game did, of which nothing is known here.
+    fn is_own_business(&self, event: &WorldEvent) -> bool {
+        let (Replay { before, after, .. }, entity) = (self, event.entity());
+        let is_own = |entity| {
+            let is_new = after.own.contains(&entity) && !after.torn.contains_key(&entity);
+            before.own.contains(&entity) || is_new && !before.entities.contains_key(&entity)
+        };
+        match *event {
+            WorldEvent::Resolved { target, .. } => is_own(target) || is_own(entity) && !self.is_adopted(entity),
+            WorldEvent::Appeared { .. } if self.is_adopted(entity) => false,
+            _ => is_own(entity) || is_about_values(event) && self.is_drafted(entity) && !self.follows_drafts,
+        }
     }
 
     fn client_event(&mut self, event: &ClientEvent) -> Verdict {
@@ -155,21 +148,35 @@ impl Replay<'_> {
     }
 
     fn change(&mut self, entity: EntityId, event: &WorldEvent) -> Verdict {
-        let state = self.edited.entry(entity).or_insert_with(|| self.before.entities[&entity].state.clone());
+        let is_drafted = self.is_drafted(entity);
+        let state = self.edited.entry(entity).or_insert_with(|| self.before.entities[&entity].face().clone());
         let fits = match *event {
             WorldEvent::ParentChanged { old, new, .. } => {
                 old != new && std::mem::replace(&mut state.parent, new) == old
             }
             WorldEvent::OwnerChanged { old, new, .. } => old != new && std::mem::replace(&mut state.owner, new) == old,
+            WorldEvent::AuthorityChanged { old, new, .. } => {
+                old != new && std::mem::replace(&mut state.holder, new) == old
+            }
             WorldEvent::Added { component, .. } => {
-                let part = self.after.entities.get(&entity).and_then(|held| held.state.part(component));
-                part.filter(|_| state.part(component).is_none()).map(|part| state.add(part.clone())).is_some()
+                let part = self.after.entities.get(&entity).and_then(|held| held.face().part(component)).cloned();
+                let passing = || Part { component, added: Default::default(), cells: Vec::new() };
+                self.fresh.extend(is_drafted.then_some((entity, component)));
+                let part = part.or(is_drafted.then(passing)).filter(|_| state.part(component).is_none());
+                part.map(|part| state.add(part)).is_some()
             }
             WorldEvent::Removed { component, .. } => {
+                self.fresh.remove(&(entity, component));
                 state.parts.extract_if(.., |part| part.component == component).count() == 1
             }
+            // A trigger is heard from the server, whatever the draft has.
+            WorldEvent::Triggered { field, times, .. } if is_drafted => {
+                *self.told.signals.entry((entity, field)).or_default() += u64::from(times);
+                true
+            }
             _ => {
-                let Some(field) = field_of(event) else { return Ok(()) };
+                let is_fresh = |field| self.schema.field(field).is_some_and(|it| self.fresh.contains(&(entity, it.0)));
+                let Some(field) = field_of(event).filter(|field| !is_fresh(*field)) else { return Ok(()) };
                 let Some(cell) = state.cell_mut(field) else {
                     return Err(Violation::new(Promise::WholeLives, "it has an event, but not the field's component"));
                 };
@@ -215,20 +222,21 @@ impl Replay<'_> {
         };
         require!(self.is_here(entity), WholeLives, "it is here, and no event says so");
         require!(self.owned.contains(&entity) == held.owned, WholeLives, "no event says that `owns` is {}", held.owned);
-        if self.told.appeared.contains(&entity) {
+        if self.told.appeared.contains(&entity) || self.is_adopted(entity) {
             return Ok(());
         }
-        let replayed = self.edited.get(&entity).unwrap_or(&self.before.entities[&entity].state);
-        if *replayed == held.state {
+        let (replayed, has) = (self.edited.get(&entity).unwrap_or(self.before.entities[&entity].face()), held.face());
+        let links = |state: &State| (state.parent, state.owner, state.holder);
+        if replayed == has || links(replayed) == links(has) && self.is_drafted(entity) && !self.follows_drafts {
             return Ok(());
         }
         let differ = |told: String, has: String| {
             Violation::new(Promise::WholeLives, format_args!("its events lead to {told}, but it reads {has}"))
         };
-        let mut cells = replayed.cells().zip(held.state.cells());
+        let mut cells = replayed.cells().zip(has.cells());
         Err(match cells.find(|(told, has)| told.field == has.field && told != has) {
             Some((told, has)) => differ(brief(&told.value), brief(&has.value)).field(title(self.schema, has.field)),
-            None => differ(brief(replayed), brief(&held.state)),
+            None => differ(brief(replayed), brief(has)),
         })
     }
 
@@ -255,56 +263,4 @@ impl Replay<'_> {
         let text = format_args!("`Resolved` was raised {raised} times for {target}, not {due}");
         Err(Violation::new(Promise::TrueReferences, text).entity(entity).field(title(self.schema, field)))
     }
-}
-
-/// Applies an event to a field's value, unless the event's idea of the old value is wrong.
-fn apply(ty: &Type, value: &mut Value, event: &WorldEvent) -> bool {
-    let sorted = |ty: &Type, value: &Value| {
-        let mut value = value.clone();
-        sort(ty, &mut value);
-        value
-    };
-    let (key, old, new) = match event {
-        WorldEvent::Changed { old, new, .. } => {
-            let fits = sorted(ty, old) == *value;
-            if fits {
-                *value = sorted(ty, new);
-            }
-            return fits;
-        }
-        WorldEvent::Triggered { times, .. } => return *ty == Type::Trigger && *times > 0,
-        WorldEvent::ItemAdded { key, new, .. } => (key, None, Some(new)),
-        WorldEvent::ItemChanged { key, old, new, .. } if old != new => (key, Some(old), Some(new)),
-        WorldEvent::ItemRemoved { key, old, .. } => (key, Some(old), None),
-        _ => return false,
-    };
-    match (ty, value) {
-        (Type::List(item), Value::List(items)) => {
-            let Value::Int(index) = *key else { return false };
-            let [old, new] = [old, new].map(|value| value.map(|value| sorted(item, value)));
-            splice(items, index.try_into().unwrap_or(usize::MAX), old, new)
-        }
-        (Type::Set(item), Value::List(items)) => {
-            let key = sorted(item, key);
-            let found @ (Ok(index) | Err(index)) = items.binary_search_by(|other| order(other, &key));
-            let [old, new] = [old, new].map(|value| value.map(|_| key.clone()));
-            found.is_ok() == old.is_some() && splice(items, index, old, new)
-        }
-        (Type::Map(key_type, item), Value::Map(pairs)) => {
-            let key = sorted(key_type, key);
-            let found @ (Ok(index) | Err(index)) = pairs.binary_search_by(|other| order(&other.0, &key));
-            let [old, new] = [old, new].map(|value| value.map(|value| (key.clone(), sorted(item, value))));
-            found.is_ok() == old.is_some() && splice(pairs, index, old, new)
-        }
-        _ => false,
-    }
-}
-
-/// Puts `new` in place of `old`, either of which may be nothing, if `old` is what is at `index`.
-fn splice<T: PartialEq>(items: &mut Vec<T>, index: usize, old: Option<T>, new: Option<T>) -> bool {
-    let fits = index <= items.len() && old.as_ref().is_none_or(|old| items.get(index) == Some(old));
-    if fits {
-        items.splice(index..index + usize::from(old.is_some()), new);
-    }
-    fits
 }

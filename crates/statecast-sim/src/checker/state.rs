@@ -2,12 +2,16 @@
 
 use std::cmp::Ordering;
 
-use statecast::{Audience, ComponentId, EntityId, FieldDef, FieldId, PrefabId, Schema, Tick, Type, Value, World};
+use statecast::{
+    Audience, ComponentId, EntityId, Error, FieldDef, FieldId, PrefabId, Schema, Tick, Type, Value, World,
+};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct State {
     pub(crate) parent: Option<EntityId>,
     pub(crate) owner: Option<EntityId>,
+    /// The controller of the client that has authority over it.
+    pub(crate) holder: Option<EntityId>,
     pub(crate) prefab: Option<PrefabId>,
     /// What it possesses, if it is a controller.
     pub(crate) pawn: Option<EntityId>,
@@ -33,19 +37,42 @@ pub(crate) struct Cell {
 }
 
 impl State {
+    /// The server's values of an entity that has no draft.
     pub(crate) fn read(world: &World, entity: EntityId) -> State {
+        State::gather(world, entity, world.components(entity), |field| world.get_replicated(entity, field))
+    }
+
+    /// The server's values beneath a draft. There is no telling which components without fields it has.
+    pub(crate) fn read_home(world: &World, entity: EntityId) -> State {
+        let (schema, read) = (world.schema(), |field| world.get_replicated(entity, field));
+        let has = |component: &ComponentId| schema.fields_of(*component).next().is_some_and(|it| read(it).is_ok());
+        State::gather(world, entity, schema.components().map(|known| known.0).filter(has), read)
+    }
+
+    /// What the game reads.
+    pub(crate) fn read_draft(world: &World, entity: EntityId) -> State {
+        State::gather(world, entity, world.components(entity), |field| world.get_field(entity, field))
+    }
+
+    fn gather(
+        world: &World,
+        entity: EntityId,
+        components: impl Iterator<Item = ComponentId>,
+        read: impl Fn(FieldId) -> Result<Value, Error>,
+    ) -> State {
         let cell = |field| {
-            let mut value = world.get_replicated(entity, field).expect("the entity has the field's component");
+            let mut value = read(field).expect("the entity has the field's component");
             sort(&definition(world.schema(), field).ty, &mut value);
             Cell { field, value, signals: 0 }
         };
         let cells = |component| world.schema().fields_of(component).map(cell).collect();
         let part = |component| Part { component, added: Tick::default(), cells: cells(component) };
-        let mut parts: Vec<Part> = world.components(entity).map(part).collect();
+        let mut parts: Vec<Part> = components.map(part).collect();
         parts.sort_by_key(|part| part.component);
         State {
             parent: world.parent(entity),
             owner: world.owner(entity),
+            holder: world.authority(entity),
             prefab: world.prefab(entity),
             pawn: None,
             parts,

@@ -24,12 +24,15 @@ pub(crate) struct View {
     pub(crate) sights: Vec<Sight>,
     /// `None` where it is unsure.
     pub(crate) owned: Option<bool>,
+    /// It is a successor's, so it has the components that are for the server only.
+    pub(crate) is_whole: bool,
 }
 
 impl PartialEq for View {
     /// A state that has not been written to is the same allocation, so its values need no comparing.
     fn eq(&self, other: &View) -> bool {
-        Arc::ptr_eq(&self.state, &other.state) && self.sights == other.sights && self.owned == other.owned
+        let sight = |view: &View| (view.owned, view.is_whole);
+        Arc::ptr_eq(&self.state, &other.state) && self.sights == other.sights && sight(self) == sight(other)
     }
 }
 
@@ -48,7 +51,8 @@ impl View {
         let is_news = |(_, cell, sight): (&Part, &Cell, Sight)| {
             sight == Sight::Full && self.cell(cell.field).is_none_or(|old| old.1.value != cell.value)
         };
-        (self.state.parent, self.state.owner) != (next.state.parent, next.state.owner) || next.cells().any(is_news)
+        let links = |state: &State| (state.parent, state.owner, state.holder);
+        links(&self.state) != links(&next.state) || next.cells().any(is_news)
     }
 }
 

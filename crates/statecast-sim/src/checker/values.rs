@@ -27,14 +27,16 @@ impl Comparison<'_> {
         require!(has.prefab == server.prefab, NeverTorn, "its prefab is {:?}, not {:?}", has.prefab, server.prefab);
 
         let name = |part: &Part| self.schema.component(part.component).map_or("", |def| &def.name).to_owned();
+        let is_secret = |part: &Part| !self.view.is_whole && is_server_only(self.schema, part.component);
         for part in &has.parts {
-            require!(!is_server_only(self.schema, part.component), NeverLeaks, "it has `{}`", name(part));
+            require!(!is_secret(part), NeverLeaks, "it has `{}`", name(part));
             require!(server.part(part.component).is_some(), NeverTorn, "it has `{}`, unlike the server", name(part));
         }
         let (mut cells, mut sights) = (has.cells(), self.view.sights.iter());
         for part in &server.parts {
             let is_sent = has.part(part.component).is_some();
-            require!(is_sent || is_server_only(self.schema, part.component), NeverTorn, "it lacks `{}`", name(part));
+            let is_unknown = self.held.draft.is_some() && part.cells.is_empty();
+            require!(is_sent || is_unknown || is_secret(part), NeverTorn, "it lacks `{}`", name(part));
             for (server, sight) in part.cells.iter().zip(sights.by_ref()).filter(|_| is_sent) {
                 let checked = cells.next().map_or(Ok(()), |cell| self.check_cell(cell, (part, server, *sight)));
                 checked.map_err(|violation| violation.field(title(self.schema, server.field)))?;
@@ -79,8 +81,15 @@ impl Comparison<'_> {
     }
 }
 
-/// Triggers and forced changes between two confirmed ticks are reported once: neither lost nor made up.
-pub(super) fn check_signals(schema: &Schema, entity: EntityId, entries: &[Entry], view: &View, told: &Told) -> Verdict {
+/// Triggers and forced changes between two confirmed ticks are reported once: neither lost nor made up. A draft
+/// has changes of its own, so of an entity that has one only the triggers count.
+pub(super) fn check_signals(
+    schema: &Schema,
+    (entity, is_drafted): (EntityId, bool),
+    entries: &[Entry],
+    view: &View,
+    told: &Told,
+) -> Verdict {
     let Some(first) = entries.first().and_then(|entry| entry.standing.view()) else { return Ok(()) };
     for (part, cell, _) in view.cells() {
         let key = (entity, cell.field);
@@ -90,8 +99,8 @@ pub(super) fn check_signals(schema: &Schema, entity: EntityId, entries: &[Entry]
             let is_full = |entry: &Entry| {
                 entry.standing.view().and_then(|view| view.cell(cell.field)).is_some_and(|found| found.2 == Sight::Full)
             };
-            if made == 0 || entries.iter().all(is_full) {
-                let is_trigger = definition(schema, cell.field).ty == Type::Trigger;
+            let is_trigger = definition(schema, cell.field).ty == Type::Trigger;
+            if (is_trigger || !is_drafted) && (made == 0 || entries.iter().all(is_full)) {
                 let fits = if is_trigger || made == 0 { raised == made } else { told.changed.contains(&key) };
                 require!(fits, WholeLives, "it was fired or forced {made} times, and events tell of {raised}");
             }

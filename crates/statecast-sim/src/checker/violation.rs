@@ -18,10 +18,14 @@ pub enum Promise {
     TrueReferences,
     /// C6: a reliable call runs once, in order and after its state, or its sender is told.
     Calls,
+    /// C7: one client at most writes an entity, and nothing that it sends counts until the server accepts it.
+    OneWriter,
     /// C8: a client that comes late ends in the state of one that was there all along.
     CatchesUp,
     /// C9: traffic stays within the budget.
     Bounded,
+    /// C10: a host's own player is a client like any other, with no network in its way.
+    OneCodePath,
     /// C11: the same calls, times and seed give the same bytes.
     Repeatable,
     /// What the API documents: a valid write is stored as written, a connection lasts, and nothing panics.
@@ -37,8 +41,10 @@ impl fmt::Display for Promise {
             Promise::WholeLives => "C4 Whole lives",
             Promise::TrueReferences => "C5 True references",
             Promise::Calls => "C6 Calls",
+            Promise::OneWriter => "C7 One writer",
             Promise::CatchesUp => "C8 One way to catch up",
             Promise::Bounded => "C9 Bounded",
+            Promise::OneCodePath => "C10 One code path",
             Promise::Repeatable => "C11 Repeatable",
             Promise::Api => "API",
         })

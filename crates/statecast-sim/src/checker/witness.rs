@@ -59,5 +59,6 @@ fn standing(server: &Server, client: ClientId, entity: EntityId, state: &Arc<Sta
         _ => Sight::Hidden,
     });
     let owned = Some(server.world().owning_client(entity) == Some(client));
-    Standing::Seen(View { state: state.clone(), sights: sights.collect(), owned })
+    let is_whole = server.successor() == Some(client);
+    Standing::Seen(View { state: state.clone(), sights: sights.collect(), owned, is_whole })
 }

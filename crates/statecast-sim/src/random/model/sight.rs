@@ -220,6 +220,11 @@ impl Looker<'_> {
         let (state, is_sure) = (self.model[handle].state.clone(), self.model.is_ownership_sure(handle));
         let owns = is_sure.then(|| self.owns(handle));
         let sights = state.cells().map(|cell| self.sight(handle, cell.field, owns)).collect();
-        View { state, sights, owned: is_sure.then(|| self.model.owning_client(handle) == Some(self.selves[0])) }
+        View {
+            state,
+            sights,
+            is_whole: false,
+            owned: is_sure.then(|| self.model.owning_client(handle) == Some(self.selves[0])),
+        }
     }
 }
