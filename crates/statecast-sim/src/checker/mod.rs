@@ -89,6 +89,12 @@ impl Checker {
         follower.acknowledged = if follower.may_resync { Tick::default() } else { tick };
     }
 
+    /// Notes that a client may from now on be sent what it has afresh, first values included.
+    pub(crate) fn expect_resync(&mut self, client: ClientId) {
+        let follower = self.followers.entry(client).or_default();
+        (follower.may_resync, follower.came_late, follower.acknowledged) = (true, true, Tick::default());
+    }
+
     pub(crate) fn forget(&mut self, client: ClientId) {
         self.followers.remove(&client);
     }

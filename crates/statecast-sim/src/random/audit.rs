@@ -68,7 +68,8 @@ impl Audit {
 fn compare(world: &World, entity: &Entity) -> Verdict {
     let (has, model) = (State::read(world, entity.id), &entity.state);
     let shape = |state: &State| {
-        (state.parent, state.owner, state.prefab, state.parts.iter().map(|part| part.component).collect::<Vec<_>>())
+        let components: Vec<_> = state.parts.iter().map(|part| part.component).collect();
+        (state.parent, state.owner, state.holder, state.prefab, components)
     };
     require!(shape(&has) == shape(model), Api, "the server has {:?}, not {:?}", shape(&has), shape(model));
     for (has, model) in has.cells().zip(model.cells()) {

@@ -9,6 +9,7 @@ use statecast::{
 };
 
 use super::audit::Audit;
+use super::dealings::{Dealings, check_drafts};
 use super::dice::Dice;
 use super::judge::Judge;
 use super::ledger::{answer, has_right};
@@ -45,11 +46,16 @@ pub(super) enum Run<'a> {
 }
 
 /// A connection, from when it is opened until both ends have closed it.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Seat {
     pub(super) datagram: usize,
     /// Whether it has faults and small budgets.
     pub(super) is_troubled: bool,
+    /// It is a host's own player.
+    pub(super) is_local: bool,
+    pub(super) can_resume: bool,
+    /// It has been cut off, and does not know.
+    pub(super) is_unaware: bool,
     pub(super) meter: Option<Meter>,
     /// It is leaving, and after that many more steps the transport tells both ends, in case the goodbye was lost.
     pub(super) closes_in: Option<usize>,
@@ -64,6 +70,9 @@ pub(super) struct Game<'a> {
     pub(super) model: Model,
     pub(super) judge: Judge,
     pub(super) audit: Audit,
+    pub(super) dealings: Dealings,
+    /// Requests are answered, and levels loaded, at once.
+    pub(super) is_calm: bool,
     pub(super) seats: BTreeMap<ClientId, Seat>,
     pub(super) call_defs: Vec<CallDef>,
     /// The ties that are in force, with their places in the checker's list.
@@ -85,7 +94,7 @@ impl<'a> Game<'a> {
         if profile.is_witnessed {
             sim.check_contract();
         }
-        let mut model = Model::default();
+        let (dealings, mut model) = (Dealings::new(&mut sim), Model::default());
         model.now = sim.server().current_tick();
         let (audit, seats, call_defs, ties, velocities, recording, moves) = Default::default();
         let (judge, story) = (Judge::new(checker), is_told.then(|| vec![format!("{profile:?}")]));
@@ -97,6 +106,8 @@ impl<'a> Game<'a> {
             model,
             judge,
             audit,
+            dealings,
+            is_calm: false,
             seats,
             call_defs,
             ties,
@@ -120,12 +131,35 @@ impl<'a> Game<'a> {
                 let joined = self.model.viewers.keys().copied().filter(|client| !before.contains(client));
                 joined.collect::<Vec<_>>().into_iter().for_each(|client| moves::welcome(self, client));
             }
-            moves::heal_all(self);
-            self.calm()?;
+            self.settle()?;
+        }
+        if self.profile.has_requests {
+            self.dealings.end_disputes();
+            moves::trouble_all(self);
+            for _ in 0..self.profile.storms[1] {
+                (0..self.profile.pace).for_each(|_| _ = moves::write_as_holder(self));
+                self.step()?;
+            }
+            self.settle()?;
         }
         let calls = self.judge.ledger.calls.iter().enumerate();
         self.recording.calls =
             calls.filter(|it| it.1.fates.contains_key(&self.recording.observer)).map(|it| it.0).collect();
+        Ok(())
+    }
+
+    /// Ends a storm.
+    fn settle(&mut self) -> Verdict {
+        moves::heal_all(self);
+        self.is_calm = true;
+        self.calm()?;
+        if self.profile.has_requests {
+            self.dealings.unflushed = self.model.viewers.keys().copied().collect();
+            self.calm()?;
+            self.dealings.released.clear();
+            check_drafts(&self.sim).map_err(|violation| violation.at(self.model.now))?;
+        }
+        self.is_calm = false;
         Ok(())
     }
 
@@ -137,17 +171,24 @@ impl<'a> Game<'a> {
         }
         let (first, mut written) = (self.steps, self.model.now);
         loop {
-            // Joining and leaving are writes too.
+            let answered = self.dealings.check_answered(|client| self.stays(client));
+            // Joining, leaving, loading a level and answering a request are writes too.
             if self.seats.iter().any(|(id, seat)| seat.closes_in.is_some() || !self.model.viewers.contains_key(id))
                 || !self.model.leavers.is_empty()
+                || self.model.viewers.values().any(|viewer| viewer.waiting.is_some())
+                || answered.is_err()
             {
                 written = Tick::new(self.model.now.get() + 1);
             }
+            let edits = self.model.edits;
             self.step()?;
+            if self.model.edits > edits {
+                written = self.model.now;
+            }
             let converged = self.judge.checker.as_ref().map_or(Ok(()), |checker| checker.check_converged(written));
             let is_late = (self.steps - first) as f64 > PATIENCE_SECONDS * self.profile.tick_rate;
             let is_heard = self.sim.clients().all(|id| self.sim.link(id, Direction::ToServer).in_flight() == 0);
-            match converged.and_then(|()| self.judge.ledger.check_settled()) {
+            match answered.and(converged).and_then(|()| self.judge.ledger.check_settled()) {
                 Ok(()) if is_heard && written < self.model.now => break,
                 Err(violation) if is_late => return Err(violation),
                 _ => require!(!is_late, Converges, "the clients never all join and fall quiet"),
@@ -171,18 +212,19 @@ impl<'a> Game<'a> {
             let verdict = self.after_client(id);
             self.judge.note(verdict.map_err(|violation| violation.client(id)));
         }
+        self.model.now = self.sim.server().current_tick();
         self.after_server();
+        moves::load_levels(self);
         for (id, call) in std::mem::take(&mut self.judge.ran) {
             if self.expects_reply(&call.name) && self.sim.client(id).id().is_some() {
                 let replied = self.sim.client_mut(id).reply(&call, &answer(&call.args));
                 self.accept(replied);
             }
         }
-        let audited = self.audit.check(&self.model, &self.sim);
+        let audited = self.audit.check(&self.model, &self.sim).and_then(|()| self.dealings.check_writers(&self.sim));
         self.judge.note(audited);
         self.judge.checked.clear();
         self.sim.clear_logs();
-        self.model.now = self.sim.server().current_tick();
         self.judge.violation.take().map_or(Ok(()), Err)
     }
 
@@ -219,10 +261,20 @@ impl<'a> Game<'a> {
             story.push(format!("tick {now}: client {id} is sent {bytes} bytes, and is complete to {complete}"));
             story.extend(events.iter().map(|event| format!("    {}", crate::checker::brief(event))));
         }
+        events.iter().try_for_each(|event| self.dealings.hear(id, event))?;
+        let desync = events.iter().find(|event| matches!(event, ClientEvent::Desync { .. }));
+        require!(desync.is_none(), Converges, "a checksum did not match: {desync:?}");
         let Some(seat) = self.seats.get_mut(&id).filter(|seat| seat.closes_in.is_none()) else { return Ok(()) };
         let ended = events.iter().find(|event| matches!(event, ClientEvent::Disconnected { .. }));
         require!(ended.is_none(), Api, "its connection ended by itself: {ended:?}");
         seat.meter.as_mut().map_or(Ok(()), |meter| meter.tick(bytes))?;
+        let is_due = self.profile.send_every == 1 && self.sim.client(id).complete_tick().is_some();
+        if let Some(viewer) = self.model.viewers.get(&id).filter(|_| seat.is_local && is_due) {
+            let mut seen =
+                viewer.visible.iter().map(|handle| &self.model[*handle]).filter(|entity| entity.ended.is_none());
+            let late = seen.find(|entity| !self.sim.client(id).world().contains(entity.id)).map(|entity| entity.id);
+            require!(late.is_none(), OneCodePath, "the host's own player has to wait for {late:?}");
+        }
         let overflowed = self.sim.link(id, Direction::ToClient).stats().overflowed;
         require!(overflowed == 0, Bounded, "it was sent more than its transport had room for");
         match &mut self.judge.checker {
@@ -234,13 +286,16 @@ impl<'a> Game<'a> {
     }
 
     fn after_server(&mut self) {
-        for event in self.sim.take_server_events() {
+        let (automatic, events) = (moves::follow_automatic(self), self.sim.take_server_events());
+        let new = events.iter().filter(|event| matches!(event, ServerEvent::Request(_))).count();
+        for event in events {
             if !matches!(event, ServerEvent::World(_)) {
                 self.tell(format_args!("the server has {}", crate::checker::brief(&event)));
             }
             let verdict = self.server_event(event);
             self.judge.note(verdict);
         }
+        moves::answer_some(self, self.dealings.open.len().saturating_sub(new), &automatic);
     }
 
     fn server_event(&mut self, event: ServerEvent) -> Verdict {
@@ -253,6 +308,11 @@ impl<'a> Game<'a> {
                 require!(is_meant, Api, "the server ended the connection of client {client} by itself: {reason}");
                 self.model.leave(client);
             }
+            ServerEvent::Ready { client, .. } => {
+                _ = self.model.viewers.entry(client).and_modify(|viewer| viewer.waiting = None)
+            }
+            ServerEvent::Request(request) => self.dealings.arrive(&self.model, request)?,
+            ServerEvent::RequestRefused(refused) => self.dealings.open.retain(|open| open.0.id != refused.id),
             ServerEvent::Call(call) => {
                 self.judge.ledger.ran_on_server(&self.model, &call)?;
                 if self.expects_reply(&call.name) {
@@ -300,10 +360,19 @@ impl Game<'_> {
         result.map_err(|error| self.judge.note(Err(refused(error)))).ok()
     }
 
+    /// The same for a client's move, which may also have to wait for verdicts on its requests.
+    pub(super) fn accept_unless_busy<T>(&mut self, result: Result<T, Error>) -> Option<T> {
+        let is_busy = self.profile.has_requests
+            && result.as_ref().is_err_and(|error| error.to_string().ends_with("try again later"));
+        if is_busy { None } else { self.accept(result) }
+    }
+
     /// Requires that something is refused exactly if it is not valid, and returns `Some` if it was done.
+    #[track_caller]
     pub(super) fn accept_if(&mut self, is_valid: bool, result: Result<(), Error>) -> Option<()> {
         if !is_valid && result.is_ok() {
-            self.judge.note(Err(Violation::new(Promise::Api, "a move that is not valid was accepted")));
+            let text = format!("a move that is not valid was accepted, at {}", std::panic::Location::caller());
+            self.judge.note(Err(Violation::new(Promise::Api, text)));
         }
         if is_valid { self.accept(result) } else { None }
     }
@@ -319,6 +388,11 @@ impl Game<'_> {
 
     pub(super) fn client(&mut self) -> Option<ClientId> {
         self.dice.pick(self.model.viewers.keys().copied())
+    }
+
+    /// Whether a client is running, and not on its way out.
+    pub(super) fn stays(&self, client: ClientId) -> bool {
+        self.seats.get(&client).is_some_and(|seat| seat.closes_in.is_none())
     }
 
     pub(super) fn some_clients(&mut self) -> Vec<ClientId> {

@@ -1,6 +1,7 @@
 //! Random games, each from one seed, played against a naive model of the server.
 
 mod audit;
+mod dealings;
 mod definitions;
 mod dice;
 mod game;

@@ -40,6 +40,13 @@ pub(super) struct Profile {
     pub(super) kinship: f64,
     pub(super) has_large_values: bool,
     pub(super) has_motion: bool,
+    /// Clients make entities and have authority. What a holder is told can depend on secrets, so it has no twin.
+    pub(super) has_requests: bool,
+    /// The chance that an open request is answered on a tick.
+    pub(super) promptness: f64,
+    max_requests: usize,
+    request_timeout: Duration,
+    checksums: f64,
     /// It is run again, and must give the same bytes.
     pub(super) is_repeated: bool,
     /// It is run again with other secrets. One client can learn of another's congestion, so only the first has any.
@@ -80,6 +87,11 @@ impl Profile {
             kinship: dice.one_of([0.0, 0.0, 0.2, 0.9]),
             has_large_values: dice.chance(0.3),
             has_motion: dice.chance(0.6),
+            has_requests: dice.chance(0.6) && !has_twin,
+            promptness: dice.one_of([1.0, 1.0, 0.5, 0.1]),
+            max_requests: dice.one_of([1024, 1024, 4]),
+            request_timeout: dice.one_of([TIMEOUT, Duration::from_millis(300)]),
+            checksums: dice.one_of([0.0, 0.0, 30.0]),
             is_repeated: rerun == 3,
             has_twin,
             is_witnessed: rerun == 4,
@@ -91,6 +103,10 @@ impl Profile {
             .tick_rate(self.tick_rate)
             .send_rate((self.send_every > 1).then(|| self.tick_rate / self.send_every as f64))
             .timeout(TIMEOUT)
+            .grace(TIMEOUT)
+            .max_requests(self.max_requests)
+            .request_timeout(self.request_timeout)
+            .checksums(self.checksums)
             .budget(self.budget)
             .leave_policy(self.leave_policy)
             .view_radius(self.view_radius)

@@ -4,6 +4,7 @@ use statecast::{EntityId, Float, Type, Value};
 
 use super::dice::Dice;
 use super::model::round;
+use crate::checker::state::references;
 
 /// How far from the origin most positions are.
 pub(super) const ARENA: f64 = 35.0;
@@ -38,6 +39,12 @@ impl Source {
 
     pub(super) fn entity(&mut self) -> EntityId {
         self.dice.pick(self.entities.iter().copied()).filter(|_| self.dice.chance(0.9)).unwrap_or(EntityId::NONE)
+    }
+
+    pub(super) fn names_only_known(&self, value: &Value) -> bool {
+        let mut named = Vec::new();
+        references(value, &mut named);
+        named.iter().all(|entity| self.entities.contains(entity))
     }
 
     fn items(&mut self, ty: &Type, len: usize) -> Vec<Value> {

@@ -141,7 +141,7 @@ fn c3_a_field_taken_away_and_given_back_unacknowledged_ends_with_its_current_val
     let chest = sim.spawn(Chest { label: 0, gold: 5 });
     sim.give(chest, ann);
     sim.settle();
-    sim.cut(ann, Direction::ToServer);
+    sim.block(ann, Direction::ToServer);
     sim.world_mut().set_owner(chest, None)?;
     sim.step();
     assert_eq!(sim.read(ann, chest, Chest::GOLD), 0);

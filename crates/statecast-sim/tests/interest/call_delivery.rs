@@ -78,7 +78,7 @@ fn an_unreliable_call_that_finds_no_room_or_outruns_its_entity_is_counted() -> O
     let (ran, counted) = (sim.ran::<Spark>(ann).len() as u64, sim.server().stats(ann).unwrap().calls_dropped);
     assert!(counted > 0 && ran + counted == 100, "{ran} ran and {counted} were counted");
 
-    sim.cut(ann, ToClient);
+    sim.block(ann, ToClient);
     let anvil = sim.spawn(());
     sim.step();
     sim.release(ann, ToClient);
@@ -193,7 +193,7 @@ fn c6_a_despawn_waits_no_longer_than_linger_and_the_sender_hears_of_the_call() -
     let (mut sim, [ann]) = game_with(ServerSettings::default().linger(Duration::from_secs(1)), clean(), 1);
     let bomb = sim.spawn(());
     sim.settle();
-    sim.cut(ann, ToClient);
+    sim.block(ann, ToClient);
     sim.server_mut().call_on(bomb, &Bang(0))?;
     sim.world_mut().despawn(bomb)?;
     sim.run_for(Duration::from_secs(2));
@@ -211,7 +211,7 @@ fn c6_a_call_is_withdrawn_when_its_audience_is_lost_and_later_calls_go_on() -> O
     sim.give(sword, ann);
     sim.server_mut().join_group(ann, "red")?;
     sim.settle();
-    sim.cut(ann, ToClient);
+    sim.block(ann, ToClient);
     let mut made = Vec::new();
     for to in [To::Owner(sword), To::Viewers(torch), To::Group("red")] {
         made.push((Some(sim.server_mut().call(to, &News(0))?), DropReason::LeftAudience));
@@ -263,8 +263,8 @@ fn c6_when_the_connection_ends_each_sender_hears_that_its_open_calls_are_unknown
     let (mut sim, [ann]) = game();
     _ = (sim.client_mut(ann).call(&Use(1))?, sim.server_mut().call(To::All, &News(1))?);
     sim.run(5);
-    sim.cut(ann, ToClient);
-    sim.cut(ann, ToServer);
+    sim.block(ann, ToClient);
+    sim.block(ann, ToServer);
     let (up, down) = (sim.client_mut(ann).call(&Use(2))?, sim.server_mut().call(To::All, &News(2))?);
     sim.run_for(Duration::from_secs(12));
     for (drops, id) in [(sim.drops(ann), up), (sim.drops_on_server(), down)] {

@@ -227,7 +227,7 @@ fn a_call_that_is_too_large_is_an_error_that_names_the_limit() {
 #[test]
 fn c9_each_side_keeps_a_bounded_number_of_calls_for_a_peer_that_does_not_answer() -> Outcome {
     let (mut sim, [ann]) = game();
-    sim.cut(ann, Direction::ToClient);
+    sim.block(ann, Direction::ToClient);
     for _ in 0..MAX_OPEN_CALLS {
         _ = (sim.client_mut(ann).call(&Use(0))?, sim.server_mut().call(To::All, &News(0))?);
     }

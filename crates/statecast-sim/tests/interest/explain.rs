@@ -69,7 +69,7 @@ fn explain_says_when_an_entity_was_last_sent_and_what_holds_it_back() -> Outcome
     let (mut sim, [ann]) = game();
     let chest = sim.spawn(Chest::default());
     sim.run(5);
-    sim.cut(ann, Direction::ToServer);
+    sim.block(ann, Direction::ToServer);
     let tick = sim.server().current_tick();
     sim.write(chest, Chest::LABEL, 1);
     sim.step();

@@ -206,7 +206,7 @@ fn c3_lost_fields_fragments_and_calls_are_not_sent_again_once_the_right_is_gone(
         let [small, large, seen] = [(); 3].map(|()| sim.spawn(Agent::default()));
         [small, large].into_iter().for_each(|agent| sim.give(agent, eve));
         sim.run(10);
-        sim.cut(eve, ToClient);
+        sim.block(eve, ToClient);
         // The secrets are of one size, since Eve was entitled to the packets that were lost.
         sim.write(small, Agent::NOTES, vec![secret.to_string()]);
         sim.write(large, Agent::NOTES, vec![secret.to_string().repeat(5000)]);

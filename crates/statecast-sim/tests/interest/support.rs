@@ -113,7 +113,7 @@ pub(crate) trait Story {
     fn drops_on_server(&self) -> Vec<DroppedCall>;
     fn bytes_to(&self, client: ClientId) -> usize;
     /// Loses all that is sent one way, until it is released.
-    fn cut(&mut self, client: ClientId, direction: Direction);
+    fn block(&mut self, client: ClientId, direction: Direction);
 }
 
 impl Story for Sim {
@@ -210,7 +210,7 @@ impl Story for Sim {
         self.sent(client, Direction::ToClient).iter().map(Vec::len).sum()
     }
 
-    fn cut(&mut self, client: ClientId, direction: Direction) {
+    fn block(&mut self, client: ClientId, direction: Direction) {
         self.filter(client, direction, |_| Fate::Drop);
     }
 }

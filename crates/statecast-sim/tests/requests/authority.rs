@@ -209,3 +209,14 @@ fn c3_a_hidden_entity_is_refused_as_one_that_is_gone_and_a_spectator_cannot_ask(
     assert!(matches!(&sim.refusals(watcher)[..], [(_, Refusal::NotAllowed(_))]));
     Ok(())
 }
+
+#[test]
+fn c7_tearing_an_entity_off_ends_a_clients_authority_over_it() -> Outcome {
+    let (mut sim, [holder]) = game(slow());
+    let entity = sim.lend(holder, ball(1));
+    sim.server_mut().tear_off(entity)?;
+    sim.rest();
+    assert_eq!([sim.world(), sim.client(holder).world()].map(|world| world.authority(entity)), [None, None]);
+    assert_eq!(sim.authorities(holder), [false]);
+    Ok(())
+}

@@ -242,3 +242,17 @@ fn changes_are_delta_coded_so_steady_motion_and_one_edit_cost_a_few_bytes() -> O
     assert_eq!(sim.world().count(sign, Sign::LINES), Ok(4999));
     Ok(())
 }
+
+#[test]
+fn c7_a_change_lists_its_writes_to_a_component_that_an_open_request_has_yet_to_add() -> Outcome {
+    let (mut sim, [holder]) = game(slow());
+    let entity = sim.lend(holder, ());
+    sim.at(holder).insert(entity, ball(1))?;
+    let adding = sim.request();
+    sim.at(holder).set(entity, ball(999))?;
+    let writing = sim.request();
+    assert_eq!(writing.change(sim.world(), Ball::X), Some((0, 999)));
+    [adding, writing].iter().try_for_each(|request| sim.server_mut().accept(request.id))?;
+    assert_eq!(sim.world().get(entity), Ok(ball(999)));
+    Ok(())
+}

@@ -71,7 +71,8 @@ pub struct Request {
     pub kind: RequestKind,
     /// In a spawn, the prefab that the entity was made from.
     pub prefab: Option<PrefabId>,
-    /// For a spawn or a change: all that it would do, in the schema's order.
+    /// For a spawn or a change: all that it would do, in the schema's order. That includes writes to a component which
+    /// the entity lacks for now, since an earlier request may yet add it.
     pub changes: Vec<Change>,
 }
 

@@ -133,11 +133,15 @@ impl Server {
     }
 
     /// Stops replicating an entity and its children for good. Clients that have them get their state as it is now and
-    /// then keep them as their own; later ones never see them. They stay on the server, and the entity loses its parent.
+    /// then keep them as their own; later ones never see them. They stay on the server, under its authority, and the
+    /// entity loses its parent.
     pub fn tear_off(&mut self, entity: EntityId) -> Result<(), Error> {
         let state = &mut self.world.state;
         let slot = state.slot(entity)?;
         state.check_not_controller(slot, "torn off")?;
+        for slot in state.living_tree(slot) {
+            self.requests.set_authority(state, &mut self.replicator.pacing, slot, None);
+        }
         state.tear_off(slot)
     }
 }

@@ -195,7 +195,7 @@ impl State {
         self.lives.ended.push((slot, why));
     }
 
-    fn living_tree(&self, top: Slot) -> Vec<Slot> {
+    pub(crate) fn living_tree(&self, top: Slot) -> Vec<Slot> {
         let tree = self.graph.parents.tree(top).into_iter().map(|(slot, _)| slot);
         tree.filter(|slot| self.store.pages.alive.contains(*slot)).collect()
     }

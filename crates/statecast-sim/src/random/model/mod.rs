@@ -37,6 +37,10 @@ pub(super) struct Entity {
     pub(super) visibility: Visibility,
     pub(super) radius: Option<f64>,
     pub(super) audiences: BTreeMap<FieldId, Audience>,
+    /// The components whose sync is off.
+    pub(super) unsynced: BTreeSet<ComponentId>,
+    /// How often its authority has changed hands.
+    pub(super) holders: u32,
     pub(super) locals: BTreeMap<FieldId, Value>,
     /// What each field held before its last change.
     pub(super) previous: BTreeMap<FieldId, Value>,
@@ -46,6 +50,8 @@ pub(super) struct Entity {
 pub(super) struct Model {
     /// The tick that writes belong to.
     pub(super) now: Tick,
+    /// Rises with each change to an entity.
+    pub(super) edits: u64,
     pub(super) components: BTreeMap<ComponentId, Vec<FieldId>>,
     /// With their defaults rounded.
     pub(super) fields: BTreeMap<FieldId, FieldDef>,
@@ -56,6 +62,8 @@ pub(super) struct Model {
     pub(super) viewers: BTreeMap<ClientId, Viewer>,
     /// The controllers of those who have left since the last tick.
     pub(super) leavers: Vec<Handle>,
+    pub(super) successor: Option<ClientId>,
+    has_level: bool,
 }
 
 impl Index<Handle> for Model {
@@ -75,6 +83,7 @@ impl IndexMut<Handle> for Model {
 /// Values.
 impl Model {
     fn state_mut(&mut self, handle: Handle) -> &mut State {
+        self.edits += 1;
         Arc::make_mut(&mut self[handle].state)
     }
 
@@ -120,7 +129,7 @@ impl Model {
         self.store(handle, field, self.value(handle, field).clone(), 1);
     }
 
-    fn store(&mut self, handle: Handle, field: FieldId, value: Value, signals: u64) {
+    pub(super) fn store(&mut self, handle: Handle, field: FieldId, value: Value, signals: u64) {
         let cell = self.state_mut(handle).cell_mut(field).expect("moves choose fields that the entity has");
         cell.signals += signals;
         let old = std::mem::replace(&mut cell.value, value);
@@ -183,6 +192,18 @@ impl Model {
         }
     }
 
+    pub(super) fn holder(&self, handle: Handle) -> Option<ClientId> {
+        self[self.find(self[handle].state.holder?)?].controls
+    }
+
+    pub(super) fn set_holder(&mut self, handle: Handle, client: Option<ClientId>) {
+        let holder = client.map(|client| self[self.viewers[&client].controller].id);
+        if self[handle].state.holder != holder {
+            self.state_mut(handle).holder = holder;
+            self[handle].holders += 1;
+        }
+    }
+
     fn leave_pawn(&mut self, pawn: Handle) {
         if let Some(controller) = self[pawn].owner.filter(|owner| self[*owner].state.pawn == Some(self[pawn].id)) {
             self.state_mut(controller).pawn = None;
@@ -220,6 +241,7 @@ impl Model {
         self.state_mut(top).parent = None;
         let mut copies = BTreeMap::new();
         for old in self.end(top, Departure::TornOff) {
+            self.set_holder(old, None);
             let parent = self[old].parent.filter(|_| old != top);
             copies.insert(old, self.add(Entity { parent, ended: None, is_torn: true, ..self[old].clone() }));
         }
@@ -232,10 +254,19 @@ impl Model {
     pub(super) fn join(&mut self, client: ClientId, id: EntityId) {
         let controller = self.spawn(id, None);
         (self[controller].controls, self[controller].visibility) = (Some(client), Visibility::OwnerOnly);
-        self.viewers.insert(client, Viewer::new(controller));
+        self.viewers.insert(client, Viewer::new(controller, self.has_level));
+    }
+
+    pub(super) fn change_level(&mut self) {
+        self.has_level = true;
+        self.viewers.values_mut().for_each(|viewer| viewer.waiting = Some(viewer.visible.clone()));
     }
 
     pub(super) fn leave(&mut self, client: ClientId) {
+        for held in self.living().filter(|handle| self.holder(*handle) == Some(client)).collect::<Vec<_>>() {
+            self.set_holder(held, None);
+        }
+        self.successor.take_if(|successor| *successor == client);
         self.leavers.extend(self.viewers.remove(&client).map(|viewer| viewer.controller));
         for viewer in self.viewers.values_mut() {
             viewer.spectates.take_if(|it| [Spectate::Public(client), Spectate::Private(client)].contains(it));

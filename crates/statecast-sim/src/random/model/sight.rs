@@ -34,13 +34,24 @@ pub(crate) struct Viewer {
     pub(crate) spectates: Option<Spectate>,
     /// At the last tick. Of entities that ended before it, these are all that it can still see, and perhaps more.
     pub(crate) visible: BTreeSet<Handle>,
+    /// Until it is ready for the level, the most that it may see.
+    pub(crate) waiting: Option<BTreeSet<Handle>>,
 }
 
 impl Viewer {
-    pub(super) fn new(controller: Handle) -> Viewer {
+    pub(super) fn new(controller: Handle, is_waiting: bool) -> Viewer {
         let eyes = vec![Eye { source: Source::Pawn, radius: None, near: BTreeSet::new() }];
         let (groups, forced, approved, visible) = Default::default();
-        Viewer { controller, groups, forced, approved, eyes, spectates: None, visible }
+        Viewer {
+            controller,
+            groups,
+            forced,
+            approved,
+            eyes,
+            spectates: None,
+            visible,
+            waiting: is_waiting.then(BTreeSet::new),
+        }
     }
 }
 
@@ -150,6 +161,10 @@ impl Looker<'_> {
         self.model.owning_client(handle).is_some_and(|client| self.selves.contains(&client))
     }
 
+    fn is_successor(&self) -> bool {
+        self.model.successor == Some(self.selves[0])
+    }
+
     fn is_among(&self, clients: &[ClientId]) -> bool {
         self.selves.iter().any(|client| clients.contains(client))
     }
@@ -167,8 +182,12 @@ impl Looker<'_> {
         if handle == self.own.controller {
             return true;
         }
-        if entity.is_torn || entity.parent.is_some_and(|parent| !sees(parent)) {
+        let is_early = self.own.waiting.as_ref().is_some_and(|seen| !seen.contains(&handle));
+        if entity.is_torn || is_early || entity.parent.is_some_and(|parent| !sees(parent)) {
             return false;
+        }
+        if self.is_successor() {
+            return true;
         }
         if let Some(forced) = self.forced(handle) {
             return forced == Forced::On;
@@ -219,11 +238,17 @@ impl Looker<'_> {
     fn view(&self, handle: Handle) -> View {
         let (state, is_sure) = (self.model[handle].state.clone(), self.model.is_ownership_sure(handle));
         let owns = is_sure.then(|| self.owns(handle));
-        let sights = state.cells().map(|cell| self.sight(handle, cell.field, owns)).collect();
+        let sight = |component, field| match self.sight(handle, field, owns) {
+            _ if self.is_successor() => Sight::Full,
+            Sight::Full if self.model[handle].unsynced.contains(&component) => Sight::First,
+            sight => sight,
+        };
+        let fields = state.parts.iter().flat_map(|part| part.cells.iter().map(|cell| (part.component, cell.field)));
+        let sights = fields.map(|(component, field)| sight(component, field)).collect();
         View {
             state,
             sights,
-            is_whole: false,
+            is_whole: self.is_successor(),
             owned: is_sure.then(|| self.model.owning_client(handle) == Some(self.selves[0])),
         }
     }

@@ -77,12 +77,11 @@ pub(super) fn from_client(game: &mut Game) -> Option<()> {
     let (on, about) = (game.dice.one_of(targets).map(|handle| game.model[handle].id), game.entity());
     let (call, args) = arguments(game, &def, Some(client), about);
 
-    let is_seated = game.seats.get(&client).is_some_and(|seat| seat.closes_in.is_none());
-    let caller = is_seated.then(|| game.sim.client_mut(client))?;
+    let caller = game.stays(client).then(|| game.sim.client_mut(client))?;
     let controller = caller.controller()?;
     caller.world().schema().calls().find(|known| known.name == def.name)?;
     let made = if let Some(entity) = on { caller.call_on(entity, &call) } else { caller.call(&call) };
-    let (id, from) = (game.accept(made)?, Some(client));
+    let (id, from) = (game.accept_unless_busy(made)?, Some(client));
     let (on, at) = if def.route == Route::Server { (on.or(Some(controller)), None) } else { (on, from) };
     let (to, fates) = (Addressee::Named(Vec::new()), [(at, Fate::default())].into());
     enter(game, Made { def, id, from, on, args, tick: game.model.now, to, names: Vec::new(), fates });

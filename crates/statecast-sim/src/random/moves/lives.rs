@@ -112,7 +112,7 @@ pub(super) fn set_owner(game: &mut Game) -> Option<()> {
     link_owner(game, handle, owner)
 }
 
-fn link_owner(game: &mut Game, handle: Handle, owner: Option<Handle>) -> Option<()> {
+pub(super) fn link_owner(game: &mut Game, handle: Handle, owner: Option<Handle>) -> Option<()> {
     let (model, ids) = (&game.model, (game.model[handle].id, owner.map(|owner| game.model[owner].id)));
     let is_cycle = owner.is_some_and(|owner| model.owners(owner).any(|above| above == handle));
     let linked = game.sim.world_mut().set_owner(ids.0, ids.1);

@@ -5,10 +5,16 @@ mod calls;
 mod lives;
 mod network;
 mod policy;
+mod requests;
 mod schema;
+mod sessions;
+mod verdicts;
 mod writes;
 
 pub(super) use network::{close_connections, heal_all, trouble_all, welcome};
+pub(super) use requests::write_as_holder;
+pub(super) use sessions::load_levels;
+pub(super) use verdicts::{answer_some, follow_automatic};
 
 use super::dice::Dice;
 use super::game::Game;
@@ -57,6 +63,20 @@ pub(super) const MOVES: &[Move] = &[
     ("leave", 1, network::leave),
     ("change a link", 1, network::change_link),
     ("set a budget", 1, network::set_budget),
+    ("switch sync", 2, policy::switch_sync),
+    ("cut a connection", 1, sessions::cut),
+    ("resync", 1, sessions::resync),
+    ("name a successor", 1, sessions::name_successor),
+    ("change level", 1, sessions::change_level),
+    ("offer an entity", 6, requests::offer),
+    ("write as a holder", 30, requests::write_as_holder),
+    ("reshape as a holder", 4, requests::reshape_as_holder),
+    ("write without authority", 1, requests::write_without_authority),
+    ("ask for authority", 5, requests::ask_for_authority),
+    ("ask to despawn", 2, requests::ask_to_despawn),
+    ("give authority back", 2, requests::release),
+    ("set an authority", 6, requests::set_authority),
+    ("accept unasked", 3, requests::trust),
 ];
 
 /// The moves of one game. Leaving some out lets the others pile up into states that an even mix never reaches.

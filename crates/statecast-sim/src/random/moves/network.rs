@@ -1,8 +1,8 @@
 //! Clients coming and going, and what their links do to them.
 
-use statecast::{Client, ClientId, DisconnectReason};
+use statecast::{Client, ClientId, DisconnectReason, limits};
 
-use super::lives;
+use super::{lives, sessions};
 use crate::random::definitions::Body;
 use crate::random::dice::Dice;
 use crate::random::game::{Game, Seat};
@@ -59,6 +59,7 @@ pub(crate) fn heal_all(game: &mut Game) {
     game.tell(format_args!("the links heal"));
     for client in troubled(game) {
         game.sim.set_link(client, healthy(&game.seats[&client]));
+        sessions::wake(game, client);
     }
 }
 
@@ -78,13 +79,21 @@ pub(super) fn join(game: &mut Game) -> Option<()> {
         let registered = client.world_mut().register::<Body>();
         game.accept(registered);
     }
-    let is_troubled = !game.profile.has_twin || game.recording.observer.is_none();
-    let seat = Seat { datagram: game.dice.one_of([400, 600, 1100, 1500]), is_troubled, meter: None, closes_in: None };
-    let id = game.sim.add_client_with(client, healthy(&seat));
-    game.tell(format_args!("client {id} connects"));
+    let is_local = game.recording.observer.is_some() && game.dice.chance(0.15);
+    let is_troubled = !is_local && (!game.profile.has_twin || game.recording.observer.is_none());
+    let can_resume = is_troubled && game.dice.chance(0.6);
+    if can_resume {
+        let keyed = client.set_resume_key(u128::from(game.dice.bits()).to_le_bytes());
+        game.accept(keyed);
+    }
+    let datagram = if is_local { limits::MAX_DATAGRAM } else { game.dice.one_of([400, 600, 1100, 1500]) };
+    let seat = Seat { datagram, is_troubled, is_local, can_resume, ..Seat::default() };
+    let id =
+        if is_local { game.sim.add_local_client(client) } else { game.sim.add_client_with(client, healthy(&seat)) };
+    game.tell(format_args!("client {id} connects: {seat:?}"));
     game.seats.insert(id, seat);
     game.recording.observer.get_or_insert(id);
-    meter(game, id, game.profile.budget);
+    meter(game, id, game.profile.budget.filter(|_| !is_local));
     if game.steps > 0 {
         game.judge.checker.iter_mut().for_each(|checker| checker.came_late(id));
         [Direction::ToClient, Direction::ToServer]
@@ -148,7 +157,12 @@ pub(crate) fn close_connections(game: &mut Game) {
     for (client, steps) in closing.collect::<Vec<_>>() {
         game.seats.entry(client).and_modify(|seat| seat.closes_in = steps.checked_sub(1));
         let is_running = !game.judge.ledger.crashed.contains(&client);
-        if steps == 1 {
+        if steps == 1 && game.seats[&client].can_resume {
+            // To a client that can resume, the end of a connection is no more than an interruption.
+            is_running.then(|| game.sim.client_mut(client).disconnect("closed"));
+            game.sim.server_mut().kick(client, "closed");
+            game.model.leave(client);
+        } else if steps == 1 {
             let reason = DisconnectReason::Transport("closed".into());
             is_running.then(|| game.sim.client_mut(client).handle_close(reason.clone()));
             game.sim.server_mut().handle_close(client, reason);

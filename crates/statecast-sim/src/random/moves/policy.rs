@@ -93,6 +93,16 @@ pub(super) fn set_audience(game: &mut Game) -> Option<()> {
     command(game, what, |server| server.set_audience(entity, field, audience.clone()))
 }
 
+pub(super) fn switch_sync(game: &mut Game) -> Option<()> {
+    let (handle, entity) = entity(game)?;
+    let component = game.dice.pick(&game.model[handle].state.parts)?.component;
+    let sync = game.model[handle].unsynced.remove(&component);
+    game.model[handle].unsynced.extend((!sync).then_some(component));
+    command(game, format_args!("the sync of {component:?} of {entity} is {sync}"), |server| {
+        server.set_sync(entity, component, sync)
+    })
+}
+
 fn radius(dice: &mut Dice) -> Option<f64> {
     dice.maybe(0.6, |dice| dice.one_of([0.3, 10.0, 25.0, 25.0, 1e8]) * dice.between(1.0, 2.0))
 }

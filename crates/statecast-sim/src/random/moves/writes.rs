@@ -157,7 +157,8 @@ pub(super) fn force(game: &mut Game) -> Option<()> {
 
 /// A field that can have a local value, with one as written and as read.
 fn local_value(game: &mut Game) -> Option<(Handle, FieldId, Value, Value)> {
-    let (handle, field) = field(game, |def| def.ty != Type::Trigger)?;
+    // One would hide a holder's own writes from the checker.
+    let (handle, field) = field(game, |def| def.ty != Type::Trigger).filter(|_| !game.profile.has_requests)?;
     let value = game.source_for(handle, field).fresh(&game.model.fields[&field].ty);
     Some((handle, field, round(&game.model.fields[&field].ty, &value), value))
 }

@@ -46,13 +46,6 @@ impl<'a> Subject<'a> {
         }
     }
 
-    /// The writes to fields of components that the entity would have.
-    fn effective(&self) -> impl Iterator<Item = &'a (FieldId, Write)> {
-        let schema = &self.state.schema;
-        let presence = |field: FieldId| schema.component_info(schema.info(field).component).presence();
-        self.writes.iter().filter(move |write| presence(write.0) != write.0 && self.will_have(presence(write.0)))
-    }
-
     /// Roughly the bytes that describing and applying the request goes through. A small edit to a large collection is
     /// cheap to send, and must not be cheap to make the server do.
     pub(super) fn work(&self) -> usize {
@@ -69,7 +62,7 @@ impl<'a> Subject<'a> {
 
     /// Refuses edits that would take a collection past its limits.
     pub(super) fn check_sizes(&self) -> Result<(), Error> {
-        self.effective().try_for_each(|(field, write)| {
+        self.writes.iter().try_for_each(|(field, write)| {
             let Write::Edits(edits) = write else { return Ok(()) };
             let (ty, items) = (&self.state.schema.info(*field).def.ty, edited(self.before(*field), edits));
             Type::check_collection(items.len(), items.iter().map(|item| ty.entry_size(&item.0, &item.1)).sum())
@@ -77,6 +70,7 @@ impl<'a> Subject<'a> {
         })
     }
 
+    /// Lists every write, also one that would do nothing as things stand: by the time of the verdict it may.
     pub(super) fn changes(&self) -> Vec<Change> {
         let schema = &self.state.schema;
         let prefab = self.prefab.iter().flat_map(|prefab| &schema.prefabs[prefab.0 as usize].values);
@@ -84,13 +78,11 @@ impl<'a> Subject<'a> {
         let mut changes = BTreeMap::new();
         for presence in named.filter(|field| schema.is_presence(*field)) {
             let component = schema.info(presence).component;
-            match (self.slot.is_some() && self.before(presence) == Stored::present(), self.will_have(presence)) {
-                (false, true) => changes.insert(presence, Change::Added { component }),
-                (true, false) => changes.insert(presence, Change::Removed { component }),
-                _ => None,
-            };
+            let change =
+                if self.will_have(presence) { Change::Added { component } } else { Change::Removed { component } };
+            changes.insert(presence, change);
         }
-        for (field, write) in self.effective() {
+        for (field, write) in self.writes.iter().filter(|write| !schema.is_presence(write.0)) {
             let ty = &schema.info(*field).def.ty;
             let new = match write {
                 Write::Value(value) => ty.load(value),

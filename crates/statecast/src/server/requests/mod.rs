@@ -171,7 +171,7 @@ impl Requests {
     }
 
     /// `holder` is a client and its controller.
-    fn set_authority(
+    pub(super) fn set_authority(
         &mut self,
         state: &mut State,
         pacing: &mut Pacing,
