@@ -80,6 +80,8 @@ pub(super) struct Game<'a> {
     pub(super) velocities: BTreeMap<Handle, [f64; 3]>,
     pub(super) recording: Recording,
     pub(super) steps: u64,
+    /// The last step before which a definition was added.
+    pub(super) schema_grew: u64,
     pub(super) moves: BTreeMap<&'static str, u64>,
     pub(super) story: Option<Vec<String>>,
 }
@@ -114,6 +116,7 @@ impl<'a> Game<'a> {
             velocities,
             recording,
             steps: 0,
+            schema_grew: 0,
             moves,
             story,
         }
@@ -268,7 +271,9 @@ impl<'a> Game<'a> {
         let ended = events.iter().find(|event| matches!(event, ClientEvent::Disconnected { .. }));
         require!(ended.is_none(), Api, "its connection ended by itself: {ended:?}");
         seat.meter.as_mut().map_or(Ok(()), |meter| meter.tick(bytes))?;
-        let is_due = self.profile.send_every == 1 && self.sim.client(id).complete_tick().is_some();
+        // No client is sent an entity before it has acknowledged the definitions that it needs.
+        let has_schema = self.steps > self.schema_grew + 2;
+        let is_due = has_schema && self.profile.send_every == 1 && self.sim.client(id).complete_tick().is_some();
         if let Some(viewer) = self.model.viewers.get(&id).filter(|_| seat.is_local && is_due) {
             let mut seen =
                 viewer.visible.iter().map(|handle| &self.model[*handle]).filter(|entity| entity.ended.is_none());

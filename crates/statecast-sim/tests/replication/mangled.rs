@@ -7,7 +7,7 @@ use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 use statecast::{
     Call, Client, ClientId, ClientSettings, ComponentDef, DisconnectReason, EntityId, FieldDef, PrefabDef, Replicate,
-    Trigger, Type, Value, World, limits,
+    Server, ServerEvent, ServerSettings, Trigger, Type, Value, World, limits,
 };
 use statecast_sim::{Direction, Sim};
 
@@ -93,6 +93,38 @@ fn play(sim: &mut Sim, client: ClientId, beasts: &mut Vec<EntityId>, turn: u16) 
     _ = sim.server_mut().call_on(newest, &Growl(newest));
     _ = sim.client_mut(client).call(&Tame(Mood::Chasing(newest, "x".into()), vec![1.0], [1, 2].into()));
     _ = sim.client_mut(client).call(&Whistle(1));
+    deal(sim, client, (beasts[0], newest), turn);
+}
+
+/// Adds requests and their verdicts, a resync and a change of level. Any of it may rightly fail.
+fn deal(sim: &mut Sim, client: ClientId, (oldest, newest): (EntityId, EntityId), turn: u16) {
+    for event in sim.take_server_events() {
+        _ = match event {
+            ServerEvent::Request(request) if turn % 3 == 0 => sim.server_mut().refuse(request.id, "no"),
+            ServerEvent::Request(request) => sim.server_mut().accept(request.id),
+            _ => Ok(()),
+        };
+    }
+    _ = sim.server_mut().set_authority(oldest, Some(client));
+    let everything: Vec<_> = sim.world().entities().collect();
+    _ = match turn {
+        8 => sim.server_mut().resync(client),
+        13 => sim.server_mut().change_level("den", &everything),
+        _ => Ok(()),
+    };
+    let player = sim.client_mut(client);
+    _ = player.world_mut().list_insert(oldest, Bag::ITEMS, 0, turn.into());
+    _ = player.world_mut().update(oldest, |beast: &mut Beast| {
+        beast.place[0] += 1.0;
+        beast.tricks.insert("sit".into(), turn);
+        beast.roar.fire();
+    });
+    _ = match turn % 4 {
+        0 => player.world_mut().spawn(Beast::default()).and_then(|pet| player.replicate(pet)).map(drop),
+        1 => player.request_authority(newest).map(drop),
+        2 => player.resync(),
+        _ => player.ready(),
+    };
 }
 
 #[derive(Clone, Debug)]
@@ -141,7 +173,7 @@ fn read_everything(world: &World) {
 
 /// Plays a short game in which some of one client's datagrams are damaged, each chosen by tick and by place in it.
 fn play_damaged(direction: Direction, damages: &[(u16, Index, Damage)]) {
-    let mut sim = Sim::new(1);
+    let mut sim = Sim::with_server(Server::new(ServerSettings::default().checksums(60.0)).unwrap(), 1);
     sim.world_mut().add_call(Tame::definition()).unwrap();
     sim.world_mut().add_call(Whistle::definition()).unwrap();
     let (victim, bystander) = (sim.add_client_with(small_client(), perfect()), sim.add_client(perfect()));
@@ -168,9 +200,10 @@ fn play_damaged(direction: Direction, damages: &[(u16, Index, Damage)]) {
         allocated.bytes_max
     );
     read_everything(sim.replica(victim));
-    assert!(!damages.is_empty() || sim.client(victim).pawn().is_some());
+    assert!(!damages.is_empty() || sim.client(victim).pawn().is_some() && sim.client(victim).has_authority(beasts[0]));
 
-    sim.run(3);
+    _ = sim.client_mut(bystander).ready();
+    sim.run(4);
     for beast in beasts.into_iter().filter(|beast| sim.world().contains(*beast)) {
         assert_eq!(sim.replica(bystander).get_field(beast, Beast::PLACE), sim.world().get_field(beast, Beast::PLACE));
     }

@@ -220,3 +220,20 @@ fn c7_tearing_an_entity_off_ends_a_clients_authority_over_it() -> Outcome {
     assert_eq!(sim.authorities(holder), [false]);
     Ok(())
 }
+
+#[test]
+fn c7_no_client_gets_authority_over_an_entity_from_the_moment_that_it_is_torn_off() -> Outcome {
+    let (mut sim, [asker]) = game(slow());
+    let entity = sim.world_mut().spawn(ball(1))?;
+    sim.settle();
+    sim.client_mut(asker).request_authority(entity)?;
+    let request = sim.request();
+    sim.server_mut().tear_off(entity)?;
+    assert!(
+        sim.server_mut().set_authority(entity, Some(asker)).is_err_and(|error| error.to_string().contains("torn off"))
+    );
+    assert!(sim.server_mut().accept(request.id).is_err());
+    sim.rest();
+    assert_eq!(sim.refusals(asker), [(RequestKind::Authority, Refusal::NoEntity)]);
+    Ok(())
+}

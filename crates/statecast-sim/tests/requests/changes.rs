@@ -256,3 +256,18 @@ fn c7_a_change_lists_its_writes_to_a_component_that_an_open_request_has_yet_to_a
     assert_eq!(sim.world().get(entity), Ok(ball(999)));
     Ok(())
 }
+
+#[test]
+fn c7_an_edit_is_not_accepted_automatically_ahead_of_an_open_edit_to_the_same_list() -> Outcome {
+    let (mut sim, [holder]) = game(slow());
+    let sign = sim.lend(holder, Sign::default());
+    sim.at(holder).list_insert(sign, Sign::LINES, 0, 1)?;
+    let first = sim.request();
+    sim.server_mut().auto_accept(sign, true)?;
+    sim.at(holder).list_insert(sign, Sign::LINES, 1, 2)?;
+    let second = sim.request();
+    [first, second].iter().try_for_each(|request| sim.server_mut().accept(request.id))?;
+    sim.rest();
+    assert_eq!([sim.world().get_field(sign, Sign::LINES)?, sim.read(holder, sign, Sign::LINES)], [[1, 2], [1, 2]]);
+    Ok(())
+}

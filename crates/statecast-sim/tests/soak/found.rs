@@ -109,3 +109,27 @@ fn c6_a_call_that_waits_for_its_own_clients_reply_fails_when_the_connection_ends
     });
     assert_eq!(Vec::from_iter(dropped), [(Some(id), DropReason::Disconnected)]);
 }
+
+#[test]
+fn c2_a_tie_whose_packet_was_lost_still_binds_during_a_resync() {
+    let (mut sim, client, chest) = start(Pair { x: 1, y: 0 });
+    let crowd: Vec<_> = (0..3000).map(|_| sim.world_mut().spawn(Pair { x: 0xab, y: 0xcd }).unwrap()).collect();
+    let bag = sim.world_mut().spawn(Pair::default()).unwrap();
+    sim.converge();
+    sim.hold(client, Direction::ToClient);
+    let tie = sim.world_mut().tie(&[chest, bag]).unwrap();
+    sim.world_mut().set(chest, Pair::default()).unwrap();
+    sim.world_mut().set(bag, Pair { x: 1, y: 0 }).unwrap();
+    sim.world_mut().untie(tie);
+    sim.step();
+    sim.take_held(client, Direction::ToClient);
+    sim.server_mut().resync(client).unwrap();
+    sim.step();
+    let datagrams = sim.take_held(client, Direction::ToClient);
+    assert!(datagrams.len() > 1, "{} entities fit one datagram", crowd.len());
+    for datagram in datagrams {
+        sim.deliver(client, Direction::ToClient, &datagram);
+        let held = [chest, bag].map(|holder| sim.client(client).world().get_field(holder, Pair::X).unwrap());
+        assert_eq!(held[0] + held[1], 1);
+    }
+}

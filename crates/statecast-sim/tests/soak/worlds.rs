@@ -13,12 +13,12 @@ fn soak(seeds: Range<u64>) {
 }
 
 #[test]
-fn c1_to_c6_c8_c9_and_c11_hold_in_the_first_200_random_worlds() {
+fn c1_to_c11_hold_in_the_first_200_random_worlds() {
     soak(0..200);
 }
 
 #[test]
-fn c1_to_c6_c8_c9_and_c11_hold_in_the_next_200_random_worlds() {
+fn c1_to_c11_hold_in_the_next_200_random_worlds() {
     soak(200..400);
 }
 

@@ -142,7 +142,10 @@ impl Server {
         for slot in state.living_tree(slot) {
             self.requests.set_authority(state, &mut self.replicator.pacing, slot, None);
         }
-        state.tear_off(slot)
+        let earlier = state.lives.moved.len();
+        state.tear_off(slot)?;
+        state.lives.moved[earlier..].iter().for_each(|moved| self.replicator.interest.rules.torn.add(moved.1.run()));
+        Ok(())
     }
 }
 

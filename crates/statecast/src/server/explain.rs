@@ -25,7 +25,7 @@ impl Server {
         Ok(interest.audiences.access(self.world.schema(), &eyes, cell.slot, cell.field))
     }
 
-    /// Whether an entity had been [torn off](Self::tear_off) by the last tick.
+    /// Whether an entity has been [torn off](Self::tear_off).
     pub fn is_torn_off(&self, entity: EntityId) -> bool {
         self.world.state.store.pages.slot(entity).is_some_and(|slot| self.replicator.interest.rules.torn.contains(slot))
     }

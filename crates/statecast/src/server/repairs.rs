@@ -54,7 +54,7 @@ impl Repairs {
         if self.is_ordered || self.is_asked && has_rested {
             (self.is_ordered, self.is_asked, self.started) = (false, false, Some(time));
             let mut left: Vec<Run> = view.visible.runs().collect();
-            left.iter().for_each(|run| view.enter(*run, now));
+            left.iter().for_each(|run| view.enter_again(*run, now));
             left.extend(view.known.runs());
             self.resync = Some(Resync { since: now, left });
         }
@@ -99,7 +99,7 @@ impl Server {
         if session.repairs.undisputed > 0 && session.view.visible.contains(slot) {
             tracing::warn!("client {client} held entity {entity} wrongly, and is sent it afresh");
             session.repairs.undisputed -= 1;
-            session.view.enter(slot.run(), state.store.now);
+            session.view.enter_again(slot.run(), state.store.now);
             self.intake.push(ServerEvent::Desync { client, entity });
         }
     }

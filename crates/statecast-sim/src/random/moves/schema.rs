@@ -32,6 +32,7 @@ pub(super) fn set_up(game: &mut Game) {
 
 pub(super) fn grow(game: &mut Game) -> Option<()> {
     let route = game.dice.one_of([Route::Server, Route::Owner, Route::Viewers, Route::Clients]);
+    game.schema_grew = game.steps;
     match game.dice.count(0..=3) {
         0 => add_prefab(game),
         1 => add_call(game, route),

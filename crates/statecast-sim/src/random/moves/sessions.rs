@@ -28,7 +28,9 @@ pub(super) fn wake(game: &mut Game, client: ClientId) {
 }
 
 fn expect_resync(game: &mut Game, client: ClientId) {
-    game.judge.checker.iter_mut().for_each(|checker| checker.expect_resync(client));
+    if !game.judge.ledger.crashed.contains(&client) {
+        game.judge.checker.iter_mut().for_each(|checker| checker.expect_resync(client));
+    }
 }
 
 pub(super) fn resync(game: &mut Game) -> Option<()> {

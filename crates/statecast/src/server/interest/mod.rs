@@ -74,7 +74,7 @@ impl Interest {
                 }
             }
         }
-        lives.moved.iter().for_each(|moved| self.rules.torn.add(moved.1.run()));
+
         let mut born = Vec::new();
         lives.born.iter().for_each(|slot| append(&mut born, slot.run()));
         tidy(&mut born);

@@ -11,7 +11,7 @@ use crate::base::limits::MAX_OPEN_REQUEST_BYTES;
 use crate::base::{EntityId, Slot, Time};
 use crate::bits::{BitReader, Malformed};
 use crate::link::Messages;
-use crate::requests::{Ask, Proposal, Refusal};
+use crate::requests::{Ask, Proposal, Refusal, Write};
 use crate::schema::{FieldId, Schema};
 use crate::server::ServerSettings;
 use crate::server::view::{Phase, View};
@@ -102,6 +102,14 @@ impl Desk {
         let writes = |proposal: &Proposal| matches!(proposal.ask, Ask::Spawn(_) | Ask::Change(_));
         !writes(request)
             && self.open.values().any(|open| open.proposal.entity == request.entity && writes(&open.proposal))
+    }
+
+    /// Whether a change touches a collection that an open request edits. Edits build on each other, so accepting the
+    /// later one first would leave what the client never had.
+    pub(super) fn would_overtake(&self, change: &Proposal) -> bool {
+        let earlier = self.open.values().map(|open| &open.proposal).filter(|open| open.entity == change.entity);
+        let mut edited = earlier.flat_map(|open| &open.writes).filter(|write| matches!(write.1, Write::Edits(_)));
+        edited.any(|edit| change.writes.iter().any(|write| write.0 == edit.0))
     }
 
     /// Takes a request's cost from the client's allowance, if that is not used up.

@@ -1,7 +1,7 @@
 //! The server's front for requests and authority.
 
 use super::Sender;
-use crate::base::{ClientId, EntityId, Error, ErrorKind, FIRST_LOCAL_PAGE};
+use crate::base::{ClientId, EntityId, Error, ErrorKind};
 use crate::requests::{Refusal, RequestId};
 use crate::schema::ComponentId;
 use crate::server::Server;
@@ -49,7 +49,7 @@ impl Server {
             holder.map(|client| Ok::<_, Error>((client, self.peers.session(client)?.controller))).transpose()?;
         if holder.is_some() {
             state.check_not_controller(slot, "put under a client's authority")?;
-            if slot.page() >= FIRST_LOCAL_PAGE || self.is_torn_off(entity) {
+            if self.is_torn_off(entity) {
                 let text = format_args!("entity {entity} was torn off, so no client can have authority over it");
                 return Err(Error::new(ErrorKind::NotAllowed, text));
             }

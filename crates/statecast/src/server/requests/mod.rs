@@ -17,7 +17,7 @@ use super::peers::{Peers, Session};
 use super::replicator::Replicator;
 use super::send::Pacing;
 use super::{ServerEvent, ServerSettings};
-use crate::base::{ClientId, EntityId, FIRST_LOCAL_PAGE, Slot, Tick, Time};
+use crate::base::{ClientId, EntityId, Slot, SlotSet, Tick, Time};
 use crate::requests::{Ask, Refusal, RefusedRequest, Request, RequestId, Write};
 use crate::schema::{Audience, ComponentId, EPOCH, HOLDER, Stored};
 use crate::world::{State, World};
@@ -32,6 +32,7 @@ pub(super) struct Sender<'a> {
     session: &'a mut Session,
     is_spectating: bool,
     level: u64,
+    torn: &'a SlotSet,
     pacing: &'a mut Pacing,
 }
 
@@ -39,7 +40,8 @@ impl<'a> Sender<'a> {
     pub(super) fn new(client: ClientId, session: &'a mut Session, replicator: &'a mut Replicator) -> Sender<'a> {
         let viewers = &replicator.interest.viewers;
         let is_spectating = viewers.index(client).is_some_and(|index| viewers.all[index].spectates.is_some());
-        Sender { client, session, is_spectating, level: replicator.level.number, pacing: &mut replicator.pacing }
+        let (level, torn) = (replicator.level.number, &replicator.interest.rules.torn);
+        Sender { client, session, is_spectating, level, torn, pacing: &mut replicator.pacing }
     }
 }
 
@@ -71,7 +73,7 @@ impl Requests {
         sender.session.desk.surfaced = entry.number + 1;
         let checked = self.check(&world.state, &mut sender, &mut entry);
         let mut verdict = checked.and_then(|()| admit(&world.state, &mut sender.session.desk, &entry, settings, now));
-        if verdict.is_ok() && !self.is_automatic(&world.state, sender.client, &entry) {
+        if verdict.is_ok() && !self.is_automatic(&world.state, &sender, &entry) {
             let request = describe(&world.state, id, &entry);
             self.deadlines.push_back((Tick(world.state.store.now.0 + settings.ticks(settings.request_timeout)), id));
             sender.session.desk.open.insert(entry.number, entry);
@@ -92,7 +94,7 @@ impl Requests {
         }
         // A client gets the same answer about an entity that is hidden from it as about one that does not exist.
         let slot =
-            state.store.pages.slot(entity).filter(|slot| slot.page() < FIRST_LOCAL_PAGE).ok_or(Refusal::NoEntity)?;
+            state.store.pages.slot(entity).filter(|slot| !sender.torn.contains(*slot)).ok_or(Refusal::NoEntity)?;
         let grant = self.grants.get_mut(&slot).filter(|grant| grant.client == sender.client);
         let is_owner = state.graph.owning(slot) == Some(sender.client);
         match (ask, grant) {
@@ -113,16 +115,17 @@ impl Requests {
         }
     }
 
-    fn is_automatic(&self, state: &State, client: ClientId, entry: &Entry) -> bool {
+    fn is_automatic(&self, state: &State, sender: &Sender, entry: &Entry) -> bool {
         let (proposal, slot) = (&entry.proposal, state.store.pages.slot(entry.proposal.entity));
         match proposal.ask {
+            Ask::Change(_) if sender.session.desk.would_overtake(proposal) => false,
             Ask::Change(_) => {
                 let is_trusted =
                     |write: &(_, Write)| self.trusted_components.contains(&state.schema.info(write.0).component);
                 slot.and_then(|slot| self.trusted.get(&slot)) == Some(&proposal.entity)
                     || proposal.writes.iter().all(is_trusted)
             }
-            Ask::Authority => slot.and_then(|slot| self.holder(slot)) == Some(client),
+            Ask::Authority => slot.and_then(|slot| self.holder(slot)) == Some(sender.client),
             Ask::Release(_) => true,
             Ask::Spawn(_) | Ask::Despawn => false,
         }

@@ -92,6 +92,12 @@ impl View {
         self.restart(run, now, |_| Some((Phase::Entering, Some(Tick(now.0 - 1)))));
     }
 
+    /// These are visible, and are sent afresh. What the client was last known to hold of them still stands, so a tie
+    /// that it may have missed still binds them.
+    pub(super) fn enter_again(&mut self, run: Run, now: Tick) {
+        self.restart(run, now, |_| Some((Phase::Entering, None)));
+    }
+
     /// These are no longer visible. The client is told of those that it may hold.
     pub(super) fn leave(&mut self, run: Run, why: Departure, now: Tick) {
         if run.mask == 0 {
