@@ -1,8 +1,10 @@
 //! The libraries under test, behind one pair of traits so that one harness drives them all.
 
-#[cfg(feature = "replicon")]
+#[cfg(feature = "bevy")]
 pub mod replicon;
 pub mod statecast;
+#[cfg(feature = "bevy")]
+pub mod statecast_bevy;
 
 use std::{fmt, time::Duration};
 
@@ -20,6 +22,9 @@ use crate::{
 #[value(rename_all = "snake_case")]
 pub enum Library {
     Statecast,
+    #[serde(rename = "statecast-bevy")]
+    #[value(name = "statecast-bevy")]
+    StatecastBevy,
     BevyReplicon,
 }
 
@@ -32,19 +37,21 @@ pub trait Job {
 impl Library {
     /// The libraries in this build.
     pub fn built() -> Vec<Self> {
-        [Some(Self::Statecast), cfg!(feature = "replicon").then_some(Self::BevyReplicon)]
-            .into_iter()
-            .flatten()
-            .collect()
+        let all = [Self::Statecast, Self::StatecastBevy, Self::BevyReplicon];
+        all.into_iter().filter(|library| cfg!(feature = "bevy") || *library == Self::Statecast).collect()
     }
 
     pub fn run<J: Job>(self, job: J) -> Result<J::Output> {
         match self {
             Self::Statecast => job.run::<statecast::StatecastServer>(),
-            #[cfg(feature = "replicon")]
+            #[cfg(feature = "bevy")]
+            Self::StatecastBevy => job.run::<statecast_bevy::BevyServer>(),
+            #[cfg(feature = "bevy")]
             Self::BevyReplicon => job.run::<replicon::RepliconServer>(),
-            #[cfg(not(feature = "replicon"))]
-            Self::BevyReplicon => anyhow::bail!("this build leaves {self} out; turn the feature `replicon` on"),
+            #[cfg(not(feature = "bevy"))]
+            Self::StatecastBevy | Self::BevyReplicon => {
+                anyhow::bail!("this build leaves {self} out; turn the feature `bevy` on")
+            }
         }
     }
 }

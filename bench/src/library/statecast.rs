@@ -33,9 +33,17 @@ impl From<Pose> for Placement {
     }
 }
 
-fn state(world: &World, entity: EntityId) -> Option<State> {
+pub fn state(world: &World, entity: EntityId) -> Option<State> {
     let Placement { position, yaw } = world.get(entity).ok()?;
     Some(State { pose: Pose { position, yaw }, health: world.get::<Health>(entity).ok().map(|health| health.points) })
+}
+
+pub fn settings(setup: Setup) -> ServerSettings {
+    let settings = ServerSettings::default().tick_rate(setup.tick_rate).budget(None).max_clients(setup.clients);
+    match setup.view_radius {
+        Some(radius) => settings.view_radius(radius.into()).hysteresis(0.0).space(Space::Xy),
+        None => settings,
+    }
 }
 
 pub struct StatecastServer {
@@ -57,12 +65,8 @@ impl Server for StatecastServer {
     }
 
     fn new(setup: Setup) -> Result<Self> {
-        let mut settings = ServerSettings::default().tick_rate(setup.tick_rate).budget(None).max_clients(setup.clients);
-        if let Some(radius) = setup.view_radius {
-            settings = settings.view_radius(radius.into()).hysteresis(0.0).space(Space::Xy);
-        }
         let visibility = setup.view_radius.map(|_| Visibility::Distance);
-        let mut server = statecast::Server::new(settings)?;
+        let mut server = statecast::Server::new(settings(setup))?;
         // A type first met while a client is connected would hold its entities back for a round trip.
         server.world_mut().register::<Placement>()?;
         server.world_mut().register::<Health>()?;

@@ -7,11 +7,13 @@ use super::{
 use crate::library::Library;
 
 /// The workload, the measure, and its first and final target.
-const TARGETS: [(&str, Measure, Option<f64>, Option<f64>); 10] = [
+const TARGETS: [(&str, Measure, Option<f64>, Option<f64>); 12] = [
     ("arena", Measure::Speed, Some(30.0), Some(75.0)),
     ("arena", Measure::Bits, Some(42.0), Some(22.0)),
+    ("arena", Measure::PluginSpeed, Some(15.0), None),
     ("sparse", Measure::Speed, Some(300.0), Some(750.0)),
     ("sparse", Measure::Memory, Some(0.1), Some(0.05)),
+    ("sparse", Measure::PluginSpeed, Some(100.0), None),
     ("idle", Measure::TimeOverSmallWorld, Some(2.0), Some(2.0)),
     ("join", Measure::Time, Some(1.0), Some(0.5)),
     ("join", Measure::Bytes, Some(0.7), Some(0.55)),
@@ -23,6 +25,7 @@ const TARGETS: [(&str, Measure, Option<f64>, Option<f64>); 10] = [
 #[derive(Clone, Copy, PartialEq)]
 enum Measure {
     Speed,
+    PluginSpeed,
     Time,
     Bytes,
     Memory,
@@ -34,6 +37,7 @@ impl Measure {
     fn name(self) -> &'static str {
         match self {
             Self::Speed => "speed / bevy_replicon's",
+            Self::PluginSpeed => "Bevy plugin's speed / bevy_replicon's",
             Self::Time => "time / bevy_replicon's",
             Self::Bytes => "bytes / bevy_replicon's",
             Self::Memory => "memory / bevy_replicon's",
@@ -45,10 +49,10 @@ impl Measure {
     /// Absent when the run lacks a row that it needs.
     fn value(self, workload: &str, rows: &[Row]) -> Option<f64> {
         let row = |workload, library| rows.iter().find(|row| row.workload == workload && row.library == library);
-        let ours = row(workload, Library::Statecast)?;
+        let ours = row(workload, if self == Self::PluginSpeed { Library::StatecastBevy } else { Library::Statecast })?;
         let peer = row(workload, Library::BevyReplicon);
         Some(match self {
-            Self::Speed => peer?.server_ms_per_tick / ours.server_ms_per_tick,
+            Self::Speed | Self::PluginSpeed => peer?.server_ms_per_tick / ours.server_ms_per_tick,
             Self::Time => ours.server_ms_per_tick / peer?.server_ms_per_tick,
             Self::Bytes => ours.bytes_per_client_tick / peer?.bytes_per_client_tick,
             Self::Memory => ours.peak_mb? / peer?.peak_mb?,
@@ -76,7 +80,11 @@ fn judge(rows: &[Row]) -> Vec<[String; 7]> {
         let Some(value) = measure.value(workload, rows) else { continue };
         for (stage, target) in [("first", first), ("final", last)] {
             let Some(target) = target else { continue };
-            let (sign, met) = if measure == Measure::Speed { (">=", value >= target) } else { ("<=", value <= target) };
+            let (sign, met) = if matches!(measure, Measure::Speed | Measure::PluginSpeed) {
+                (">=", value >= target)
+            } else {
+                ("<=", value <= target)
+            };
             lines.push([
                 workload.to_owned(),
                 measure.name().to_owned(),

@@ -11,6 +11,13 @@ use crate::interpolation::Mode;
 use crate::members::{Member, Members};
 use crate::replicate::bounded;
 
+/// An expression for the value that gives the fields' defaults, or `None` to ask for the type's `Default`.
+pub(crate) type Blank<'a> = Option<&'a TokenStream>;
+
+fn blank_or_default(blank: Blank<'_>) -> TokenStream {
+    blank.cloned().unwrap_or(quote!(<Self as ::core::default::Default>::default()))
+}
+
 struct Parts {
     /// For each field: its definition without a default, and a `Result` of its default, given `default`.
     fields: Vec<(TokenStream, TokenStream)>,
@@ -52,8 +59,14 @@ fn definition(member: &Member) -> Result<TokenStream> {
     Ok(quote!(::statecast::FieldDef::new(#name, #ty) #to #threshold #position #interpolate))
 }
 
-pub(crate) fn of_struct(input: &DeriveInput, attributes: &Attributes, members: &Members) -> Result<TokenStream> {
-    let default = |path: &syn::Member| quote!(<Self as ::core::default::Default>::default().#path);
+pub(crate) fn of_struct(
+    input: &DeriveInput,
+    attributes: &Attributes,
+    members: &Members,
+    blank: Blank<'_>,
+) -> Result<TokenStream> {
+    let whole = blank_or_default(blank);
+    let default = |path: &syn::Member| quote!(#whole.#path);
     let mut parts = Parts { fields: Vec::new(), write: quote!(), read: quote!(), handles: quote!() };
     for (index, member) in members.sent.iter().enumerate() {
         let Member { path, visibility, .. } = member;
@@ -85,35 +98,37 @@ pub(crate) fn of_struct(input: &DeriveInput, attributes: &Attributes, members: &
     let (read, skipped) = (&parts.read, members.skipped.iter().map(|member| &member.path));
     let defaults = skipped.clone().map(default);
     parts.read = quote!(Self { #read #(#skipped: #defaults,)* });
-    expand(input, attributes, parts)
+    expand(input, attributes, parts, blank)
 }
 
-pub(crate) fn of_enum(input: &DeriveInput, attributes: &Attributes) -> Result<TokenStream> {
+pub(crate) fn of_enum(input: &DeriveInput, attributes: &Attributes, blank: Blank<'_>) -> Result<TokenStream> {
     let ty = quote!(<Self as ::statecast::Replicate>::wire_type(&::core::default::Default::default()));
-    let visibility = &input.vis;
+    let (visibility, default) = (&input.vis, blank_or_default(blank));
     let parts = Parts {
         fields: vec![(
             quote!(::statecast::FieldDef::new("value", #ty)),
             quote!(::statecast::Replicate::to_value(&default)),
         )],
         write: quote!(writer.field(self)?;),
-        read: quote!(reader.field::<Self, _>(::core::option::Option::Some)?.unwrap_or_default()),
+        read: quote!(reader.field::<Self, _>(::core::option::Option::Some)?.unwrap_or_else(|| #default)),
         handles: quote! {
             /// Names this enum's one field, as a component.
             #visibility const VALUE: ::statecast::Field<Self, Self> = ::statecast::Field::at(0);
         },
     };
-    expand(input, attributes, parts)
+    expand(input, attributes, parts, blank)
 }
 
-fn expand(input: &DeriveInput, attributes: &Attributes, parts: Parts) -> Result<TokenStream> {
+fn expand(input: &DeriveInput, attributes: &Attributes, parts: Parts, blank: Blank<'_>) -> Result<TokenStream> {
     let Parts { fields, write, read, handles } = parts;
     let (ident, plain) = (&input.ident, bounded(input)?);
     let (params, arguments, bounds) = plain.split_for_impl();
     // The unused lifetime turns a bound that is false, for a type that is only nested, from an error into no impl.
     let mut with_default = plain.clone();
-    with_default.make_where_clause().predicates.push(parse_quote!(for<'__any> Self: ::core::default::Default));
-    let with_default = &with_default.where_clause;
+    if blank.is_none() {
+        with_default.make_where_clause().predicates.push(parse_quote!(for<'__any> Self: ::core::default::Default));
+    }
+    let (with_default, default) = (&with_default.where_clause, blank_or_default(blank));
     let name = attributes.text("name").unwrap_or(ident.unraw().to_string());
     let rate = attributes.expr("rate").map(|rate| quote!(.rate((#rate) as f64)));
     let (definitions, defaults): (Vec<_>, Vec<_>) = fields.into_iter().unzip();
@@ -123,7 +138,7 @@ fn expand(input: &DeriveInput, attributes: &Attributes, parts: Parts) -> Result<
         #[allow(unused_variables)]
         impl #params ::statecast::Component for #ident #arguments #with_default {
             fn describe() -> (::statecast::ComponentDef, #result<(), ::statecast::Error>) {
-                let default = <Self as ::core::default::Default>::default();
+                let default = #default;
                 let defaults = || #result::Ok(::std::vec![#(#defaults?),*]);
                 ::statecast::__derive::with_defaults(::statecast::ComponentDef::new(#name) #rate #(.field(#definitions))*, defaults())
             }

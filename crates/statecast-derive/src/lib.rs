@@ -1,6 +1,7 @@
 //! The derives of `statecast`. Use them through that crate.
 
 mod attributes;
+mod bevy;
 mod call;
 mod component;
 mod interpolation;
@@ -70,7 +71,9 @@ use syn::{DeriveInput, parse_macro_input};
 /// | `interpolate = ..` | In this way: `none`, `step`, `linear`, `angle`, `slerp`, or `with(function)` for a `fn(&T, &T, f32) -> T` of the game's own. |
 #[proc_macro_derive(Replicate, attributes(net))]
 pub fn derive_replicate(input: TokenStream) -> TokenStream {
-    replicate::expand(&parse_macro_input!(input as DeriveInput)).unwrap_or_else(syn::Error::into_compile_error).into()
+    replicate::expand(&parse_macro_input!(input as DeriveInput), None)
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
 }
 
 /// Makes a struct a remote procedure call, whose arguments are its fields.
@@ -101,4 +104,21 @@ pub fn derive_replicate(input: TokenStream) -> TokenStream {
 #[proc_macro_derive(Call, attributes(net))]
 pub fn derive_call(input: TokenStream) -> TokenStream {
     call::expand(&parse_macro_input!(input as DeriveInput)).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// `statecast`'s `Replicate`, with the same `#[net(..)]` attributes, for a type in a Bevy game.
+///
+/// A field may also be an `Entity`, a vector or a `Quat`, alone or in an option, an array or a collection. These are
+/// known by their names, so an alias for one is not. The type needs no `Default`: without one, its defaults are zeros.
+#[proc_macro_derive(BevyReplicate, attributes(net))]
+pub fn derive_bevy_replicate(input: TokenStream) -> TokenStream {
+    bevy::replicate(parse_macro_input!(input as DeriveInput)).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// `statecast`'s `Call`, with the same `#[net(..)]` attributes, for a call in a Bevy game.
+///
+/// An argument may also be an `Entity`, a vector or a `Quat`, alone or in an option, an array or a collection.
+#[proc_macro_derive(BevyCall, attributes(net))]
+pub fn derive_bevy_call(input: TokenStream) -> TokenStream {
+    bevy::call(parse_macro_input!(input as DeriveInput)).unwrap_or_else(syn::Error::into_compile_error).into()
 }

@@ -6,7 +6,7 @@ use syn::ext::IdentExt;
 use syn::{Data, DataEnum, DeriveInput, Error, Generics, Result, parse_quote};
 
 use crate::attributes::{Attributes, Takes};
-use crate::component;
+use crate::component::{self, Blank};
 use crate::members::{COMPONENT_ONLY, Members, Owner};
 
 /// The type's generics, with every type parameter bound to be a field type.
@@ -38,7 +38,7 @@ pub(crate) fn checked(input: &DeriveInput, name: &str, checks: &TokenStream) -> 
     })
 }
 
-pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
+pub(crate) fn expand(input: &DeriveInput, blank: Blank<'_>) -> Result<TokenStream> {
     let attributes = Attributes::parse(&input.attrs, &[("name", Takes::Text), ("rate", Takes::Expr)], "a type")?;
     attributes.check("rate", |rate| rate > 0.0, "above zero")?;
     let mut checks = TokenStream::new();
@@ -49,9 +49,9 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
             // Nested, such a struct would ignore its audiences and send everything to everyone.
             let can_nest =
                 members.sent.iter().all(|member| COMPONENT_ONLY.iter().all(|key| !member.attributes.has(key.0)));
-            (can_nest.then(|| of_struct(&members)), component::of_struct(input, &attributes, &members)?)
+            (can_nest.then(|| of_struct(&members)), component::of_struct(input, &attributes, &members, blank)?)
         }
-        Data::Enum(data) => (Some(of_enum(input, data, &mut checks)?), component::of_enum(input, &attributes)?),
+        Data::Enum(data) => (Some(of_enum(input, data, &mut checks)?), component::of_enum(input, &attributes, blank)?),
         Data::Union(data) => return Err(Error::new(data.union_token.span, "a union cannot be replicated")),
     };
     let (ident, generics) = (&input.ident, bounded(input)?);

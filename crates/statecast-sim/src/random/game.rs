@@ -276,8 +276,8 @@ impl<'a> Game<'a> {
         let is_due = has_schema && self.profile.send_every == 1 && self.sim.client(id).complete_tick().is_some();
         if let Some(viewer) = self.model.viewers.get(&id).filter(|_| seat.is_local && is_due) {
             // A large family comes in parts, each once the last is acknowledged.
-let seen = viewer.visible.iter().map(|handle| &self.model[*handle]);
-let mut seen = seen.filter(|entity| entity.ended.is_none() && entity.parent.is_none());
+            let seen = viewer.visible.iter().map(|handle| &self.model[*handle]);
+            let mut seen = seen.filter(|entity| entity.ended.is_none() && entity.parent.is_none());
             let late = seen.find(|entity| !self.sim.client(id).world().contains(entity.id)).map(|entity| entity.id);
             require!(late.is_none(), OneCodePath, "the host's own player has to wait for {late:?}");
         }

@@ -156,7 +156,7 @@ impl Ledger {
         }
         for &(_, entity, may_be_gone) in fate.waits.iter().filter(|_| made.def.channel.is_some()) {
             // A maker's own copy, which no tick has confirmed, stays until the verdict says that the server's is gone.
-let has = client.confirmed_tick(entity).filter(|tick| tick.get() > 0);
+            let has = client.confirmed_tick(entity).filter(|tick| tick.get() > 0);
             if !has.map_or(may_be_gone, |confirmed| confirmed >= made.tick) {
                 let text = format_args!("call {serial} ran before the state written before it; the client has {has:?}");
                 return Err(Violation::new(Promise::Calls, text).entity(entity).at(made.tick));

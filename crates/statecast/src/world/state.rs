@@ -255,7 +255,7 @@ impl State {
         Ok(())
     }
 
-    fn is_too_small(&self, slot: Slot, field: FieldId, value: &Stored) -> bool {
+    pub(super) fn is_too_small(&self, slot: Slot, field: FieldId, value: &Stored) -> bool {
         let (def, column) = (&self.schema.info(field).def, self.store.column(field));
         let distance: fn(f64, f64) -> f64 = match def.ty.scalar() {
             Type::Angle { .. } => |a, b| ((a - b + PI).rem_euclid(TAU) - PI).abs(),

@@ -59,6 +59,46 @@ impl World {
         })
     }
 
+    /// [`set`](Self::set) from a borrowed value, or [`insert`](Self::insert) if the entity lacks the component. It is for
+    /// copying from a game's own objects.
+    pub fn assign<T: Component>(&mut self, entity: EntityId, component: &T) -> Result<(), Error> {
+        let mapping = self.types.register::<T>(&mut self.state)?;
+        let slot = self.state.writable(entity).map_err(|error| error.about(T::definition().name))?;
+        self.with_staged(|World { state, .. }, staged| {
+            if let Some(cell) = state.store.cell(slot, mapping.presence) {
+                return state.set(cell, &mapping, component, staged);
+            }
+            staged.push((mapping.presence, Stored::present()));
+            component.write(&mut Writer::staging(&state.schema, &mapping, staged))?;
+            state.commit(slot, staged)
+        })
+    }
+
+    /// Whether an entity has a component with these values, once they are rounded. Where this side may write, a
+    /// difference below a field's threshold is none. It tells whether a game's own copy is out of date.
+    pub fn holds<T: Component>(&self, entity: EntityId, component: &T) -> bool {
+        let (state, mut staged) = (&self.state, Staged::new());
+        let Some((slot, mapping)) = state.store.pages.slot(entity).zip(self.types.find::<T>(&state.schema).ok()) else {
+            return false;
+        };
+        let Some(cell) = state.store.cell(state.face(slot), mapping.presence) else { return false };
+        let is_same = |(field, value): &(FieldId, Stored)| {
+            let (def, column) = (&state.schema.info(*field).def, state.store.column(*field));
+            match (&def.ty, value) {
+                (Type::Trigger, _) => value.lanes()[0] == 0,
+                (Type::List(_), Stored::Items(items)) => column.collection(cell.row).list_edits_to(items).is_empty(),
+                _ if column.holds(cell.row, value) => true,
+                _ => {
+                    def.threshold != 0.0
+                        && state.writable(entity).is_ok()
+                        && state.is_too_small(cell.slot, *field, value)
+                }
+            }
+        };
+        component.write(&mut Writer::staging(&state.schema, &mapping, &mut staged)).is_ok()
+            && staged.iter().all(is_same)
+    }
+
     /// Reads a component, lets `change` alter it, and writes it back.
     ///
     /// It starts from the rounded value, so steps smaller than half a field's precision, or than its threshold, are

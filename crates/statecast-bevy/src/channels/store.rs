@@ -1,0 +1,141 @@
+//! From the Bevy world to statecast.
+
+use bevy_ecs::entity::Entities;
+use bevy_ecs::prelude::*;
+use bevy_ecs::system::{SystemChangeTick, SystemParam};
+use statecast::{Client, EntityId, Error, Role};
+
+use super::{Backlog, Channel, Sent};
+use crate::entities::Unreplicated;
+use crate::error::not_allowed;
+use crate::{NetClient, NetEntities, NetId, NetServer};
+
+#[derive(SystemParam)]
+pub(super) struct Outlet<'w> {
+    server: Option<ResMut<'w, NetServer>>,
+    client: Option<ResMut<'w, NetClient>>,
+    entities: Res<'w, NetEntities>,
+    living: &'w Entities,
+    backlog: ResMut<'w, Backlog>,
+}
+
+pub(super) fn store<C: Component, W: Sent>(
+    changed: Query<(Entity, &NetId, Ref<C>), Changed<C>>,
+    components: Query<&C>,
+    mut channel: ResMut<Channel<C, W>>,
+    mut outlet: Outlet,
+    ticks: SystemChangeTick,
+) {
+    let (channel, outlet) = (&mut *channel, &mut outlet);
+    for entity in std::mem::take(&mut channel.removed).into_iter().filter(|entity| !components.contains(*entity)) {
+        channel.dangling.remove(&entity);
+        match outlet.entities.id(entity) {
+            Some(id) => channel.write(outlet, entity, id, None),
+            None => _ = channel.shared.remove(&entity),
+        }
+    }
+    let mut whole = outlet.backlog.fresh.clone();
+    if !whole.is_empty() {
+        whole.extend(channel.dangling.iter().filter_map(|entity| Some((*entity, outlet.entities.id(*entity)?))));
+    }
+    for (entity, id) in whole {
+        components.get(entity).into_iter().for_each(|component| channel.write(outlet, entity, id, Some(component)));
+    }
+    changed.iter().for_each(|(entity, id, component)| {
+        if channel.is_games_write(entity, &component) {
+            channel.write(outlet, entity, id.0, Some(&component));
+        }
+    });
+    channel.loaded.clear();
+    channel.stored_at = ticks.this_run();
+}
+
+pub(super) fn store_one<C: Component, W: Sent>(
+    In(entity): In<Entity>,
+    components: Query<(&NetId, Ref<C>)>,
+    mut channel: ResMut<Channel<C, W>>,
+    mut outlet: Outlet,
+    ticks: SystemChangeTick,
+) {
+    if let Ok((id, component)) = components.get(entity)
+        && component.last_changed().is_newer_than(channel.stored_at, ticks.this_run())
+        && channel.is_games_write(entity, &component)
+    {
+        channel.write(&mut outlet, entity, id.0, Some(&component));
+        channel.loaded.insert(entity, component.last_changed());
+    }
+}
+
+/// Why a client may not write to an entity now.
+fn objection(client: &Client, id: EntityId, is_stepping: bool) -> Option<&'static str> {
+    match client.is_predicted(id) {
+        true if is_stepping => None,
+        true => Some("the entity is predicted, so change it only in `PredictedUpdate`"),
+        false if client.role(id) == Some(Role::Authority) => None,
+        false if is_stepping => Some("the entity is not predicted here; filter the query with `Stepped`"),
+        false => Some("this client has no authority over the entity; run the system only if `has_server`"),
+    }
+}
+
+impl<C: Component, W: Sent> Channel<C, W> {
+    #[inline]
+    fn is_games_write(&self, entity: Entity, component: &Ref<C>) -> bool {
+        self.loaded.is_empty() || self.loaded.get(&entity) != Some(&component.last_changed())
+    }
+
+    /// `component` is `None` if the game has removed it.
+    fn write(&mut self, outlet: &mut Outlet, entity: Entity, id: EntityId, component: Option<&C>) {
+        let Outlet { server, client, entities, living, backlog } = outlet;
+        let home = match (server, client) {
+            (Some(server), _) => server.world_mut(),
+            (None, Some(client)) => {
+                if let Some(why) = objection(client, id, backlog.is_stepping) {
+                    if self.shared.contains(&entity) {
+                        let text = format_args!("a change to `{}` was undone: {why}", W::definition().name);
+                        backlog.errors.push((entity, not_allowed(text)));
+                        backlog.reloads.push((entity, id, self.index));
+                    }
+                    return;
+                }
+                _ = if component.is_some() { self.shared.insert(entity) } else { self.shared.remove(&entity) };
+                client.world_mut()
+            }
+            (None, None) => return,
+        };
+        let written = match component {
+            // A change of level or a leaver took it, and the Bevy entity is about to follow.
+            _ if !home.contains(id) => return,
+            Some(component) => self.assign(home, (entities, living), entity, id, &(self.send)(component)),
+            None if home.has::<W>(id) => home.remove::<W>(id),
+            None => return,
+        };
+        // Both sides must go on from the same rounded values, and a trigger must not fire again with the next write.
+        if written.is_ok() && (backlog.is_stepping || self.has_triggers) {
+            backlog.reloads.push((entity, id, self.index));
+        }
+        backlog.errors.extend(written.err().map(|error| (entity, error)));
+    }
+
+    /// A field that names an entity with no id is sent as naming none, so the other fields are not held up. That is an
+    /// error unless the entity was despawned.
+    fn assign(
+        &mut self,
+        home: &mut statecast::World,
+        (entities, living): (&NetEntities, &Entities),
+        entity: Entity,
+        id: EntityId,
+        value: &W,
+    ) -> Result<(), Error> {
+        let mut assign = |refused| entities.mapped_with(Unreplicated::Drop(refused), || home.assign(id, value));
+        let (written, mut unreplicated) = assign(Vec::new());
+        unreplicated.retain(|named| living.contains_spawned(*named));
+        if unreplicated.is_empty() {
+            if !self.dangling.is_empty() {
+                self.dangling.remove(&entity);
+            }
+            return written;
+        }
+        // The second try fails, and so changes nothing. It is for the error, which names the field.
+        if self.dangling.insert(entity) { written.and(assign(unreplicated).0) } else { written }
+    }
+}
