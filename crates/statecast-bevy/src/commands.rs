@@ -8,7 +8,7 @@ use statecast_net::{ClientNet, ServerNet};
 use crate::calls::{self, Target};
 use crate::error::{attempt, not_allowed};
 use crate::modes::{NextMode, Wish};
-use crate::{Called, NetClient, NetEntities, NetServer, Requested, To, entities, home, server};
+use crate::{Called, HasAuthority, NetClient, NetEntities, NetServer, Requested, To, entities, home, server};
 
 /// statecast's part of `Commands`. A change of [`Mode`](crate::Mode) happens at the start of the next frame.
 pub trait NetCommands {
@@ -147,6 +147,6 @@ impl NetEntityCommands for EntityCommands<'_> {
 
     fn release_authority(&mut self) -> &mut Self {
         as_player(self, Client::release_authority);
-        self
+        self.try_remove::<HasAuthority>()
     }
 }

@@ -184,10 +184,17 @@ fn possessor(server: &Server, id: EntityId) -> Option<ClientId> {
 
 fn set(world: &World, server: &mut Server, link: Link, entity: Entity, id: EntityId) -> Result<(), Error> {
     let entities = world.resource::<NetEntities>();
-    if !server.world().contains(id) {
-        return Ok(());
-    }
+    let is_despawned = |id| entities.entity(id).is_some_and(|entity| world.get_entity(entity).is_err());
     match link {
+        _ if !server.world().contains(id) => Ok(()),
+        // Bevy has taken the link off along with the owner. What follows from that is statecast's to say.
+        Link::Owner | Link::Pawn
+            if world.get::<Owner>(entity).is_none()
+                && world.get::<PawnOf>(entity).is_none()
+                && server.world().owner(id).is_some_and(is_despawned) =>
+        {
+            Ok(())
+        }
         // A parent that is not replicated, such as the root of a scene, is this side's own business.
         Link::Parent => match world.get::<ChildOf>(entity).and_then(|parent| entities.id(parent.0)) {
             parent if parent == server.world().parent(id) => Ok(()),
@@ -235,7 +242,8 @@ pub(crate) fn mirror_all(world: &mut World, entity: Entity) {
 /// Makes a component say what statecast does. Possessing sets the owner, so those two go together.
 pub(crate) fn mirror(world: &mut World, entity: Entity, link: Link) {
     let Some((id, home)) = id_of(world, entity).zip(home::world(world)) else { return };
-    let (server, here) = (world.get_resource::<NetServer>(), |id: Option<EntityId>| entity_of(world, id?));
+    let server = world.get_resource::<NetServer>();
+    let here = |id: Option<EntityId>| entity_of(world, id?).filter(|entity| world.get_entity(*entity).is_ok());
     match link {
         _ if !home.contains(id) => {}
         Link::Parent => {

@@ -4,7 +4,7 @@ use bevy_ecs::prelude::*;
 use statecast::{Client, EntityId, Error, Role};
 
 use super::{Channel, Precision, Sent};
-use crate::entities::{Unreplicated, edit};
+use crate::entities::{Rule, edit};
 use crate::{NetEntities, Smooth, error, home};
 
 enum News<C> {
@@ -16,7 +16,7 @@ enum News<C> {
 /// Brings one component up to date. It is left unwritten if it is, so that change detection tells the truth.
 pub(super) fn load<C: Component, W: Sent>(world: &mut World, entity: Entity, id: EntityId, precision: Precision) {
     let read = || read::<C, W>(world, entity, id, precision);
-    let (news, _) = world.resource::<NetEntities>().mapped_with(Unreplicated::Drop(Vec::new()), read);
+    let (news, _) = world.resource::<NetEntities>().mapped_with(Rule::Lenient, read);
     let (tick, is_remote) = (world.change_tick(), home::remote(world).is_some());
     let has_it = world.get::<C>(entity).is_some();
     let mut channel = world.resource_mut::<Channel<C, W>>();
@@ -58,10 +58,11 @@ fn read<C: Component, W: Sent>(
     let old = entity.get::<C>();
     let sent = old.map(channel.send);
     let is_writer = |client: &Client| client.role(id) == Some(Role::Authority) && !client.is_predicted(id);
-    if precision == Precision::Keep
-        && client.is_none_or(is_writer)
-        && sent.as_ref().is_some_and(|it| home.holds(id, it))
-    {
+    let is_current = |sent: &W| {
+        let (holds, outdated) = world.resource::<NetEntities>().mapped_with(Rule::Strict, || home.holds(id, sent));
+        holds && outdated.is_empty()
+    };
+    if precision == Precision::Keep && client.is_none_or(is_writer) && sent.as_ref().is_some_and(is_current) {
         return Ok(News::None);
     }
     let new = (channel.receive)(screen.map_or_else(|| home.get(id), |client| client.shown(id))?, old);

@@ -3,10 +3,10 @@
 use bevy_ecs::entity::Entities;
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::{SystemChangeTick, SystemParam};
-use statecast::{Client, EntityId, Error, Role};
+use statecast::{Client, EntityId, Error, ErrorKind, Role};
 
 use super::{Backlog, Channel, Sent};
-use crate::entities::Unreplicated;
+use crate::entities::Rule;
 use crate::error::not_allowed;
 use crate::{NetClient, NetEntities, NetId, NetServer};
 
@@ -52,17 +52,21 @@ pub(super) fn store<C: Component, W: Sent>(
 
 pub(super) fn store_one<C: Component, W: Sent>(
     In(entity): In<Entity>,
-    components: Query<(&NetId, Ref<C>)>,
+    components: Query<(&NetId, Option<Ref<C>>)>,
     mut channel: ResMut<Channel<C, W>>,
     mut outlet: Outlet,
     ticks: SystemChangeTick,
 ) {
-    if let Ok((id, component)) = components.get(entity)
-        && component.last_changed().is_newer_than(channel.stored_at, ticks.this_run())
-        && channel.is_games_write(entity, &component)
-    {
-        channel.write(&mut outlet, entity, id.0, Some(&component));
-        channel.loaded.insert(entity, component.last_changed());
+    match components.get(entity) {
+        Ok((id, Some(component)))
+            if component.last_changed().is_newer_than(channel.stored_at, ticks.this_run())
+                && channel.is_games_write(entity, &component) =>
+        {
+            channel.write(&mut outlet, entity, id.0, Some(&component));
+            channel.loaded.insert(entity, component.last_changed());
+        }
+        Ok((id, None)) => channel.write(&mut outlet, entity, id.0, None),
+        _ => {}
     }
 }
 
@@ -90,7 +94,8 @@ impl<C: Component, W: Sent> Channel<C, W> {
             (Some(server), _) => server.world_mut(),
             (None, Some(client)) => {
                 if let Some(why) = objection(client, id, backlog.is_stepping) {
-                    if self.shared.contains(&entity) {
+                    let is_unchanged = |component| self.is_as_received(client, entities, id, component);
+                    if self.shared.contains(&entity) && !component.is_some_and(is_unchanged) {
                         let text = format_args!("a change to `{}` was undone: {why}", W::definition().name);
                         backlog.errors.push((entity, not_allowed(text)));
                         backlog.reloads.push((entity, id, self.index));
@@ -116,6 +121,13 @@ impl<C: Component, W: Sent> Channel<C, W> {
         backlog.errors.extend(written.err().map(|error| (entity, error)));
     }
 
+    /// Whether only skipped fields differ from what the plugin gave the component.
+    fn is_as_received(&self, client: &Client, entities: &NetEntities, id: EntityId, component: &C) -> bool {
+        let given = entities.mapped(|| [client.world().get::<W>(id), client.shown::<W>(id)]);
+        let is_same = |given| (self.send)(&(self.receive)(given, Some(component))) == (self.send)(component);
+        given.into_iter().flatten().any(is_same)
+    }
+
     /// A field that names an entity with no id is sent as naming none, so the other fields are not held up. That is an
     /// error unless the entity was despawned.
     fn assign(
@@ -126,8 +138,14 @@ impl<C: Component, W: Sent> Channel<C, W> {
         id: EntityId,
         value: &W,
     ) -> Result<(), Error> {
-        let mut assign = |refused| entities.mapped_with(Unreplicated::Drop(refused), || home.assign(id, value));
-        let (written, mut unreplicated) = assign(Vec::new());
+        let assign = |home: &mut statecast::World, rule| entities.mapped_with(rule, || home.assign(id, value));
+        let (mut written, mut unreplicated) = assign(home, Rule::Lenient);
+        if written.as_ref().is_err_and(|error| error.kind() == ErrorKind::NoEntity) {
+            // It names an entity that statecast has lost already, or that this side cannot see.
+            let (_, mut named) = assign(home, Rule::Survey);
+            named.retain(|named| entities.named(*named).is_some_and(|id| !home.contains(id)));
+            (written, unreplicated) = assign(home, Rule::Without(named));
+        }
         unreplicated.retain(|named| living.contains_spawned(*named));
         if unreplicated.is_empty() {
             if !self.dangling.is_empty() {
@@ -135,7 +153,7 @@ impl<C: Component, W: Sent> Channel<C, W> {
             }
             return written;
         }
-        // The second try fails, and so changes nothing. It is for the error, which names the field.
-        if self.dangling.insert(entity) { written.and(assign(unreplicated).0) } else { written }
+        // This try fails, and so changes nothing. It is for the error, which names the field.
+        if self.dangling.insert(entity) { written.and(assign(home, Rule::Refusing(unreplicated)).0) } else { written }
     }
 }

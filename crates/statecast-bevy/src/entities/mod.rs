@@ -12,7 +12,7 @@ use statecast::{EntityId, Error, ErrorKind};
 
 pub(crate) use lives::{Marks, adopt, despawn, flush, materialise, pair, part, plugin};
 pub use reference::Reference;
-pub(crate) use reference::Unreplicated;
+pub(crate) use reference::Rule;
 
 /// Translates between this app's entities and the ids that name them on every machine.
 #[derive(Resource, Clone, Debug, Default)]
@@ -43,11 +43,11 @@ impl NetEntities {
     /// Runs `read` with `Entity` fields mapped. It is needed only to read such a component straight from a
     /// [`NetServer`](crate::NetServer) or a [`NetClient`](crate::NetClient), as a rewind does.
     pub fn mapped<T>(&self, read: impl FnOnce() -> T) -> T {
-        reference::scope(self, Unreplicated::Refuse, read).0
+        reference::scope(self, Rule::Strict, read).0
     }
 
-    /// Like [`mapped`](Self::mapped), and also returns the entities that were to be sent and have no id.
-    pub(crate) fn mapped_with<T>(&self, rule: Unreplicated, act: impl FnOnce() -> T) -> (T, Vec<Entity>) {
+    /// Like [`mapped`](Self::mapped), and also returns the entities that the rule notes.
+    pub(crate) fn mapped_with<T>(&self, rule: Rule, act: impl FnOnce() -> T) -> (T, Vec<Entity>) {
         reference::scope(self, rule, act)
     }
 
@@ -58,6 +58,11 @@ impl NetEntities {
     /// What a field that names `id` holds: its entity, or a value that no entity has.
     pub(crate) fn name(&self, id: EntityId) -> Entity {
         self.entity(id).unwrap_or_else(|| reference::absent(id))
+    }
+
+    /// The inverse.
+    pub(crate) fn named(&self, entity: Entity) -> Option<EntityId> {
+        self.id(entity).or_else(|| reference::id_of_absent(entity))
     }
 
     /// In the order of their ids.

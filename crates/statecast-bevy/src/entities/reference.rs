@@ -12,18 +12,24 @@ use super::{NetEntities, unreplicated};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Reference(pub(crate) Entity);
 
-/// What becomes of a field that names an entity with no id.
+/// How `Entity` fields are sent, and which entities are noted on the way.
 #[derive(Debug)]
-pub(crate) enum Unreplicated {
-    /// The write fails.
-    Refuse,
-    /// It is sent as naming nothing, but the write fails on any of these.
-    Drop(Vec<Entity>),
+pub(crate) enum Rule {
+    /// An entity with no id fails the write. One that stands for an absent entity which has arrived since is noted.
+    Strict,
+    /// An entity with no id is sent as none, and noted.
+    Lenient,
+    /// The same, and every entity is noted.
+    Survey,
+    /// The same, and these are sent as none too.
+    Without(Vec<Entity>),
+    /// Like `Lenient`, but these fail the write.
+    Refusing(Vec<Entity>),
 }
 
 struct Scope {
     entities: NetEntities,
-    rule: Unreplicated,
+    rule: Rule,
     met: Vec<Entity>,
 }
 
@@ -40,7 +46,7 @@ impl Drop for Outer {
     }
 }
 
-pub(super) fn scope<T>(entities: &NetEntities, rule: Unreplicated, act: impl FnOnce() -> T) -> (T, Vec<Entity>) {
+pub(super) fn scope<T>(entities: &NetEntities, rule: Rule, act: impl FnOnce() -> T) -> (T, Vec<Entity>) {
     let _outer = Outer(SCOPE.replace(Some(Scope { entities: entities.clone(), rule, met: Vec::new() })));
     (act(), SCOPE.take().map(|scope| scope.met).unwrap_or_default())
 }
@@ -56,7 +62,7 @@ pub(super) fn absent(id: EntityId) -> Entity {
         .map_or(Entity::PLACEHOLDER, |index| Entity::from_index_and_generation(index, EntityGeneration::from_bits(low)))
 }
 
-fn id_of_absent(entity: Entity) -> Option<EntityId> {
+pub(super) fn id_of_absent(entity: Entity) -> Option<EntityId> {
     if entity == Entity::PLACEHOLDER {
         return Some(EntityId::NONE);
     }
@@ -70,14 +76,24 @@ impl Replicate for Reference {
     }
 
     fn to_value(&self) -> Result<Value, Error> {
+        let (entity, absent) = (self.0, id_of_absent(self.0));
         let look_up = |scope: &mut Option<Scope>| {
-            let Scope { entities, rule, met } = scope.as_mut()?;
-            entities.id(self.0).or_else(|| {
-                met.push(self.0);
-                matches!(rule, Unreplicated::Drop(refused) if !refused.contains(&self.0)).then_some(EntityId::NONE)
-            })
+            let Some(Scope { entities, rule, met }) = scope else { return absent };
+            let id = absent.or_else(|| entities.id(entity));
+            let is_noted = match rule {
+                Rule::Strict => absent.is_some_and(|id| entities.entity(id).is_some()),
+                Rule::Survey => true,
+                _ => id.is_none(),
+            };
+            met.extend(is_noted.then_some(entity));
+            match rule {
+                Rule::Strict => id,
+                Rule::Refusing(refused) if refused.contains(&entity) => None,
+                Rule::Without(dropped) if dropped.contains(&entity) => Some(EntityId::NONE),
+                _ => id.or(Some(EntityId::NONE)),
+            }
         };
-        let id = id_of_absent(self.0).or_else(|| SCOPE.with_borrow_mut(look_up));
+        let id = SCOPE.with_borrow_mut(look_up);
         id.map(Value::Entity).ok_or_else(|| unreplicated(self.0))
     }
 

@@ -18,18 +18,19 @@ use crate::{
 
 pub(crate) fn handle_events(world: &mut World) {
     lives::offer_loaded(world);
-    let mut has_arrivals = false;
+    let mut has_other_cast = false;
     loop {
         let NetClient { client, binder, .. } = world.resource_mut::<NetClient>().into_inner();
         let Some(event) = binder.poll(client) else { break };
         match event {
             BindEvent::Spawn { entity: id, .. } => lives::arrive(world, id),
             BindEvent::Activated { entity: id, object, .. } => {
-                has_arrivals = true;
+                has_other_cast = true;
                 activate(world, id, object);
             }
             BindEvent::Cancelled { entity: id, .. } => lives::cancel(world, id),
             BindEvent::Unbound { entity: id, object, reason, disposal, .. } => {
+                has_other_cast = true;
                 lives::depart(world, id, object, reason, disposal);
             }
             BindEvent::Gone { object, .. } => entities::despawn(world, object),
@@ -37,8 +38,9 @@ pub(crate) fn handle_events(world: &mut World) {
             _ => {}
         }
     }
-    if has_arrivals {
+    if has_other_cast && home::remote(world).is_some() {
         links::find_owners(world);
+        lives::reload_writable(world);
     }
 }
 
@@ -114,13 +116,13 @@ fn handle_change(world: &mut World, event: WorldEvent) {
     let of = |field: FieldId| world.resource::<NetClient>().world().schema().field(field).map(|found| found.0);
     match event {
         WorldEvent::Added { component, .. } | WorldEvent::Removed { component, .. } => {
-            refresh(world, entity, id, Some(component), Precision::Keep);
+            refresh(world, entity, id, Some(component))
         }
         WorldEvent::Changed { field, .. }
         | WorldEvent::ItemAdded { field, .. }
         | WorldEvent::ItemChanged { field, .. }
-        | WorldEvent::ItemRemoved { field, .. } => refresh(world, entity, id, of(field), Precision::Keep),
-        WorldEvent::Resolved { field, .. } => refresh(world, entity, id, of(field), Precision::Exact),
+        | WorldEvent::ItemRemoved { field, .. }
+        | WorldEvent::Resolved { field, .. } => refresh(world, entity, id, of(field)),
         WorldEvent::Triggered { field, times, .. } => raise(world, Triggered { entity, field, times }),
         WorldEvent::ParentChanged { .. } if is_remote => links::mirror(world, entity, Link::Parent),
         WorldEvent::OwnerChanged { .. } if is_remote => links::mirror(world, entity, Link::Owner),
@@ -129,12 +131,12 @@ fn handle_change(world: &mut World, event: WorldEvent) {
     }
 }
 
-fn refresh(world: &mut World, entity: Entity, id: EntityId, component: Option<ComponentId>, precision: Precision) {
+fn refresh(world: &mut World, entity: Entity, id: EntityId, component: Option<ComponentId>) {
     let Some(component) = component else { return };
     let (client, is_remote) = (world.resource::<NetClient>(), home::remote(world).is_some());
     let port = world.resource::<Ports>().find(client.world(), component).filter(|_| is_remote);
     let report = reports::find(world, component);
-    port.into_iter().for_each(|port| (port.load)(world, entity, id, precision));
+    port.into_iter().for_each(|port| (port.load)(world, entity, id, Precision::Keep));
     if let Some(report) = report {
         // Its observers must not find the entity's other components a packet behind.
         if is_remote {

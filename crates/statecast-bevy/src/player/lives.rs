@@ -10,8 +10,8 @@ use crate::entities::{self, Marks, edit, entity_of, mark};
 use crate::error::{attempt, not_allowed};
 use crate::events::raise;
 use crate::{
-    Departed, HasAuthority, Loading, Owned, Placed, Predicted, PredictedSpawn, Replicated, Smooth, home, links,
-    prediction,
+    Departed, HasAuthority, Loading, NetEntities, Owned, Placed, Possessed, Predicted, PredictedSpawn, Replicated,
+    Smooth, home, links, prediction,
 };
 
 /// An entity that a client has made, and what is to be done once its components are stored.
@@ -82,11 +82,11 @@ pub(super) fn depart(world: &mut World, id: EntityId, entity: Entity, reason: De
     if disposal != Disposal::Keep && lingers {
         world.resource_mut::<NetClient>().lingering.push((id, entity));
     }
-    reload_writable(world);
 }
 
-/// What a client writes back must not name a despawned entity, which would be sent as naming none.
-fn reload_writable(world: &mut World) {
+/// For when entities have come or gone. statecast tells of neither for what a client has itself written, and a field that
+/// names a despawned entity would be written back as naming none.
+pub(super) fn reload_writable(world: &mut World) {
     let writable = |entities: Query<(Entity, &crate::NetId), With<HasAuthority>>| {
         entities.iter().map(|(entity, id)| (entity, id.0)).collect::<Vec<_>>()
     };
@@ -126,20 +126,33 @@ pub(super) fn hand_over(world: &mut World, stand_in: EntityId, id: EntityId) {
 
 /// On a client, spawns again an entity that the game despawned and that statecast turns out to keep.
 pub(crate) fn revive(world: &mut World, id: EntityId) {
-    let is_missing = |client: &statecast::Client| client.world().components(id).next().is_some();
+    // To predict a despawn is to take the entity's components off.
+    let is_missing = |client: &statecast::Client| match client.is_predicted(id) {
+        true => client.world().components(id).next().is_some(),
+        false => client.world().contains(id),
+    };
     if !home::remote(world).is_some_and(is_missing) || entity_of(world, id).is_some() {
         return;
     }
     let entity = world.spawn_empty().id();
-    let NetClient { client, binder, .. } = world.resource_mut::<NetClient>().into_inner();
+    let NetClient { client, binder, pawn, .. } = world.resource_mut::<NetClient>().into_inner();
     if binder.bind(client.world(), id, entity).is_err() {
         world.despawn(entity);
         return;
     }
-    let (is_owned, has_authority) = (client.owns(id), client.has_authority(id));
+    let (is_owned, has_authority, is_pawn) = (client.owns(id), client.has_authority(id), client.pawn() == Some(id));
+    *pawn = if is_pawn { Some(entity) } else { *pawn };
     entities::materialise(world, entity, id);
     mark(world, entity, Owned, is_owned);
     mark(world, entity, HasAuthority, has_authority);
+    mark(world, entity, Possessed, is_pawn);
+    // Nothing in statecast has changed, so nothing says which fields and links name it.
+    for (id, other) in world.resource::<NetEntities>().sorted() {
+        if world.get::<Loading>(other).is_none() && world.get::<Predicted>(other).is_none() {
+            links::mirror_all(world, other);
+            channels::load_all(world, other, id, Precision::Keep);
+        }
+    }
     raise(world, crate::Activated { entity });
 }
 

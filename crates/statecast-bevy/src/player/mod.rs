@@ -82,6 +82,10 @@ impl std::fmt::Debug for NetClient {
 }
 
 pub(crate) fn receive(world: &mut World) {
+    // What was written since the last frame's sending was written under the rights of that frame.
+    if home::remote(world).is_some() {
+        entities::flush(world);
+    }
     if let NetClient { client, link: Link::Remote(net), .. } = world.resource_mut::<NetClient>().into_inner() {
         net.get().receive(client);
     }

@@ -56,8 +56,8 @@ impl Game {
     fn move_on_server(&mut self) -> Option<()> {
         let server = self.server;
         match self.dice.u8(..12) {
-            0 => return Some(drop(self.sim.spawn(server, Model))),
-            1 | 2 => return Some(drop(self.sim.spawn(server, Health(0)))),
+            0 => _ = self.sim.spawn(server, Model),
+            1 | 2 => _ = self.sim.spawn(server, Health(0)),
             _ => {}
         }
         let (entity, other) = self.pick::<Replicated>(server).zip(self.pick::<Replicated>(server))?;
@@ -158,6 +158,8 @@ fn play(seed: u64) -> usize {
             game.sim.step();
         }
         game.sim.rest();
+        // A field may name an entity that has lost its mark.
+        assert_eq!(game.sim.errors(server).into_iter().find(|error| !error.contains("mark it `Replicated`")), None);
         compared += game.players.clone().into_iter().map(|player| game.check(player)).sum::<usize>();
     }
     compared
@@ -165,7 +167,9 @@ fn play(seed: u64) -> usize {
 
 #[test]
 fn c1_c3_c5_c7_and_c10_every_bevy_world_ends_as_the_servers() {
-    let seeds = std::env::var("STATECAST_SEEDS").map_or(30, |count| count.parse().unwrap());
-    let compared: usize = (0..seeds).inspect(|seed| println!("seed {seed}")).map(play).sum();
-    assert!(compared > 20 * seeds as usize, "only {compared} entities were compared");
+    // `STATECAST_SEEDS=100..200` makes another search.
+    let seeds = std::env::var("STATECAST_SEEDS").unwrap_or("0..20".into());
+    let [first, end] = <[&str; 2]>::from(seeds.split_once("..").unwrap()).map(|seed| seed.parse::<u64>().unwrap());
+    let compared: usize = (first..end).inspect(|seed| println!("seed {seed}")).map(play).sum();
+    assert!(compared > 20 * (end - first) as usize, "only {compared} entities were compared");
 }

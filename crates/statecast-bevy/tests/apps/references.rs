@@ -128,3 +128,19 @@ fn c5_hierarchy_follows_swaps_and_a_child_outlives_the_parent_that_it_left() {
     assert_eq!(sim.world(server).get(cart), Some(&ChildOf(scene)));
     assert_eq!([sim.errors(server), sim.errors(ann)], [NONE; 2]);
 }
+
+#[test]
+fn a_reference_to_an_entity_whose_despawn_was_just_accepted_holds_nothing_up() {
+    let (mut sim, server, [ann, _]) = served(app);
+    let deer = sim.spawn(server, Owner(sim.controller(ann, server).unwrap()));
+    let archer = sim.spawn(server, ());
+    sim.world_mut(server).add_observer(move |requested: On<Requested>, mut commands: Commands| {
+        commands.accept(&requested);
+        commands.entity(archer).insert(hunter(deer, 3));
+    });
+    sim.settle();
+    let copy = sim.seen(server, deer, ann);
+    sim.world_mut(ann).despawn(copy);
+    sim.rest();
+    assert_eq!((sim.read(server, archer, ann), sim.errors(server)), (Some(hunter(Entity::PLACEHOLDER, 3)), vec![]));
+}

@@ -257,3 +257,25 @@ fn d9_firings_are_counted_while_the_entitys_arrival_is_still_unacknowledged() {
     sim.run(5);
     assert_eq!(shots(&sim, client), 2);
 }
+
+#[test]
+fn assign_adds_or_sets_a_component_and_holds_compares_it_once_rounded() {
+    #[derive(statecast::Replicate, Default)]
+    struct Probe {
+        #[net(precision = 0.5)]
+        depth: f32,
+        notes: Vec<u8>,
+        path: Vec<u32>,
+    }
+    let probe = |depth, last| Probe { depth, notes: vec![1], path: vec![7, last] };
+    let mut sim = statecast_sim::Sim::new(1);
+    let world = sim.world_mut();
+    let entity = world.spawn(()).unwrap();
+    assert!(!world.holds(entity, &Probe::default()));
+    for depth in [1.1, 2.1] {
+        world.assign(entity, &probe(depth, 8)).unwrap();
+        assert_eq!(world.get_field(entity, Probe::DEPTH), Ok(depth.floor()));
+        let held = [probe(depth + 0.1, 8), probe(depth + 0.2, 8), probe(depth, 9)].map(|it| world.holds(entity, &it));
+        assert_eq!(held, [true, false, false]);
+    }
+}
