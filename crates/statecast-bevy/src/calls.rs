@@ -76,13 +76,14 @@ pub(crate) enum Target {
 }
 
 type Arguments = Arc<dyn Any + Send + Sync>;
+type Run = fn(&mut World, Side, IncomingCall);
 type Answer = fn(&mut World, Arguments, &Reply);
 
 #[derive(Resource, Default)]
 pub(crate) struct Calls {
     pub(crate) defs: Vec<CallDef>,
     by_type: HashMap<TypeId, (usize, Option<Answer>)>,
-    by_name: HashMap<(Name, Name), (Route, fn(&mut World, Side, IncomingCall))>,
+    by_name: HashMap<(Name, Name), (Route, Run)>,
     /// The calls that may yet be answered, by several players, and until when.
     open: BTreeMap<(Side, CallId), (Time, Arguments, Answer)>,
 }

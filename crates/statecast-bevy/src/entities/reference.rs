@@ -111,7 +111,7 @@ mod tests {
     #[test]
     fn an_absent_entity_keeps_its_id_and_is_in_no_world() {
         let world = bevy_ecs::world::World::new();
-        for id in [0, 1, 1 << 40, 77 << 40 | (1 << 40) - 1, u64::MAX >> 2].map(EntityId::from_bits) {
+        for id in [0, 1, 1 << 40, (78 << 40) - 1, u64::MAX >> 2].map(EntityId::from_bits) {
             assert_eq!(id_of_absent(absent(id)), Some(id));
             assert!(world.get_entity(absent(id)).is_err());
         }

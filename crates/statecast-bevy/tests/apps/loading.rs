@@ -59,7 +59,7 @@ fn l4_a_child_waits_for_its_parent_and_a_despawn_cancels_both() {
 }
 
 #[test]
-fn l5_what_both_sides_place_is_bound_and_not_spawned_twice_and_a_late_joiner_loses_what_is_gone() {
+fn l8_what_both_sides_place_is_bound_and_not_spawned_twice_and_a_late_joiner_loses_what_is_gone() {
     let level = || {
         let mut app = app();
         app.world_mut().spawn_batch(["door", "vase"].map(|name| (Placed(name.into()), Health(9))));

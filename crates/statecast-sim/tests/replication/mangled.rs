@@ -100,7 +100,7 @@ fn play(sim: &mut Sim, client: ClientId, beasts: &mut Vec<EntityId>, turn: u16) 
 fn deal(sim: &mut Sim, client: ClientId, (oldest, newest): (EntityId, EntityId), turn: u16) {
     for event in sim.take_server_events() {
         _ = match event {
-            ServerEvent::Request(request) if turn % 3 == 0 => sim.server_mut().refuse(request.id, "no"),
+            ServerEvent::Request(request) if turn.is_multiple_of(3) => sim.server_mut().refuse(request.id, "no"),
             ServerEvent::Request(request) => sim.server_mut().accept(request.id),
             _ => Ok(()),
         };
