@@ -42,7 +42,9 @@ fn story(events: &[impl std::fmt::Debug]) -> Vec<String> {
     names(events).into_iter().filter(|name| kinds.contains(&name.as_str())).collect()
 }
 
-fn contents(sim: &Sim, client: ClientId) -> (Vec<(EntityId, Ball)>, Vec<(EntityId, Chest)>) {
+type All<T> = Vec<(EntityId, T)>;
+
+fn contents(sim: &Sim, client: ClientId) -> (All<Ball>, All<Chest>) {
     let world = sim.client(client).world();
     (world.iter().collect(), world.iter().collect())
 }
