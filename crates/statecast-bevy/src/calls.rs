@@ -169,7 +169,11 @@ pub(crate) fn make<C: Call + Send + Sync + 'static>(world: &mut World, target: T
     let id = send(world, side, target, &call)?;
     if let Some((timeout, answer)) = timeout.zip(answer) {
         let (now, mut calls) = (home::now(world), world.resource_mut::<Calls>());
-        calls.open.retain(|_, open| open.0 > now);
+        // Ids count up, so a side's oldest come first.
+        while let Some((&key, _)) = calls.open.range(..(side, id)).find(|it| it.0.0 == side).filter(|it| it.1.0 <= now)
+        {
+            calls.open.remove(&key);
+        }
         // statecast gives up first, and says so.
         calls.open.insert((side, id), (now + timeout + Duration::from_secs(60), Arc::new(call), answer));
     }

@@ -1,5 +1,9 @@
 //! What a game does through `Commands`. One that fails raises a [`NetError`](crate::NetError).
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 use bevy_ecs::prelude::*;
 use bevy_platform::cell::SyncCell;
 use statecast::{Call, Client, EntityId, Error, Replicate, RequestKind};
@@ -37,13 +41,53 @@ pub trait NetCommands {
     /// Answers a call that expects a reply.
     fn reply<C: Send + Sync>(&mut self, called: &Called<C>, value: impl Replicate + Send + 'static);
 
-    /// Does what a player asks, and returns the entity, which for a spawn is new. To amend it, write to that.
+    /// Does what a player asks. To amend it, insert into what this returns.
     ///
     /// If the request no longer holds, as when its sender has lost the authority, the player is told that instead.
-    fn accept(&mut self, requested: &Requested) -> EntityCommands<'_>;
+    fn accept(&mut self, requested: &Requested) -> Amendment<'_>;
 
     /// Refuses a request. Its player is told `why`, and returns to the server's values.
     fn refuse(&mut self, requested: &Requested, why: impl Into<String>);
+}
+
+/// Changes the entity of a request that was [accepted](NetCommands::accept). If the request no longer held, or the
+/// entity is gone, nothing happens.
+pub struct Amendment<'a> {
+    entity: EntityCommands<'a>,
+    is_accepted: Arc<AtomicBool>,
+}
+
+impl Amendment<'_> {
+    /// The entity, which for a spawn is new.
+    pub fn id(&self) -> Entity {
+        self.entity.id()
+    }
+
+    /// Adds or replaces components.
+    pub fn insert(&mut self, bundle: impl Bundle) -> &mut Self {
+        self.edit(|entity| _ = entity.insert(bundle))
+    }
+
+    /// Removes components.
+    pub fn remove<B: Bundle>(&mut self) -> &mut Self {
+        self.edit(|entity| _ = entity.remove::<B>())
+    }
+
+    fn edit(&mut self, change: impl FnOnce(&mut EntityWorldMut) + Send + 'static) -> &mut Self {
+        let (entity, is_accepted) = (self.id(), self.is_accepted.clone());
+        self.entity.commands().queue(move |world: &mut World| {
+            if is_accepted.load(Relaxed) {
+                entities::edit(world, entity, change);
+            }
+        });
+        self
+    }
+}
+
+impl std::fmt::Debug for Amendment<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Amendment").field(&self.id()).finish()
+    }
 }
 
 fn wish(commands: &mut Commands, wish: Wish) {
@@ -92,11 +136,13 @@ impl NetCommands for Commands<'_, '_> {
         try_to(self, None, move |world| calls::reply(world, origin, &value));
     }
 
-    fn accept(&mut self, requested: &Requested) -> EntityCommands<'_> {
+    fn accept(&mut self, requested: &Requested) -> Amendment<'_> {
         let promised = (requested.kind == RequestKind::Spawn).then(|| self.spawn_empty().id());
         let request = requested.request.clone();
-        self.queue(move |world: &mut World| server::accept(world, &request, promised));
-        self.entity(promised.unwrap_or(requested.entity))
+        let is_accepted = Arc::new(AtomicBool::new(false));
+        let verdict = is_accepted.clone();
+        self.queue(move |world: &mut World| verdict.store(server::accept(world, &request, promised), Relaxed));
+        Amendment { entity: self.entity(promised.unwrap_or(requested.entity)), is_accepted }
     }
 
     fn refuse(&mut self, requested: &Requested, why: impl Into<String>) {

@@ -33,8 +33,8 @@ pub struct Smooth;
 #[derive(Component, Clone, Copy, Debug, Default)]
 pub struct Loading;
 
-/// On a server, accepts the changes that the entity's [`Authority`](crate::Authority) makes, with no
-/// [`Requested`](crate::Requested).
+/// On a server, accepts the values that the entity's [`Authority`](crate::Authority) writes, with no
+/// [`Requested`](crate::Requested). Adding or removing a component still raises one.
 #[derive(Component, Clone, Copy, Debug, Default)]
 pub struct AutoAccept;
 

@@ -10,6 +10,8 @@ pub struct Joined {
     /// Its entity, which has a [`Controller`](crate::Controller).
     #[event_target]
     pub controller: Entity,
+    /// It has [taken over](statecast::SecondLogin::TakeOver) this controller, with its pawn and all that it owns.
+    pub is_takeover: bool,
 }
 
 /// On a server: a player is gone. Its entities stay until the end of the tick.

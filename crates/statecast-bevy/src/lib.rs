@@ -57,7 +57,7 @@ pub use statecast_derive::{BevyCall as Call, BevyReplicate as Replicate};
 pub use statecast_net as net;
 
 pub use calls::{Called, Replied, To};
-pub use commands::{NetCommands, NetEntityCommands};
+pub use commands::{Amendment, NetCommands, NetEntityCommands};
 pub use components::{
     AutoAccept, Controller, HasAuthority, Loading, LocalController, NetId, Owned, Placed, Possessed, Replica,
     Replicated, Smooth,

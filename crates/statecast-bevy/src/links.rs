@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 
 use bevy_app::App;
 use bevy_ecs::entity::EntityHashSet;
+use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use statecast::{ClientId, EntityId, Error, Name, Server, Visibility};
 
@@ -116,7 +117,8 @@ pub(crate) fn plugin(app: &mut App) {
 }
 
 fn follow<C: Component>(app: &mut App, link: Link) {
-    type Seen<'w, 's> = (Query<'w, 's, (), With<NetId>>, Option<Res<'w, NetServer>>, ResMut<'w, Links>);
+    type Seen<'w, 's> =
+        (Query<'w, 's, (), (With<NetId>, Allow<Disabled>)>, Option<Res<'w, NetServer>>, ResMut<'w, Links>);
     let note = move |entity: Entity, (replicated, server, mut links): Seen| {
         if server.is_some() && replicated.contains(entity) {
             links.changed.insert((link, entity));
@@ -134,15 +136,35 @@ pub(crate) fn note_all(world: &mut World, entity: Entity) {
         (Link::Owner, has.contains::<Owner>()),
         (Link::Pawn, has.contains::<PawnOf>()),
         (Link::Authority, has.contains::<Authority>()),
-        (Link::Visibility, has.contains::<VisibleTo>()),
-        (Link::Priority, has.contains::<Priority>()),
-        (Link::SendRate, has.contains::<SendRate>()),
     ];
     let children = has.get::<Children>().into_iter().flat_map(|it| it.iter()).map(|child| (Link::Parent, child));
     let owned = has.get::<Owns>().into_iter().flat_map(|it| it.iter()).map(|owned| (Link::Owner, owned));
-    let own = own.into_iter().filter(|link| link.1).map(|link| (link.0, entity));
+    let own = own.into_iter().chain(policy(has)).filter(|link| link.1).map(|link| (link.0, entity));
     let all: Vec<_> = own.chain(children).chain(owned).collect();
     world.resource_mut::<Links>().changed.extend(all);
+}
+
+/// Notes what an entity has that only a server acts on, for a client that has become one.
+pub(crate) fn note_policy(world: &mut World, entity: Entity) {
+    let Ok(has) = world.get_entity(entity) else { return };
+    let own: Vec<_> = policy(has).into_iter().filter(|link| link.1).map(|link| (link.0, entity)).collect();
+    world.resource_mut::<Links>().changed.extend(own);
+}
+
+fn policy(has: EntityRef) -> [(Link, bool); 3] {
+    [
+        (Link::Visibility, has.contains::<VisibleTo>()),
+        (Link::Priority, has.contains::<Priority>()),
+        (Link::SendRate, has.contains::<SendRate>()),
+    ]
+}
+
+/// Notes the entities that list a controller among their viewers, since it stands for another client now.
+pub(crate) fn note_audiences_of(world: &mut World, controller: Entity) {
+    let mut all = world.query_filtered::<(Entity, &VisibleTo), Allow<Disabled>>();
+    let lists = |rule: &VisibleTo| matches!(rule, VisibleTo::Players(players) if players.contains(&controller));
+    let listing: Vec<_> = all.iter(world).filter(|it| lists(it.1)).map(|it| (Link::Visibility, it.0)).collect();
+    world.resource_mut::<Links>().changed.extend(listing);
 }
 
 /// On a server, tells statecast what the game has changed. What statecast refuses is put back.

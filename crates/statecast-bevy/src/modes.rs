@@ -1,5 +1,6 @@
 //! Which halves of the game run in this app, and going from one choice to another.
 
+use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use bevy_platform::cell::SyncCell;
 use bevy_state::prelude::*;
@@ -11,7 +12,7 @@ use crate::calls::{Calls, Side};
 use crate::channels::{self, Backlog};
 use crate::entities::{self, Marks};
 use crate::error::attempt;
-use crate::links::Links;
+use crate::links::{self, Links};
 use crate::player::{self, Link, Reports};
 use crate::prediction::{self, InputPort};
 use crate::{NetClient, NetEntities, NetServer, NetSettings, Placed, Predicted, Replicated, home, server};
@@ -112,6 +113,7 @@ fn start_server(world: &mut World) -> Result<(), Error> {
     for (id, entity) in world.resource::<NetEntities>().sorted() {
         entities::mark(world, entity, Predicted, false);
         server::take_up(world, Some(entity), id);
+        links::note_policy(world, entity);
     }
     mark_afresh(world);
     Ok(())
@@ -166,7 +168,8 @@ fn reset(world: &mut World) {
 
 /// Notes every entity that was marked while nothing was running.
 fn mark_afresh(world: &mut World) {
-    let mut marked: Vec<_> = world.query_filtered::<Entity, With<Replicated>>().iter(world).collect();
+    let mut marked: Vec<_> =
+        world.query_filtered::<Entity, (With<Replicated>, Allow<Disabled>)>().iter(world).collect();
     marked.sort_unstable_by_key(|entity| entity.index_u32());
     world.resource_mut::<Marks>().marked = marked;
 }

@@ -65,7 +65,7 @@ impl Plugin for StatecastPlugin {
         }
         app.insert_resource(self.0.clone()).init_state::<Mode>().init_state::<ClientState>();
         app.init_resource::<modes::NextMode>().init_resource::<error::Logged>();
-        app.init_resource::<calls::Calls>().init_resource::<player::Reports>();
+        app.init_resource::<calls::Calls>().init_resource::<player::Reports>().add_observer(player::stop_showing);
         app.add_plugins((entities::plugin, channels::plugin, links::plugin, prediction::plugin));
 
         let after_fixed_loop = player::advance

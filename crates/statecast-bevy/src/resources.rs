@@ -3,7 +3,7 @@
 use bevy_app::{App, FixedPostUpdate};
 use bevy_ecs::prelude::*;
 
-use crate::channels::{self, Channel};
+use crate::channels;
 use crate::{NetSystems, Replica, Replicable, Replicated, has_server};
 
 /// A resource's value, on an entity that every player sees.
@@ -13,7 +13,7 @@ struct Carried<R: Resource>(R);
 pub(crate) fn add_resource<R: Resource + Replicable + Clone + PartialEq>(app: &mut App) {
     let receive = |new, old: Option<&Carried<R>>| Carried(merge(new, old.map(|old| &old.0)));
     channels::add(app, |carried: &Carried<R>| carried.0.clone(), Box::new(receive));
-    app.world_mut().resource_mut::<Channel<Carried<R>, R>>().on_loss = |world| _ = world.remove_resource::<R>();
+    channels::set_resource::<Carried<R>, R>(app, |world| _ = world.remove_resource::<R>());
     app.add_observer(unload::<R>).add_systems(FixedPostUpdate, carry::<R>.in_set(NetSystems::Feed).run_if(has_server));
 }
 

@@ -26,11 +26,15 @@ pub(super) fn load<C: Component, W: Sent>(world: &mut World, entity: Entity, id:
         Ok(News::Value(component)) => {
             channel.loaded.insert(entity, tick);
             channel.shared.extend(is_remote.then_some(entity));
-            edit(world, entity, |entity| _ = entity.insert(component));
+            // Inserting it again would bring back the components that it requires, such as a `Loading` that is over.
+            edit(world, entity, |entity| match has_it {
+                true => _ = entity.modify_component(|old: &mut C| *old = component),
+                false => _ = entity.insert(component),
+            });
             // What the game writes next, in an observer or a command, must not share this tick.
             world.increment_change_tick();
         }
-        Ok(News::Absent) if channel.shared.remove(&entity) || !is_remote && has_it => {
+        Ok(News::Absent) if (channel.shared.remove(&entity) || !is_remote) && has_it => {
             (channel.on_loss)(world);
             edit(world, entity, |entity| _ = entity.remove::<C>());
         }

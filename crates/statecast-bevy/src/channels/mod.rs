@@ -8,6 +8,7 @@ use std::sync::Arc;
 use bevy_app::App;
 use bevy_ecs::change_detection::Tick;
 use bevy_ecs::entity::{EntityHashMap, EntityHashSet};
+use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::{ScheduleLabel, SingleThreadedExecutor};
 use bevy_platform::collections::HashMap;
@@ -33,11 +34,11 @@ pub(crate) type Receive<C, W> = Box<dyn Fn(W, Option<&C>) -> C + Send + Sync>;
 
 /// The channel of component `C`, which is sent as `W`.
 #[derive(Resource)]
-pub(crate) struct Channel<C: Component, W: Sent> {
+struct Channel<C: Component, W: Sent> {
     send: fn(&C) -> W,
     receive: Receive<C, W>,
-    /// Runs when statecast's side loses the component.
-    pub(crate) on_loss: fn(&mut World),
+    /// Runs when a client's copy loses the component.
+    on_loss: fn(&mut World),
     index: usize,
     has_triggers: bool,
     /// When the plugin itself wrote the component, which is then no news for statecast.
@@ -58,8 +59,22 @@ pub(crate) struct Port {
     pub(crate) load: fn(&mut World, Entity, EntityId, Precision),
     /// Stores one entity's component now, if the game has changed it.
     pub(crate) store: fn(&mut World, Entity),
+    /// Whether the game has written or removed one entity's component since it was stored.
+    is_written: fn(&World, Entity) -> bool,
+    /// On a client, makes one entity's component the server's business, so that it goes if the server lacks it.
+    pub(crate) share: fn(&mut World, Entity),
     pub(crate) reset: fn(&mut World),
     pub(crate) is_interpolated: bool,
+    pub(crate) is_resource: bool,
+}
+
+impl Port {
+    /// Loads a component that no event names. A write of the game's is newer, and is left for the next store.
+    pub(crate) fn load_unless_written(&self, world: &mut World, entity: Entity, id: EntityId) {
+        if !(self.is_written)(world, entity) {
+            (self.load)(world, entity, id, Precision::Keep);
+        }
+    }
 }
 
 #[derive(Resource, Default)]
@@ -104,7 +119,10 @@ pub(crate) fn add<C: Component, W: Sent>(app: &mut App, send: fn(&C) -> W, recei
         load: load::load::<C, W>,
         store: |world, entity| _ = world.run_system_cached_with(store::store_one::<C, W>, entity),
         reset: |world| world.resource_mut::<Channel<C, W>>().reset(),
+        is_written: store::is_written::<C, W>,
+        share: |world, entity| _ = world.resource_mut::<Channel<C, W>>().shared.insert(entity),
         is_interpolated: def.is_interpolated(),
+        is_resource: false,
     };
     ports.all = ports.all.iter().copied().chain([port]).collect();
     app.insert_resource(Channel {
@@ -122,10 +140,18 @@ pub(crate) fn add<C: Component, W: Sent>(app: &mut App, send: fn(&C) -> W, recei
     app.add_systems(Store, store::store::<C, W>).add_observer(note_removal::<C, W>);
 }
 
+/// Says that a channel carries a resource, which `on_loss` removes.
+pub(crate) fn set_resource<C: Component, W: Sent>(app: &mut App, on_loss: fn(&mut World)) {
+    let mut channel = app.world_mut().resource_mut::<Channel<C, W>>();
+    channel.on_loss = on_loss;
+    let index = channel.index;
+    Arc::make_mut(&mut app.world_mut().resource_mut::<Ports>().all)[index].is_resource = true;
+}
+
 /// `RemovedComponents` forgets after two frames, and a tick may be further off.
 fn note_removal<C: Component, W: Sent>(
     remove: On<Remove, C>,
-    replicated: Query<(), With<NetId>>,
+    replicated: Query<(), (With<NetId>, Allow<Disabled>)>,
     mut channel: ResMut<Channel<C, W>>,
 ) {
     if replicated.contains(remove.entity) || channel.shared.contains(&remove.entity) {
@@ -169,4 +195,9 @@ pub(crate) fn store_all(world: &mut World) {
 /// Brings each of an entity's components up to date with statecast.
 pub(crate) fn load_all(world: &mut World, entity: Entity, id: EntityId, precision: Precision) {
     ports(world).iter().for_each(|port| (port.load)(world, entity, id, precision));
+}
+
+/// The same, but for those that an observer has just written to.
+pub(crate) fn load_unwritten(world: &mut World, entity: Entity, id: EntityId) {
+    ports(world).iter().for_each(|port| port.load_unless_written(world, entity, id));
 }

@@ -1,6 +1,7 @@
 //! From the Bevy world to statecast.
 
 use bevy_ecs::entity::Entities;
+use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::{SystemChangeTick, SystemParam};
 use statecast::{Client, EntityId, Error, ErrorKind, Role};
@@ -19,9 +20,12 @@ pub(super) struct Outlet<'w> {
     backlog: ResMut<'w, Backlog>,
 }
 
+/// A disabled entity is still replicated, and a change that was skipped would never be found again.
+type Stirred<C> = (Changed<C>, Allow<Disabled>);
+
 pub(super) fn store<C: Component, W: Sent>(
-    changed: Query<(Entity, &NetId, Ref<C>), Changed<C>>,
-    components: Query<&C>,
+    changed: Query<(Entity, &NetId, Ref<C>), Stirred<C>>,
+    components: Query<&C, Allow<Disabled>>,
     mut channel: ResMut<Channel<C, W>>,
     mut outlet: Outlet,
     ticks: SystemChangeTick,
@@ -52,7 +56,7 @@ pub(super) fn store<C: Component, W: Sent>(
 
 pub(super) fn store_one<C: Component, W: Sent>(
     In(entity): In<Entity>,
-    components: Query<(&NetId, Option<Ref<C>>)>,
+    components: Query<(&NetId, Option<Ref<C>>), Allow<Disabled>>,
     mut channel: ResMut<Channel<C, W>>,
     mut outlet: Outlet,
     ticks: SystemChangeTick,
@@ -67,6 +71,17 @@ pub(super) fn store_one<C: Component, W: Sent>(
         }
         Ok((id, None)) => channel.write(&mut outlet, entity, id.0, None),
         _ => {}
+    }
+}
+
+pub(super) fn is_written<C: Component, W: Sent>(world: &World, entity: Entity) -> bool {
+    let channel = world.resource::<Channel<C, W>>();
+    match world.get_entity(entity).ok().and_then(|entity| entity.get_ref::<C>()) {
+        Some(component) => {
+            component.last_changed().is_newer_than(channel.stored_at, world.read_change_tick())
+                && channel.is_games_write(entity, &component)
+        }
+        None => channel.removed.contains(&entity),
     }
 }
 
@@ -115,7 +130,8 @@ impl<C: Component, W: Sent> Channel<C, W> {
             None => return,
         };
         // Both sides must go on from the same rounded values, and a trigger must not fire again with the next write.
-        if written.is_ok() && (backlog.is_stepping || self.has_triggers) {
+        // A field that was sent as naming no entity must keep the one that it names, though.
+        if written.is_ok() && (self.has_triggers || backlog.is_stepping && !self.dangling.contains(&entity)) {
             backlog.reloads.push((entity, id, self.index));
         }
         backlog.errors.extend(written.err().map(|error| (entity, error)));

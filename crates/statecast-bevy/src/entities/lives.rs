@@ -38,6 +38,13 @@ fn note_unmarked(remove: On<Remove, Replicated>, entities: Res<NetEntities>, mut
 
 /// Tells statecast all that the game has done to the Bevy world.
 pub(crate) fn flush(world: &mut World) {
+    flush_rights(world);
+    channels::store_all(world);
+    player::finish_making(world);
+}
+
+/// The part of [`flush`] that decides who may do what: spawns, links and despawns. It searches for nothing.
+pub(crate) fn flush_rights(world: &mut World) {
     adopt(world);
     // A child that was moved away from a despawned parent must be moved in statecast first.
     links::apply(world);
@@ -48,8 +55,6 @@ pub(crate) fn flush(world: &mut World) {
             part(world, entity);
         }
     }
-    channels::store_all(world);
-    player::finish_making(world);
 }
 
 /// Gives an id to each entity that is marked and has none.

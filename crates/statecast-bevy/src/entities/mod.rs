@@ -10,7 +10,7 @@ use bevy_ecs::prelude::*;
 use bevy_platform::collections::HashMap;
 use statecast::{EntityId, Error, ErrorKind};
 
-pub(crate) use lives::{Marks, adopt, despawn, flush, materialise, pair, part, plugin};
+pub(crate) use lives::{Marks, adopt, despawn, flush, flush_rights, materialise, pair, part, plugin};
 pub use reference::Reference;
 pub(crate) use reference::Rule;
 

@@ -5,7 +5,7 @@ use bevy_ecs::prelude::*;
 use super::NetClient;
 use crate::channels::{self, Precision};
 use crate::links::{self, Link};
-use crate::{Loading, NetId, Smooth, entities};
+use crate::{Loading, NetId, Smooth, entities, home};
 
 type Drawn = (With<Smooth>, Without<Loading>);
 
@@ -24,4 +24,16 @@ pub(super) fn show(world: &mut World) {
             .filter(|port| port.is_interpolated)
             .for_each(|port| (port.load)(world, entity, id, Precision::Keep));
     }
+}
+
+/// An entity that loses the marker goes back to the newest values, which may never change again.
+pub(crate) fn stop_showing(remove: On<Remove, Smooth>, mut commands: Commands) {
+    let entity = remove.entity;
+    commands.queue(move |world: &mut World| {
+        let id = world.get::<NetId>(entity).filter(|_| home::remote(world).is_some());
+        if let Some(&NetId(id)) = id {
+            links::mirror(world, entity, Link::Parent);
+            channels::load_unwritten(world, entity, id);
+        }
+    });
 }

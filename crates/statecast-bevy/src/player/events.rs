@@ -13,7 +13,7 @@ use crate::events::raise;
 use crate::links::{self, Link};
 use crate::{
     Accepted, Activated, ClientState, Connected, CoreEvent, Disconnected, HasAuthority, LocalController, NetEntities,
-    Owned, Possessed, Refused, Replica, Triggered, home,
+    Owned, Placed, Possessed, Refused, Replica, Triggered, home,
 };
 
 pub(crate) fn handle_events(world: &mut World) {
@@ -46,6 +46,10 @@ pub(crate) fn handle_events(world: &mut World) {
 
 fn activate(world: &mut World, id: EntityId, entity: Entity) {
     if home::remote(world).is_some() {
+        // The server's may have lost a component that it had when the level was loaded.
+        if world.get::<Placed>(entity).is_some() {
+            channels::ports(world).iter().for_each(|port| (port.share)(world, entity));
+        }
         // It may be a placed one, or have changed while it was loading.
         entities::materialise(world, entity, id);
     }
@@ -140,7 +144,7 @@ fn refresh(world: &mut World, entity: Entity, id: EntityId, component: Option<Co
     if let Some(report) = report {
         // Its observers must not find the entity's other components a packet behind.
         if is_remote {
-            channels::load_all(world, entity, id, Precision::Keep);
+            channels::load_unwritten(world, entity, id);
         }
         report(world, entity, Some(id));
     }

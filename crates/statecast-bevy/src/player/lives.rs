@@ -91,7 +91,7 @@ pub(super) fn reload_writable(world: &mut World) {
         entities.iter().map(|(entity, id)| (entity, id.0)).collect::<Vec<_>>()
     };
     for (entity, id) in world.run_system_cached(writable).unwrap_or_default() {
-        channels::load_all(world, entity, id, Precision::Keep);
+        channels::load_unwritten(world, entity, id);
     }
 }
 
@@ -150,7 +150,7 @@ pub(crate) fn revive(world: &mut World, id: EntityId) {
     for (id, other) in world.resource::<NetEntities>().sorted() {
         if world.get::<Loading>(other).is_none() && world.get::<Predicted>(other).is_none() {
             links::mirror_all(world, other);
-            channels::load_all(world, other, id, Precision::Keep);
+            channels::load_unwritten(world, other, id);
         }
     }
     raise(world, crate::Activated { entity });

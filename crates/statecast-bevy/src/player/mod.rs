@@ -13,6 +13,7 @@ use bevy_platform::collections::HashMap;
 use statecast::{Client, ClientBinder, EntityId, LocalLink};
 use statecast_net::ClientNet;
 
+pub(crate) use display::stop_showing;
 pub(crate) use events::handle_events;
 pub(crate) use lives::{end, finish_making, make, revive};
 pub(crate) use reports::{Reports, add_report};
@@ -95,6 +96,8 @@ pub(crate) fn receive(world: &mut World) {
 /// On a client, brings prediction and then the screen up to this frame.
 pub(crate) fn advance(world: &mut World) {
     if home::remote(world).is_some() {
+        // A holder may have written in the fixed loop, and what is shown would replace that.
+        entities::flush(world);
         prediction::run_client(world);
         let now = home::now(world);
         world.resource_mut::<NetClient>().tick(now);

@@ -12,6 +12,9 @@ use crate::error::attempt;
 use crate::{NetClient, NetEntities, NetServer};
 
 /// What this app's own player is doing. Set it from the keyboard, before the fixed loop; each new tick takes it as it is.
+///
+/// Not every frame has a tick. So leave a press set, and clear it in a system of `PredictedUpdate` that runs if
+/// [`is_new_step`](crate::is_new_step).
 #[derive(Resource, Clone, Debug, Default)]
 pub struct LocalInput<I: Send + Sync + 'static>(pub I);
 

@@ -9,7 +9,7 @@ use bevy_app::App;
 use bevy_ecs::entity::EntityHashMap;
 use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::ScheduleLabel;
-use bevy_time::Time;
+use bevy_time::{Fixed, Time};
 use statecast::{Next, Step, Tick};
 
 pub use inputs::LocalInput;
@@ -108,7 +108,6 @@ pub(crate) fn run_server(world: &mut World) {
 
 pub(crate) fn run_client(world: &mut World) {
     let Some(port) = world.get_resource::<InputPort>().copied() else { return };
-    entities::flush(world);
     choose(world);
     let (now, histories) = (home::now(world), world.resource::<Prediction>().histories.clone());
     // Between frames, the components of a predicted entity may hold what is drawn.
@@ -144,16 +143,18 @@ fn has_systems(world: &World) -> bool {
 fn run(world: &mut World, step: CurrentStep, tick_rate: f64) {
     // The rate is the server's word, and a time that overflows would panic.
     let length = Duration::from_secs_f64(tick_rate.clamp(0.1, 1000.0).recip());
-    let mut time = Time::<()>::default();
+    let mut time = Time::<Fixed>::from_duration(length);
     time.advance_to(Duration::from_nanos(step.tick.get().saturating_sub(1).saturating_mul(length.as_nanos() as u64)));
     time.advance_by(length);
-    let outer = std::mem::replace(&mut *world.resource_mut::<Time>(), time);
+    let outer = std::mem::replace(&mut *world.resource_mut::<Time>(), time.as_generic());
+    let outer_fixed = std::mem::replace(&mut *world.resource_mut::<Time<Fixed>>(), time);
     *world.resource_mut::<CurrentStep>() = step;
     world.resource_mut::<Backlog>().is_stepping = true;
     _ = world.try_run_schedule(PredictedUpdate);
     entities::flush(world);
     world.resource_mut::<Backlog>().is_stepping = false;
     *world.resource_mut::<Time>() = outer;
+    *world.resource_mut::<Time<Fixed>>() = outer_fixed;
 }
 
 fn choose(world: &mut World) {

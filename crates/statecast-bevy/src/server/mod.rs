@@ -33,6 +33,11 @@ pub struct NetServer {
     stillborn: Vec<Entity>,
 }
 
+/// Stays on a controller when its player leaves, so that one who takes it over is known to.
+#[derive(Component)]
+#[component(clone_behavior = Ignore)]
+struct WasJoined;
+
 impl NetServer {
     pub(crate) fn new(server: Server) -> NetServer {
         NetServer {
@@ -105,8 +110,9 @@ pub(crate) fn tick(world: &mut World) {
 
 pub(crate) fn handle_events(world: &mut World) {
     loop {
-        let NetServer { server, binder, .. } = world.resource_mut::<NetServer>().into_inner();
-        match binder.poll(server) {
+        // statecast judges each call and request as it is polled, so it must know what the last observer did (C6).
+        entities::flush_rights(world);
+        match requests::poll(world) {
             None => return,
             Some(BindEvent::Spawn { entity: id, .. }) => _ = take_up(world, None, id),
             Some(BindEvent::Made { entity: id, object, .. }) if entity_of(world, id).is_none() => {
@@ -127,8 +133,12 @@ fn handle(world: &mut World, event: ServerEvent) {
         ServerEvent::Joined { client, controller: id, user, .. } => {
             let controller = entity_of(world, id).unwrap_or_else(|| take_up(world, None, id));
             world.resource_mut::<NetServer>().controllers.insert(client, controller);
-            edit(world, controller, |entity| _ = entity.insert(Controller { client, user }));
-            raise(world, Joined { controller });
+            let is_takeover = world.get::<WasJoined>(controller).is_some();
+            edit(world, controller, |entity| _ = entity.insert((Controller { client, user }, WasJoined)));
+            if is_takeover {
+                links::note_audiences_of(world, controller);
+            }
+            raise(world, Joined { controller, is_takeover });
         }
         ServerEvent::Left { client, reason, .. } => {
             if let Some(controller) = world.resource_mut::<NetServer>().controllers.remove(&client) {

@@ -117,3 +117,30 @@ fn a_call_that_cannot_be_made_says_why() {
     assert_one_says(sim.lines(ann), &["does not own"]);
     assert_eq!(sim.world(server).get(troll), Some(&Health(9)));
 }
+
+#[test]
+fn c6_a_call_is_judged_by_what_the_observer_of_the_last_one_did() {
+    #[derive(Call)]
+    #[net(to = server)]
+    struct Sell;
+
+    let ends: [fn(&mut EntityCommands); 2] = [|item| item.despawn(), |item| _ = item.remove::<Owner>()];
+    for end in ends {
+        let (mut sim, server, [ann, _]) = served(|| {
+            let mut app = app();
+            app.add_call::<Sell>().add_observer(
+                move |sell: On<Called<Sell>>, mut log: ResMut<Log>, mut commands: Commands| {
+                    log.say("sold");
+                    end(&mut commands.entity(sell.entity));
+                },
+            );
+            app
+        });
+        let item = sim.spawn(server, Owner(sim.controller(ann, server).unwrap()));
+        sim.settle();
+        let copy = sim.seen(server, item, ann);
+        sim.command(ann, |commands| (0..5).for_each(|_| _ = commands.entity(copy).call(Sell)));
+        sim.rest();
+        assert_eq!(sim.lines(server), ["sold"]);
+    }
+}

@@ -188,3 +188,17 @@ fn two_components_of_one_name_are_refused_as_they_are_registered() {
     struct Health(f32);
     app().replicate::<Health>();
 }
+
+#[test]
+fn c1_a_disabled_entity_is_replicated_like_any_other() {
+    let (mut sim, server, [ann, _]) = served(app);
+    let troll = sim.spawn(server, (Health(1), bevy_ecs::entity_disabling::Disabled));
+    sim.settle();
+    assert_eq!(sim.read(server, troll, ann), Some(Health(1)));
+    sim.put(server, troll, Health(2));
+    sim.settle();
+    assert_eq!(sim.read(server, troll, ann), Some(Health(2)));
+    sim.put(server, troll, VisibleTo::Nobody);
+    sim.settle();
+    assert_eq!(sim.counterpart(server, troll, ann), None);
+}

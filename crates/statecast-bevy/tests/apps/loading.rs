@@ -97,3 +97,33 @@ fn a_torn_off_entity_becomes_the_clients_own() {
     );
     assert_eq!(sim.errors(ann), NONE);
 }
+
+#[test]
+fn c8_a_late_joiners_placed_entity_loses_a_component_that_the_servers_has_lost() {
+    let level = || {
+        let mut app = app();
+        app.world_mut().spawn((Placed("door".into()), Health(9)));
+        app
+    };
+    let (mut sim, host, early) = hosted(level);
+    let [door] = sim.all::<Placed>(host).try_into().unwrap();
+    sim.world_mut(host).entity_mut(door).remove::<Health>();
+    let late = sim.join(level(), host, lossy());
+    sim.settle();
+    assert_eq!([early, late].map(|app| (sim.all::<Placed>(app).len(), sim.all::<Health>(app).len())), [(1, 0); 2]);
+}
+
+#[test]
+fn a_new_value_does_not_make_a_loaded_entity_load_again() {
+    let (mut sim, server, [ann, _]) = served(|| {
+        let mut app = app();
+        app.register_required_components::<Health, Loading>();
+        app
+    });
+    let troll = sim.spawn(server, Health(1));
+    sim.settle();
+    finish_loading(&mut sim, ann);
+    sim.put(server, troll, Health(2));
+    sim.settle();
+    assert_eq!((sim.read(server, troll, ann), sim.all::<Loading>(ann)), (Some(Health(2)), vec![]));
+}

@@ -176,3 +176,44 @@ fn settings_that_make_no_sense_are_an_error_and_the_mode_stays() {
     assert_one_says(sim.errors(server), &["`tick_rate`"]);
     assert_eq!(mode(&mut sim, server).0, Mode::Idle);
 }
+
+#[test]
+fn c3_a_client_that_becomes_the_host_keeps_the_secrets_that_its_entities_declare() {
+    let game = || {
+        let mut app = game();
+        app.register_required_components_with::<Flag, _>(|| VisibleTo::Nobody);
+        app
+    };
+    let (mut sim, server, [ann, _]) = served(game);
+    sim.spawn(server, (Flag(true), VisibleTo::Everyone));
+    sim.settle();
+    let net = sim.listen(ann);
+    sim.command(ann, |commands| commands.host(net));
+    let stranger = sim.join(game(), ann, lossy());
+    sim.rest();
+    assert_eq!([ann, stranger].map(|app| sim.all::<Flag>(app).len()), [1, 0]);
+}
+
+#[test]
+fn a_player_that_takes_over_a_controller_is_known_to_and_sees_what_was_for_it() {
+    use statecast_bevy::statecast::{Admission, SecondLogin, ServerEvent};
+
+    let settings = ServerSettings::default().admission(Admission::Ask).second_login(SecondLogin::TakeOver);
+    let mut door = app_with(StatecastPlugin::default().server(settings));
+    door.add_observer(|it: On<Joined>, mut log: ResMut<Log>| log.say(it.is_takeover));
+    door.add_observer(|event: On<CoreEvent<ServerEvent>>, mut server: ResMut<NetServer>| {
+        if let ServerEvent::Applied { client, .. } = event.0 {
+            server.admit(client, Some("ada")).unwrap();
+        }
+    });
+    let mut sim = AppSim::new(1);
+    let server = sim.serve(door);
+    let first = sim.join(app(), server, lossy());
+    let letter = sim.spawn(server, VisibleTo::Players(vec![sim.controller(first, server).unwrap()]));
+    sim.rest();
+
+    let second = sim.join(app(), server, lossy());
+    sim.rest();
+    assert_eq!(sim.lines(server), ["false", "true"]);
+    assert!(sim.counterpart(server, letter, second).is_some());
+}

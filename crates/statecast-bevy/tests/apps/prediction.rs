@@ -222,3 +222,38 @@ fn writing_to_what_is_not_predicted_or_outside_the_schedule_says_what_to_do() {
     assert!(sim.errors(ann)[0].contains("`Stepped`"));
     assert_eq!((x(&sim, server, hero, ann), sim.read(server, rock, ann)), (0.0, Some(Health(1))));
 }
+
+#[test]
+fn a_step_has_the_servers_fixed_time_on_every_side() {
+    let (mut sim, server, [ann, _]) = served(|| {
+        let mut app = game();
+        let note =
+            |time: Res<Time<bevy_time::Fixed>>, mut log: ResMut<Log>| log.lines = vec![format!("{:?}", time.delta())];
+        app.add_systems(PredictedUpdate, note);
+        app
+    });
+    sim.rest();
+    assert_eq!([sim.lines(server), sim.lines(ann)], [["33.333333ms"]; 2]);
+}
+
+#[test]
+fn presses_that_stay_set_until_a_new_step_each_arrive_once() {
+    let (mut sim, server, [ann, _]) = served(|| {
+        let mut app = game();
+        let release = |mut input: ResMut<LocalInput<Steer>>| input.fire = false;
+        let count =
+            |steer: Single<&Steer, With<Place>>, mut log: ResMut<Log>| log.lines.extend(steer.fire.then(String::new));
+        app.add_systems(PredictedUpdate, release.run_if(is_new_step));
+        app.add_systems(PredictedUpdate, count.run_if(has_server));
+        app
+    });
+    sim.set_link(ann, LinkSettings::default());
+    pawn(&mut sim, server, ann, 0.0);
+    sim.rest();
+    for _ in 0..20 {
+        sim.world_mut(ann).resource_mut::<LocalInput<Steer>>().fire = true;
+        sim.run(7);
+    }
+    sim.rest();
+    assert_eq!(sim.lines(server).len(), 20);
+}

@@ -144,3 +144,16 @@ fn a_reference_to_an_entity_whose_despawn_was_just_accepted_holds_nothing_up() {
     sim.rest();
     assert_eq!((sim.read(server, archer, ann), sim.errors(server)), (Some(hunter(Entity::PLACEHOLDER, 3)), vec![]));
 }
+
+#[test]
+fn r3_a_step_leaves_the_server_its_reference_to_an_entity_that_is_not_replicated_yet() {
+    let (mut sim, server, [ann, _]) = served(app);
+    let shoot = |mut hunter: Single<&mut Hunter>| hunter.arrows = hunter.arrows.saturating_sub(1);
+    sim.world_mut(server).resource_mut::<Schedules>().add_systems(PredictedUpdate, shoot);
+    let deer = sim.world_mut(server).spawn_empty().id();
+    let archer = sim.spawn(server, hunter(deer, 3));
+    sim.rest();
+    sim.put(server, deer, Replicated);
+    sim.settle();
+    assert_eq!(sim.read(server, archer, ann), Some(hunter(sim.seen(server, deer, ann), 0)));
+}

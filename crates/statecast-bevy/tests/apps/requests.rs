@@ -105,3 +105,107 @@ fn c7_a_clients_despawn_is_a_request_and_the_entity_comes_back_if_it_is_refused(
     assert!(sim.world(server).get_entity(own).is_err());
     assert_eq!(sim.all::<Health>(ann), [sim.seen(server, others, ann)]);
 }
+
+/// An entity that `player` holds and may write freely, and its copy there.
+fn held(sim: &mut AppSim, server: AppId, player: AppId, bundle: impl Bundle) -> (Entity, Entity) {
+    let entity = sim.spawn(server, (bundle, Authority(sim.controller(player, server).unwrap()), AutoAccept));
+    sim.rest();
+    (entity, sim.seen(server, entity, player))
+}
+
+#[test]
+fn c7_a_client_cannot_set_a_resource_through_an_entity_that_it_holds() {
+    #[derive(Resource, Replicate, Clone, Debug, PartialEq)]
+    struct Score(u32);
+
+    let (mut sim, server, [ann, bob]) = served(|| {
+        let mut app = game();
+        app.replicate_resource::<Score>();
+        app
+    });
+    sim.world_mut(server).insert_resource(Score(1));
+    let (ball, _) = held(&mut sim, server, ann, Health(1));
+    let id = sim.world(server).get::<NetId>(ball).unwrap().get();
+    for is_trusted in [false, true] {
+        sim.world_mut(server).resource_mut::<NetServer>().auto_accept(id, is_trusted).unwrap();
+        sim.world_mut(ann).resource_mut::<NetClient>().world_mut().insert(id, Score(999)).unwrap();
+        sim.rest();
+        assert_one_says(sim.lines(ann), &["only the server may change a resource"]);
+        assert_eq!([server, bob].map(|app| sim.world(app).get_resource()), [Some(&Score(1)); 2]);
+    }
+}
+
+#[test]
+fn c7_auto_accept_covers_values_and_leaves_new_components_to_the_game() {
+    let (mut sim, server, [ann, _]) = served(game);
+    let (ball, copy) = held(&mut sim, server, ann, Transform::default());
+    sim.put(ann, copy, Health(255));
+    sim.rest();
+    assert_eq!(sim.world(server).get(ball), Some(&Health(100)), "the observer has amended it");
+    sim.put(ann, copy, Health(255));
+    sim.rest();
+    assert_eq!(sim.world(server).get(ball), Some(&Health(255)));
+}
+
+#[test]
+fn c7_what_the_core_accepts_by_itself_reaches_the_servers_bevy_world() {
+    let (mut sim, server, [ann, bob]) = served(app);
+    let ball = sim.spawn(server, (Health(1), Authority(sim.controller(ann, server).unwrap())));
+    sim.settle();
+    let mut core = sim.world_mut(server).resource_mut::<NetServer>();
+    let health = core.world().component_id::<Health>().unwrap();
+    core.auto_accept_component(health, true).unwrap();
+    sim.put(ann, sim.seen(server, ball, ann), Health(7));
+    sim.rest();
+    assert_eq!([server, bob].map(|app| sim.read(server, ball, app)), [Some(Health(7)), Some(Health(7))]);
+}
+
+#[test]
+fn c7_an_amendment_is_dropped_with_a_request_that_no_longer_holds() {
+    #[derive(Resource)]
+    struct Pending(Requested);
+
+    let ends: [fn(EntityWorldMut); 2] = [|ball| ball.despawn(), |mut ball| _ = ball.remove::<Authority>()];
+    for (end, left) in ends.into_iter().zip([None, Some(&Health(1))]) {
+        let (mut sim, server, [ann, _]) = served(app);
+        let keep = |it: On<Requested>, mut commands: Commands| commands.insert_resource(Pending(it.clone()));
+        sim.world_mut(server).add_observer(keep);
+        let ball = sim.spawn(server, (Health(1), Authority(sim.controller(ann, server).unwrap())));
+        sim.settle();
+        sim.put(ann, sim.seen(server, ball, ann), Health(200));
+        sim.run_until(|sim| sim.world(server).contains_resource::<Pending>());
+
+        let Pending(requested) = sim.world_mut(server).remove_resource().unwrap();
+        end(sim.world_mut(server).entity_mut(ball));
+        sim.command(server, |commands| _ = commands.accept(&requested).insert(Health(100)));
+        assert_eq!(sim.world(server).get(ball), left);
+    }
+}
+
+#[test]
+fn c7_a_holders_writes_in_the_fixed_loop_are_sent_though_it_is_drawn_smoothly() {
+    let (mut sim, server, [ann, _]) = served(app);
+    let (ball, copy) = held(&mut sim, server, ann, Transform::default());
+    let roll = |mut ball: Single<&mut Transform, With<HasAuthority>>, mut rolls: Local<u8>| {
+        if *rolls < 50 {
+            *rolls += 1;
+            ball.translation.x += 1.0;
+        }
+    };
+    sim.put(ann, copy, Smooth);
+    sim.world_mut(ann).resource_mut::<Schedules>().add_systems(FixedUpdate, roll);
+    sim.rest();
+    assert_eq!(sim.world(server).get::<Transform>(ball).unwrap().translation.x, 50.0);
+}
+
+#[test]
+fn c7_an_observers_writes_to_a_held_entity_are_sent() {
+    let (mut sim, server, [ann, _]) = served(app);
+    let world = sim.world_mut(ann);
+    world.add_observer(|_: On<Add, HasAuthority>, mut health: Single<&mut Health>| health.0 += 10);
+    world.add_observer(|_: On<Activated>, mut health: Single<&mut Health, With<HasAuthority>>| health.0 += 1);
+    let (ball, _) = held(&mut sim, server, ann, Health(0));
+    sim.spawn(server, ());
+    sim.rest();
+    assert_eq!((sim.world(server).get(ball).cloned(), sim.errors(ann)), (Some(Health(11)), vec![]));
+}

@@ -60,3 +60,19 @@ fn a_marked_entity_is_despawned_when_its_end_is_shown() {
     sim.run_until(|sim| sim.world(ann).get_entity(copies[1]).is_err());
     assert!((1..30).contains(&sim.run_until(|sim| sim.world(ann).get_entity(copies[0]).is_err())));
 }
+
+#[test]
+fn an_entity_that_loses_the_marker_has_the_newest_value_at_once() {
+    let (mut sim, server, [ann, _]) = served(game);
+    let rock = sim.spawn(server, Place(Vec2::ZERO));
+    sim.rest();
+    let copy = sim.seen(server, rock, ann);
+    sim.put(ann, copy, Smooth);
+    sim.put(server, rock, Place(Vec2::X));
+    let id = sim.world(ann).get::<NetId>(copy).unwrap().get();
+    sim.run_until(|sim| sim.world(ann).resource::<NetClient>().world().get(id) == Ok(Place(Vec2::X)));
+    assert!(x(&sim, server, rock, ann) < 1.0);
+    sim.world_mut(ann).entity_mut(copy).remove::<Smooth>();
+    sim.step();
+    assert_eq!((x(&sim, server, rock, ann), sim.errors(ann)), (1.0, vec![]));
+}

@@ -113,7 +113,8 @@ fn c6_a_call_that_waits_for_its_own_clients_reply_fails_when_the_connection_ends
 #[test]
 fn c2_a_tie_whose_packet_was_lost_still_binds_during_a_resync() {
     let (mut sim, client, chest) = start(Pair { x: 1, y: 0 });
-    let crowd: Vec<_> = (0..3000).map(|_| sim.world_mut().spawn(Pair { x: 0xab, y: 0xcd }).unwrap()).collect();
+    let varied = (0..3000u32).map(|n| (n * n * 37 % 251) as u8).map(|n| Pair { x: n, y: !n });
+    let crowd: Vec<_> = varied.map(|pair| sim.world_mut().spawn(pair).unwrap()).collect();
     let bag = sim.world_mut().spawn(Pair::default()).unwrap();
     sim.converge();
     sim.hold(client, Direction::ToClient);
