@@ -49,7 +49,7 @@ impl JoinAddress {
         &self.host
     }
 
-    /// The UDP port.
+    /// The port: of UDP, and of TCP for WebSocket.
     pub fn port(&self) -> u16 {
         self.port
     }
@@ -228,8 +228,8 @@ pub struct AddressError {
 }
 
 impl AddressError {
-    /// Enough to show an address with two hashes whole.
-    const QUOTED: usize = 200;
+    /// Enough to show an address with three hashes whole.
+    const QUOTED: usize = 265;
 
     fn new(text: &str, problem: Problem) -> AddressError {
         let end = text.floor_char_boundary(Self::QUOTED);

@@ -1,8 +1,9 @@
-//! Carries a statecast game over QUIC, or over a transport of your own.
+//! Carries a statecast game over QUIC, WebTransport and WebSocket, or over a transport of your own.
 //!
 //! A [`ServerNet`] joins a `Server` to a [`Listener`], and a [`ClientNet`] joins a `Client` to the [`JoinAddress`] that
-//! the listener gives. Connections are always encrypted, and the server is always verified. Sockets run on threads of
-//! their own, so the game's loop may be a plain one or a task in any async runtime.
+//! the listener gives. Browsers join at the same address. Connections that leave the machine are encrypted, and the
+//! server is verified. Sockets run on threads of their own, so the game's loop may be a plain one or a task in any
+//! async runtime.
 //!
 //! ```
 //! use statecast::{Client, ClientEvent, ClientSettings, Server, ServerSettings};
@@ -45,11 +46,15 @@ mod error;
 mod files;
 mod identity;
 pub mod limits;
+mod listener;
+mod origin;
+mod port;
 mod quic;
 mod rooms;
 mod server_net;
 mod signal;
 mod transport;
+mod websocket;
 
 pub use address::{AddressError, CertificateHash, JoinAddress};
 pub use client_net::ClientNet;
@@ -57,7 +62,8 @@ pub use clock::Clock;
 pub use door::{Claims, Doorkeeper, JoinRefusal, Login, PlayerKey, TokenIssuer, TokenKey};
 pub use error::Error;
 pub use identity::Identity;
-pub use quic::{Connection, ConnectionSettings, Listener, ListenerSettings};
+pub use listener::{Listener, ListenerSettings};
+pub use quic::{Connection, ConnectionSettings};
 pub use rooms::{Room, Rooms};
 pub use server_net::ServerNet;
 pub use transport::{ClientTransport, PeerId, PeerInfo, ServerTransport, TransportEvent};

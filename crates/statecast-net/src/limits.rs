@@ -1,4 +1,4 @@
-//! The fixed limits of the QUIC transport, of admission and of rooms. Those that a game can change are in its settings.
+//! The fixed limits of the transports, of admission and of rooms. Those that a game can change are in its settings.
 
 use std::time::Duration;
 
@@ -22,6 +22,15 @@ pub const HANDSHAKES: usize = 1024;
 pub const UNPROVEN_HANDSHAKES: usize = 64;
 /// The longest that a listener waits for a handshake to finish.
 pub const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
+/// The most TCP connections that have not yet become WebSockets. Further ones wait, and push out the oldest once it
+/// has had a second.
+pub const WEBSOCKET_HANDSHAKES: usize = 256;
+/// The longest HTTP request that opens a WebSocket, and the longest frame on a WebTransport session's stream, in bytes.
+pub const BROWSER_REQUEST: usize = 16 << 10;
+/// When a WebSocket's reader is this much later than usual, nothing more is written until it has caught up.
+pub const WEBSOCKET_STALL: Duration = Duration::from_millis(150);
+/// How long browsers are shown each self-made certificate. A join address has this one's hash and the next one's.
+pub const RENEWAL_PERIOD: Duration = Duration::from_secs(12 * 24 * 3600);
 /// The longest that dropping a listener or a connection waits for the other side to hear why.
 pub const CLOSE_TIME: Duration = Duration::from_secs(2);
 /// The most certificate hashes in a join address.

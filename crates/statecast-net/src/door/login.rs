@@ -96,6 +96,7 @@ impl fmt::Debug for Login {
 pub(super) struct Shown {
     pub(super) token: Option<String>,
     pub(super) key: Option<Proof>,
+    pub(super) secret: Option<String>,
     pub(super) password: Option<String>,
 }
 
@@ -108,7 +109,7 @@ impl Shown {
         let object: Map<String, Value> = serde_json::from_slice(credentials).ok()?;
         let text = |name| text_member(&object, name).ok().map(|text| text.map(str::to_owned));
         let key = text("key")?.zip(text("proof")?).map(|(key, signature)| Proof { key, signature });
-        Some(Shown { token: text("token")?, key, password: text("password")? })
+        Some(Shown { token: text("token")?, key, secret: text("secret")?, password: text("password")? })
     }
 }
 

@@ -74,8 +74,8 @@ impl Doorkeeper {
         Doorkeeper { audience: Some(audience.into()), ..self }
     }
 
-    /// Admits those who prove that they hold a [`PlayerKey`]. Anyone can make one, so it tells who a player is, and
-    /// keeps nobody out.
+    /// Admits those who prove that they hold a [`PlayerKey`], and browsers that show the secret which they keep for
+    /// this server. Anyone can make either, so it tells who a player is, and keeps nobody out.
     pub fn player_keys(self) -> Doorkeeper {
         Doorkeeper { takes_player_keys: true, ..self }
     }
@@ -123,12 +123,15 @@ impl Doorkeeper {
 
     fn identify(&self, shown: &Shown, peer: &PeerInfo) -> Result<Option<String>, JoinRefusal> {
         let takes_tokens = !self.token_keys.is_empty();
-        match (&shown.token, &shown.key) {
-            (Some(token), _) if takes_tokens => {
+        match (&shown.token, &shown.key, &shown.secret) {
+            (Some(token), ..) if takes_tokens => {
                 let place = (self.audience.as_deref(), peer.room.as_deref());
                 token::verify(token, &self.token_keys, place, SystemTime::now()).map(Some)
             }
-            (_, Some(proof)) if self.takes_player_keys => proof.verify(peer).map(Some).ok_or(JoinRefusal::BadKey),
+            (_, Some(proof), _) if self.takes_player_keys => proof.verify(peer).map(Some).ok_or(JoinRefusal::BadKey),
+            (.., Some(secret)) if self.takes_player_keys => {
+                player_key::user_of_secret(secret).map(Some).ok_or(JoinRefusal::BadKey)
+            }
             _ if self.takes_player_keys => Err(JoinRefusal::NoKey),
             _ if takes_tokens => Err(JoinRefusal::NoToken),
             _ => Ok(None),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
+use ring::digest::{SHA256, digest};
 use ring::rand::SystemRandom;
 use ring::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
 
@@ -72,6 +73,13 @@ fn generate() -> Result<String, Error> {
 
 fn user(public_key: &[u8]) -> String {
     format!("key:{}", BASE64.encode(public_key))
+}
+
+/// The user id of a browser. It has no binding to sign, and a dishonest server could pass on any challenge that it
+/// signed instead. So it keeps 32 random bytes for each server, which are of no use at any other.
+pub(super) fn user_of_secret(secret: &str) -> Option<String> {
+    let secret = BASE64.decode(secret).ok().filter(|secret| secret.len() == 32)?;
+    Some(format!("secret:{}", BASE64.encode(digest(&SHA256, &secret))))
 }
 
 /// Shows only the user id.

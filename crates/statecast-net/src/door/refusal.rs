@@ -55,7 +55,7 @@ pub enum JoinRefusal {
     /// The server takes player keys, and the client showed neither that nor a token that would do instead.
     #[error("this server needs a player key")]
     NoKey,
-    /// The key's signature is damaged, or was made for another connection.
+    /// The key's signature is damaged, or was made for another connection; or a browser's secret is damaged.
     #[error("the player key's proof is not valid on this connection")]
     BadKey,
     /// The server has a password, and the client gave none.
@@ -67,6 +67,12 @@ pub enum JoinRefusal {
     /// Too many wrong passwords came from the client's address, so this one was not looked at.
     #[error("too many wrong passwords were tried. Wait a while, and try again")]
     TooManyGuesses,
+    /// The client is a web page whose origin the listener does not allow. The reason's own words name it.
+    #[error("this server does not allow the page's origin")]
+    WrongOrigin,
+    /// The client used plain WebSocket, and is neither on the server's machine nor behind a proxy that it trusts.
+    #[error("this server takes plain WebSocket only from its own machine or its proxy. Use wss:// or WebTransport")]
+    NotEncrypted,
 }
 
 impl JoinRefusal {
@@ -76,7 +82,7 @@ impl JoinRefusal {
         let DisconnectReason::Refused(words) = reason else { return None };
         let entry = [Full, WrongVersion, AlreadyHere, PlaceGone, NoRoom, UnknownRoom, Unreadable];
         let tokens = [NoToken, BadToken, ExpiredToken, EarlyToken, WrongAudience, WrongRoom];
-        let others = [NoKey, BadKey, NoPassword, WrongPassword, TooManyGuesses];
+        let others = [NoKey, BadKey, NoPassword, WrongPassword, TooManyGuesses, WrongOrigin, NotEncrypted];
         entry.into_iter().chain(tokens).chain(others).find(|refusal| words.starts_with(&refusal.to_string()))
     }
 }

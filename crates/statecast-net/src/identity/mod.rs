@@ -1,26 +1,27 @@
 //! The certificates by which clients recognise a server.
 
+mod dated;
 mod file;
 mod pem_files;
+mod shown;
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
 use std::{fmt, io};
 
 use ring::rand::{SecureRandom, SystemRandom};
 use rustls::crypto::CryptoProvider;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer, ServerName};
+use rustls::server::ParsedCertificate;
 use rustls::sign::CertifiedKey;
 
 use crate::{CertificateHash, Error};
 
 pub(crate) use pem_files::read_certificates;
+pub(crate) use shown::{NATIVE_PROTOCOL, Shown, WallClock};
 
-/// Browsers accept a certificate by its hash only if it is ECDSA and valid for at most 14 days, ends included.
-const VALIDITY: Duration = Duration::from_secs(14 * 24 * 3600 - 1);
-/// A certificate starts this long before it is made, for clients whose clocks are behind.
-const BACKDATE: Duration = Duration::from_secs(3600);
+/// The name in a self-made certificate, for which no public authority would issue one.
+const OWN_NAME: &str = "statecast";
 
 /// Named outright, so that it does not matter which provider the game's other dependencies install.
 #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds everywhere with only a C compiler")]
@@ -45,8 +46,8 @@ pub(crate) fn random<const N: usize>() -> Result<[u8; N], Error> {
 /// let identity = Identity::load_or_create(&path)?;
 /// let listener = Listener::bind_with("127.0.0.1:0", ListenerSettings::default().identity(identity))?;
 ///
-/// // After a restart the join address has the same hash.
-/// assert_eq!(Identity::load_or_create(&path)?.hashes(), listener.address().hashes());
+/// // After a restart the join address begins with the same hash.
+/// assert_eq!(Identity::load_or_create(&path)?.hashes()[0], listener.address().hashes()[0]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone)]
@@ -56,10 +57,10 @@ pub struct Identity {
 }
 
 impl Identity {
-    /// Makes a key and a self-signed certificate: ECDSA P-256, valid for 14 days.
+    /// Makes an ECDSA P-256 key and a self-signed certificate.
     ///
-    /// The dates matter only to browsers. This crate's clients go by the hash alone, so a join address works for as
-    /// long as the server keeps the identity.
+    /// This crate's clients go by its hash, so their join address works for as long as the server keeps the identity.
+    /// For browsers, a listener makes short-lived certificates from it, and renews them on its own.
     pub fn generate() -> Result<Identity, Error> {
         Ok(Identity { current: Credential::generate()?, next: None })
     }
@@ -82,7 +83,8 @@ impl Identity {
         file::save(self, path.as_ref())
     }
 
-    /// Moves on to the certificate that the last renewal announced, if there was one, and announces a new one.
+    /// Changes keys: moves on to the certificate that the last renewal announced, if there was one, and announces a
+    /// new one.
     ///
     /// A join address holds both hashes, so each address survives one renewal. [`save`](Self::save) the result, and
     /// give it to [`Listener::set_identity`](crate::Listener::set_identity).
@@ -93,13 +95,10 @@ impl Identity {
         Ok(())
     }
 
-    /// The hash of the certificate in use, then that of the announced one.
+    /// The hash of the certificate in use, then that of the announced one. A join address begins with these, and goes on
+    /// with those for browsers.
     pub fn hashes(&self) -> Vec<CertificateHash> {
         self.credentials().map(|credential| credential.hash).collect()
-    }
-
-    pub(crate) fn certified_key(&self) -> Arc<CertifiedKey> {
-        self.current.certified.clone()
     }
 
     fn credentials(&self) -> impl Iterator<Item = &Credential> {
@@ -120,23 +119,30 @@ struct Credential {
     key: Arc<PrivateKeyDer<'static>>,
     certified: Arc<CertifiedKey>,
     hash: CertificateHash,
+    is_self_made: bool,
 }
 
 impl Credential {
     fn new(chain: Vec<CertificateDer<'static>>, key: PrivateKeyDer<'static>) -> Result<Credential, rustls::Error> {
         let certified = CertifiedKey::from_der(chain, key.clone_key(), &provider())?;
         let hash = CertificateHash::of(certified.end_entity_cert()?);
-        Ok(Credential { key: Arc::new(key), certified: Arc::new(certified), hash })
+        let is_self_made = names(&certified, OWN_NAME);
+        Ok(Credential { key: Arc::new(key), certified: Arc::new(certified), hash, is_self_made })
     }
 
     fn generate() -> Result<Credential, Error> {
         let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).map_err(Error::system)?;
-        let mut params = rcgen::CertificateParams::new(["statecast".to_owned()]).map_err(Error::system)?;
-        params.distinguished_name.push(rcgen::DnType::CommonName, "statecast");
-        params.not_before = (SystemTime::now() - BACKDATE).into();
-        params.not_after = params.not_before + VALIDITY;
+        let mut params = rcgen::CertificateParams::new([OWN_NAME.to_owned()]).map_err(Error::system)?;
+        params.distinguished_name.push(rcgen::DnType::CommonName, OWN_NAME);
         let certificate = params.self_signed(&key).map_err(Error::system)?;
         Credential::new(vec![certificate.into()], PrivatePkcs8KeyDer::from(key.serialize_der()).into())
             .map_err(Error::system)
     }
+}
+
+/// Whether the certificate is one for `host`.
+fn names(certified: &CertifiedKey, host: &str) -> bool {
+    let certificate = certified.end_entity_cert().and_then(ParsedCertificate::try_from).ok();
+    let both = certificate.zip(ServerName::try_from(host).ok());
+    both.is_some_and(|(certificate, name)| rustls::client::verify_server_name(&certificate, &name).is_ok())
 }

@@ -11,13 +11,21 @@ use crate::{Error, limits};
 
 pub(super) fn server(tls: rustls::ServerConfig) -> Result<ServerConfig, Error> {
     let mut config = ServerConfig::with_crypto(Arc::new(QuicServerConfig::try_from(tls).map_err(Error::system)?));
-    config.transport_config(transport());
+    let mut transport = transport();
+    // Which protocol a client speaks is not known in time, so all get HTTP/3's streams: one for the session, three
+    // that it demands, and a few that browsers open to keep servers tolerant.
+    transport
+        .max_concurrent_bidi_streams(1u8.into())
+        .max_concurrent_uni_streams(8u8.into())
+        .stream_receive_window((limits::BROWSER_REQUEST as u32).into())
+        .receive_window((2 * limits::BROWSER_REQUEST as u32).into());
+    config.transport_config(Arc::new(transport));
     Ok(config)
 }
 
 pub(super) fn client(tls: rustls::ClientConfig) -> Result<ClientConfig, Error> {
     let mut config = ClientConfig::new(Arc::new(QuicClientConfig::try_from(tls).map_err(Error::system)?));
-    config.transport_config(transport());
+    config.transport_config(Arc::new(transport()));
     Ok(config)
 }
 
@@ -25,7 +33,7 @@ pub(super) fn endpoint(server: Option<ServerConfig>) -> Endpoint {
     Endpoint::new(Arc::default(), server.map(Arc::new), false, None)
 }
 
-fn transport() -> Arc<TransportConfig> {
+fn transport() -> TransportConfig {
     // Acknowledging every other packet costs the server a tenth or more of its time. The threshold stays under the
     // first window of ten packets, so that a burst does not wait for the acknowledgement timer.
     let mut acks = AckFrequencyConfig::default();
@@ -47,5 +55,5 @@ fn transport() -> Arc<TransportConfig> {
         .datagram_send_buffer_size(2 * limits::SEND_QUEUE)
         // Emptied after every packet.
         .datagram_receive_buffer_size(Some(64 << 10));
-    Arc::new(config)
+    config
 }

@@ -10,9 +10,9 @@ use rustls::RootCertStore;
 use statecast::{Capacity, DisconnectReason};
 
 use super::dialer::Dialer;
-use super::port::Port;
 use super::{config, tls};
 use crate::identity::read_certificates;
+use crate::port::Port;
 use crate::{ClientTransport, Error, JoinAddress, PeerId, PeerInfo, TransportEvent, limits};
 
 /// How many datagrams are kept, the newest, while the handshake runs.

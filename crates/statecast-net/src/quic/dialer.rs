@@ -11,12 +11,12 @@ use std::time::{Duration, Instant};
 use quinn_proto::{ClientConfig, ConnectionError, ConnectionHandle};
 use statecast::DisconnectReason;
 
-use super::driver::{Driver, Links, Role, socket_failed};
+use super::driver::{Driver, Links, Role};
 use super::link::Outcome;
-use super::mailbox::Mailbox;
 use super::socket::{Bound, Socket};
 use super::{config, reason};
-use crate::{JoinAddress, limits};
+use crate::JoinAddress;
+use crate::port::{Mailbox, socket_failed};
 
 const STAGGER: Duration = Duration::from_millis(250);
 const MAX_ADDRESSES: usize = 8;
@@ -111,7 +111,7 @@ impl Role for Dialer {
                     }
                 }
             }
-            Outcome::Failed(ConnectionError::TimedOut) => {}
+            Outcome::Failed(ConnectionError::TimedOut) | Outcome::NoSession(_) => {}
             Outcome::Failed(error) => {
                 self.failure.get_or_insert_with(|| reason::of_handshake(&error, &self.address.place()));
                 self.next_attempt = now;
@@ -129,7 +129,7 @@ impl Role for Dialer {
         {
             match links.endpoint.connect(now, self.config.clone(), target, self.address.server_name()) {
                 Ok((handle, quic)) => {
-                    links.add(handle, quic, self.deadline, limits::CLIENT_INBOX);
+                    links.add(handle, quic, self.deadline, None);
                     self.attempts.push(handle);
                     self.next_attempt = now + STAGGER;
                 }

@@ -8,20 +8,17 @@ use std::time::{Duration, Instant};
 use quinn_proto::{Connection, ConnectionHandle, DatagramEvent, EcnCodepoint, Endpoint, Incoming, Transmit};
 use statecast::DisconnectReason;
 
-use super::batch::{Batch, Entry};
 use super::link::{Link, Next, Outcome};
-use super::mailbox::Mailbox;
 use super::socket::{ReadBuffer, Socket};
-use crate::signal::lock;
-use crate::{PeerId, limits};
+use crate::PeerId;
+use crate::listener::Rules;
+use crate::port::{Batch, Entry, Mailbox, STOP_TIME, socket_failed};
 
 /// A turn reads far more than it can send, so that the system's buffer does not overflow under load, but not without
 /// end, so that a flood does not stop the sending.
 const READS_PER_TURN: usize = 256;
 const READ_TIME: Duration = Duration::from_millis(5);
 const LINKS_PER_TURN: usize = 32;
-/// Ends the thread before the game gives up waiting for it.
-const STOP_TIME: Duration = limits::CLOSE_TIME.saturating_sub(Duration::from_millis(500));
 
 /// How connections begin: what differs between a listener and a client.
 pub(super) trait Role {
@@ -66,9 +63,16 @@ impl Links {
         self.slots.get(&handle).map(|slot| &slot.link)
     }
 
-    pub(super) fn add(&mut self, handle: ConnectionHandle, quic: Connection, deadline: Instant, inbox_limit: usize) {
+    /// `rules` are a listener's.
+    pub(super) fn add(
+        &mut self,
+        handle: ConnectionHandle,
+        quic: Connection,
+        deadline: Instant,
+        rules: Option<Arc<Rules>>,
+    ) {
         self.last_peer += 1;
-        let link = Link::new(quic, PeerId(self.last_peer), deadline, inbox_limit);
+        let link = Link::new(quic, PeerId(self.last_peer), deadline, rules);
         self.handles.insert(link.peer, handle);
         self.slots.insert(handle, Slot { link, ready: false, timer: None });
         self.touch(handle);
@@ -81,6 +85,12 @@ impl Links {
             self.ready.push_back(handle);
         }
         Some(&mut slot.link)
+    }
+
+    pub(super) fn touch_all(&mut self, mut change: impl FnMut(&mut Link)) {
+        for handle in self.slots.keys().copied().collect::<Vec<_>>() {
+            self.touch(handle).into_iter().for_each(&mut change);
+        }
     }
 
     fn set_timer(&mut self, handle: ConnectionHandle, timer: Option<Instant>) {
@@ -202,11 +212,7 @@ impl<R: Role> Driver<R> {
     }
 
     fn take_orders(&mut self) {
-        let stop = {
-            let mut outbox = lock(&self.mailbox.outbox);
-            self.orders.append(&mut outbox.batch);
-            outbox.stop.clone()
-        };
+        let stop = self.mailbox.take_orders(&mut self.orders);
         let now = Instant::now();
         if !self.orders.is_empty() {
             self.orders.drain(|peer, entry| {
@@ -220,11 +226,7 @@ impl<R: Role> Driver<R> {
         }
         if let (Some(reason), None) = (stop, self.stop_by) {
             self.stop_by = Some(now + STOP_TIME);
-            for handle in self.links.slots.keys().copied().collect::<Vec<_>>() {
-                if let Some(link) = self.links.touch(handle) {
-                    link.close(&reason, now);
-                }
-            }
+            self.links.touch_all(|link| link.close(&reason, now));
         }
     }
 
@@ -261,8 +263,4 @@ impl<R: Role> Driver<R> {
         let first = [due, self.stop_by, self.links.timers.first().map(|&(due, _)| due)].into_iter().flatten().min()?;
         Some(first.saturating_duration_since(Instant::now()))
     }
-}
-
-pub(super) fn socket_failed(error: io::Error) -> DisconnectReason {
-    DisconnectReason::Transport(format!("the socket failed: {error}"))
 }

@@ -1,29 +1,44 @@
-//! The built-in transport: QUIC datagrams.
+//! QUIC datagrams, for native clients and, inside WebTransport, for browsers.
 //!
 //! Each socket has one thread, which runs all its connections in one loop and reads the socket before it sends, so no
-//! load can starve receiving. The game's thread only copies bytes into and out of a mailbox.
+//! load can starve receiving.
 //!
-//! | The game's thread | Shared | The network thread |
-//! |---|---|---|
-//! | `listener`, `connection`: the public ends | `mailbox`, `batch` | `driver`: the loop |
-//! | `port`: owns the thread | | `gate`, `dialer`: how connections begin |
-//! | `backlog`: the room on a link | | `link`: one connection; `socket`; `window` |
+//! | File | Job |
+//! |---|---|
+//! | `connection` | A client's public end, on the game's thread |
+//! | `driver` | The loop |
+//! | `gate`, `dialer` | How connections begin |
+//! | `link`, `session` | One connection, and its WebTransport |
 
-mod backlog;
-mod batch;
 mod config;
 mod connection;
 mod dialer;
 mod driver;
 mod gate;
 mod link;
-mod listener;
-mod mailbox;
-mod port;
 mod reason;
+mod session;
 mod socket;
 mod tls;
 mod window;
 
+use std::sync::Arc;
+
+use statecast::DisconnectReason;
+
 pub use connection::{Connection, ConnectionSettings};
-pub use listener::{Listener, ListenerSettings};
+pub(crate) use socket::Bound;
+
+use crate::Error;
+use crate::identity::NATIVE_PROTOCOL;
+use crate::listener::Rules;
+use crate::port::{Port, socket_failed};
+
+pub(crate) fn listen(bound: Bound, rules: Arc<Rules>, farewell: DisconnectReason) -> Result<Port, Error> {
+    let tls = rules.shown.tls(&[&rustls::version::TLS13], &[NATIVE_PROTOCOL, session::PROTOCOL])?;
+    let endpoint = config::endpoint(Some(config::server(tls)?));
+    Port::spawn(farewell, move |poll, mailbox| {
+        let socket = socket::Socket::new(bound, poll).map_err(socket_failed)?;
+        driver::Driver::new(gate::Gate::new(rules), endpoint, socket, mailbox).run()
+    })
+}

@@ -4,9 +4,15 @@ use quinn_proto::{ConnectionError, TransportErrorCode};
 use rustls::AlertDescription;
 use statecast::DisconnectReason;
 
+use super::session;
+
+/// The most of a failure's words, some of them the peer's, that go into the log.
+const LOGGED: usize = 400;
+
 /// Why an open connection ended.
 pub(super) fn of_loss(error: &ConnectionError) -> DisconnectReason {
     match error {
+        ConnectionError::ApplicationClosed(close) if close.error_code == session::NO_ERROR.into() => session::gone(),
         ConnectionError::ApplicationClosed(close) => {
             DisconnectReason::from_parts(u8::try_from(close.error_code.into_inner()).unwrap_or(0), &close.reason)
         }
@@ -41,6 +47,23 @@ pub(super) fn of_handshake(error: &ConnectionError, place: &str) -> DisconnectRe
         ConnectionError::ApplicationClosed(_) => of_loss(error),
         _ => transport(&format!("the handshake with {place} failed: {error}")),
     }
+}
+
+/// Why a handshake at the listener failed. A page is told nothing, so this is all that its developer has to go by.
+pub(super) fn for_log(error: &ConnectionError) -> String {
+    use AlertDescription::{AccessDenied, BadCertificate, CertificateExpired, CertificateUnknown, UnknownCA};
+    let is_about_certificate = |code| {
+        let alerts = [AccessDenied, BadCertificate, CertificateExpired, CertificateUnknown, UnknownCA];
+        alerts.into_iter().any(|alert| code == TransportErrorCode::crypto(alert.into()))
+    };
+    let text = match error {
+        ConnectionError::ConnectionClosed(close) if is_about_certificate(close.error_code) => format!(
+            "the client did not accept the certificate. Its join address may be old or lack its hashes, or a browser's \
+             clock may be more than a day off: {error}"
+        ),
+        _ => error.to_string(),
+    };
+    text[..text.floor_char_boundary(LOGGED)].into()
 }
 
 /// The text may quote a peer, so it is cut and cleaned like a peer's.

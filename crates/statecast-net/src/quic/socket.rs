@@ -10,8 +10,6 @@ use quinn_udp::{EcnCodepoint, RecvMeta, UdpSocketState};
 use socket2::{Domain, Protocol, Type};
 
 const SOCKET: Token = Token(0);
-/// The token by which the game's thread interrupts [`Socket::wait`].
-pub(super) const WAKE: Token = Token(1);
 
 /// The usual default loses packets from about 300 connections on.
 const SYSTEM_BUFFER: usize = 4 << 20;
@@ -23,17 +21,17 @@ const PACKETS_PER_SEND: usize = 16;
 
 /// A bound socket that no thread drives yet.
 #[derive(Debug)]
-pub(super) struct Bound {
+pub(crate) struct Bound {
     socket: std::net::UdpSocket,
     state: UdpSocketState,
-    pub(super) address: SocketAddr,
+    pub(crate) address: SocketAddr,
     /// Whether the system granted less receive buffer than was asked for.
-    pub(super) cramped: bool,
+    pub(crate) cramped: bool,
 }
 
 impl Bound {
     /// `[::]` takes IPv4 as well, whatever the system's default.
-    pub(super) fn new(address: SocketAddr) -> io::Result<Bound> {
+    pub(crate) fn new(address: SocketAddr) -> io::Result<Bound> {
         let socket = socket2::Socket::new(Domain::for_address(address), Type::DGRAM, Some(Protocol::UDP))?;
         if address.is_ipv6()
             && let Err(error) = socket.set_only_v6(false)

@@ -1,52 +1,14 @@
-//! Which certificate a server shows, and which a client accepts.
+//! Which certificates a client accepts.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{self, WebPkiSupportedAlgorithms};
 use rustls::pki_types::{CertificateDer, ServerName, TrustAnchor, UnixTime};
-use rustls::server::{ClientHello, ResolvesServerCert};
-use rustls::sign::CertifiedKey;
-use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, ServerConfig, SignatureScheme};
+use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 
-use crate::identity::provider;
-use crate::signal::lock;
-use crate::{CertificateHash, Error, Identity};
-
-/// It has no version: the core's handshake compares versions, and can say which they are.
-const PROTOCOL: &[u8] = b"statecast";
-
-/// The certificate for new connections, which can be changed while the listener runs.
-#[derive(Debug)]
-pub(super) struct Shown(Mutex<Arc<CertifiedKey>>);
-
-impl Shown {
-    pub(super) fn new(identity: &Identity) -> Shown {
-        Shown(Mutex::new(identity.certified_key()))
-    }
-
-    pub(super) fn set(&self, identity: &Identity) {
-        *lock(&self.0) = identity.certified_key();
-    }
-}
-
-impl ResolvesServerCert for Shown {
-    fn resolve(&self, _hello: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
-        Some(lock(&self.0).clone())
-    }
-}
-
-pub(super) fn server(shown: Arc<Shown>) -> Result<ServerConfig, Error> {
-    let mut config = ServerConfig::builder_with_provider(Arc::new(provider()))
-        .with_protocol_versions(&[&rustls::version::TLS13])
-        .map_err(Error::system)?
-        .with_no_client_auth()
-        .with_cert_resolver(shown);
-    config.alpn_protocols = vec![PROTOCOL.to_vec()];
-    // Clients keep no tickets: each connection checks the certificate afresh.
-    config.send_tls13_tickets = 0;
-    Ok(config)
-}
+use crate::identity::{NATIVE_PROTOCOL, provider};
+use crate::{CertificateHash, Error};
 
 /// Verifies by `hashes` if there are any, and otherwise by the public roots and `roots`.
 pub(super) fn client(hashes: &[CertificateHash], roots: &[TrustAnchor<'static>]) -> Result<ClientConfig, Error> {
@@ -61,7 +23,7 @@ pub(super) fn client(hashes: &[CertificateHash], roots: &[TrustAnchor<'static>])
         builder.dangerous().with_custom_certificate_verifier(Arc::new(Pinned { hashes: hashes.to_vec(), algorithms }))
     };
     let mut config = builder.with_no_client_auth();
-    config.alpn_protocols = vec![PROTOCOL.to_vec()];
+    config.alpn_protocols = vec![NATIVE_PROTOCOL.to_vec()];
     Ok(config)
 }
 

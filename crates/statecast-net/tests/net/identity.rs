@@ -2,7 +2,6 @@ use std::fs;
 
 use statecast_net::{Error, Identity, limits};
 use tempfile::tempdir;
-use x509_parser::oid_registry::{OID_EC_P256, OID_SIG_ECDSA_WITH_SHA256};
 
 use crate::assert_says;
 
@@ -85,23 +84,6 @@ fn a_folder_or_a_huge_file_is_an_error() {
     let path = folder.path().join("huge");
     fs::write(&path, vec![b'x'; limits::FILE_SIZE + 1]).unwrap();
     assert_says(Identity::load_or_create(&path).unwrap_err(), "larger than 1048576 bytes");
-}
-
-#[test]
-fn a_made_certificate_is_one_that_browsers_accept_by_its_hash() {
-    let folder = tempdir().unwrap();
-    let path = folder.path().join("identity");
-    let identity = Identity::load_or_create(&path).unwrap();
-    let block = pem::parse_many(fs::read(&path).unwrap()).unwrap().pop().unwrap();
-    let (_, certificate) = x509_parser::parse_x509_certificate(block.contents()).unwrap();
-
-    let validity = certificate.validity();
-    assert!(validity.is_valid());
-    let days = (validity.not_after.timestamp() - validity.not_before.timestamp()) as f64 / 86_400.0;
-    assert!((13.9..=14.0).contains(&days), "{days} days");
-    assert_eq!(certificate.signature_algorithm.algorithm, OID_SIG_ECDSA_WITH_SHA256);
-    assert_eq!(certificate.public_key().algorithm.parameters().unwrap().as_oid().unwrap(), OID_EC_P256);
-    assert_eq!(identity.hashes()[0].as_bytes(), ring::digest::digest(&ring::digest::SHA256, block.contents()).as_ref());
 }
 
 #[test]

@@ -2,7 +2,7 @@
 //!
 //! State that waits in a queue goes stale, while state that the core holds back is sent as it is by then. So the queue
 //! gets only what the link should clear within the *horizon*, about two ticks: one tick's worth would leave the link
-//! idle at times, and QUIC's window grows only while it is full.
+//! idle at times, and a congestion window grows only while it is full.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -14,10 +14,10 @@ use crate::{PeerInfo, limits};
 
 /// What the network thread knows of a link, for the game's thread to read.
 #[derive(Debug)]
-pub(super) struct Gauge {
+pub(crate) struct Gauge {
     /// The largest datagram.
-    pub(super) datagram: usize,
-    pub(super) peer: PeerInfo,
+    pub(crate) datagram: usize,
+    pub(crate) peer: PeerInfo,
     /// How many datagrams have left the send queue.
     sent: AtomicU64,
     window: AtomicUsize,
@@ -25,11 +25,11 @@ pub(super) struct Gauge {
 }
 
 impl Gauge {
-    pub(super) fn new(datagram: usize, peer: PeerInfo) -> Gauge {
+    pub(crate) fn new(datagram: usize, peer: PeerInfo) -> Gauge {
         Gauge { datagram, peer, sent: 0.into(), window: 0.into(), round_trip_micros: 0.into() }
     }
 
-    pub(super) fn set(&self, sent: u64, window: u64, round_trip: Duration) {
+    pub(crate) fn set(&self, sent: u64, window: u64, round_trip: Duration) {
         self.sent.store(sent, Relaxed);
         self.window.store(usize::try_from(window).unwrap_or(usize::MAX), Relaxed);
         self.round_trip_micros.store(u64::try_from(round_trip.as_micros()).unwrap_or(u64::MAX), Relaxed);
@@ -38,7 +38,7 @@ impl Gauge {
 
 /// The datagrams that the game has sent on one connection and that are not yet on the wire.
 #[derive(Debug)]
-pub(super) struct Backlog {
+pub(crate) struct Backlog {
     gauge: Arc<Gauge>,
     /// The cost of each, and since when it waits.
     waiting: VecDeque<(usize, Instant)>,
@@ -46,27 +46,27 @@ pub(super) struct Backlog {
     /// How many have been taken off `waiting`.
     sent: u64,
     /// How often its room is asked for. Each of many rooms behind one listener has a tick rate of its own.
-    pub(super) pace: Pace,
+    pub(crate) pace: Pace,
 }
 
 impl Backlog {
     /// QUIC's pacer lets this many datagrams go at once.
     const BURST: usize = 10;
 
-    pub(super) fn new(gauge: Arc<Gauge>) -> Backlog {
+    pub(crate) fn new(gauge: Arc<Gauge>) -> Backlog {
         Backlog { gauge, waiting: VecDeque::new(), bytes: 0, sent: 0, pace: Pace::default() }
     }
 
-    pub(super) fn peer(&self) -> &PeerInfo {
+    pub(crate) fn peer(&self) -> &PeerInfo {
         &self.gauge.peer
     }
 
-    pub(super) fn datagram(&self) -> usize {
+    pub(crate) fn datagram(&self) -> usize {
         self.gauge.datagram
     }
 
     /// Counts a datagram in, unless it is too large or the queue is full.
-    pub(super) fn admit(&mut self, length: usize, now: Instant) -> bool {
+    pub(crate) fn admit(&mut self, length: usize, now: Instant) -> bool {
         self.settle();
         let cost = length + limits::ENTRY_COST;
         let fits = length <= self.gauge.datagram && self.bytes + cost <= limits::SEND_QUEUE;
@@ -77,7 +77,7 @@ impl Backlog {
         fits
     }
 
-    pub(super) fn room(&mut self, now: Instant, horizon: Duration) -> usize {
+    pub(crate) fn room(&mut self, now: Instant, horizon: Duration) -> usize {
         self.settle();
         let window = self.gauge.window.load(Relaxed);
         let round_trip = self.gauge.round_trip_micros.load(Relaxed).max(1);
@@ -104,7 +104,7 @@ impl Backlog {
 
 /// Learns the horizon from how often the game sends.
 #[derive(Debug, Default)]
-pub(super) struct Pace {
+pub(crate) struct Pace {
     last: Option<Instant>,
     interval: Duration,
 }
@@ -114,13 +114,13 @@ impl Pace {
     const SHORTEST: Duration = Duration::from_millis(50);
     const LONGEST: Duration = Duration::from_secs(1);
 
-    pub(super) fn mark(&mut self, now: Instant) {
+    pub(crate) fn mark(&mut self, now: Instant) {
         if let Some(last) = self.last.replace(now) {
             self.interval = (self.interval * 3 + now.saturating_duration_since(last).min(Self::LONGEST)) / 4;
         }
     }
 
-    pub(super) fn horizon(&self) -> Duration {
+    pub(crate) fn horizon(&self) -> Duration {
         (self.interval * 2).clamp(Self::SHORTEST, Self::LONGEST)
     }
 }

@@ -1,23 +1,46 @@
+//! What joins the game's thread to a network thread, whichever kind of socket that drives.
+//!
+//! The game's thread only copies bytes into and out of a `mailbox`, in `batch`es, and keeps a `backlog` for each
+//! connection, which tells the room on it.
+
+mod backlog;
+mod batch;
+mod mailbox;
+
 use std::collections::BTreeMap;
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::task::Waker;
 use std::thread::{self, JoinHandle};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use statecast::{Capacity, DisconnectReason};
 
-use super::backlog::{Backlog, Pace};
-use super::batch::{Batch, Entry};
-use super::mailbox::Mailbox;
-use super::socket::WAKE;
+pub(crate) use backlog::Gauge;
+use backlog::{Backlog, Pace};
+pub(crate) use batch::{Batch, Entry};
+pub(crate) use mailbox::{Mailbox, Share};
+
 use crate::signal::lock;
 use crate::{Error, PeerId, PeerInfo, TransportEvent, limits};
 
+/// The token by which the game's thread interrupts the network thread's wait.
+pub(crate) const WAKE: mio::Token = mio::Token(1);
+/// How long a close waits for the datagrams before it.
+pub(crate) const FLUSH_TIME: Duration = Duration::from_millis(500);
+/// How long a browser is given to answer a close.
+pub(crate) const PARTING_TIME: Duration = Duration::from_secs(1);
+/// Ends the thread before the game gives up waiting for it.
+pub(crate) const STOP_TIME: Duration = limits::CLOSE_TIME.saturating_sub(Duration::from_millis(500));
+
+pub(crate) fn socket_failed(error: io::Error) -> DisconnectReason {
+    DisconnectReason::Transport(format!("the socket failed: {error}"))
+}
+
 /// The game's end of a network thread.
 #[derive(Debug)]
-pub(super) struct Port {
+pub(crate) struct Port {
     mailbox: Arc<Mailbox>,
     wake_thread: mio::Waker,
     thread: Option<JoinHandle<()>>,
@@ -32,7 +55,7 @@ pub(super) struct Port {
 
 impl Port {
     /// Starts a thread for `run`, which returns `Ok` once it has been stopped.
-    pub(super) fn spawn(
+    pub(crate) fn spawn(
         farewell: DisconnectReason,
         run: impl FnOnce(mio::Poll, Arc<Mailbox>) -> Result<(), DisconnectReason> + Send + 'static,
     ) -> Result<Port, Error> {
@@ -66,7 +89,7 @@ impl Port {
     }
 
     /// Reports what has arrived. If the thread has failed, closes every connection and returns why, once.
-    pub(super) fn receive(&mut self, report: &mut dyn FnMut(PeerId, TransportEvent<'_>)) -> Option<DisconnectReason> {
+    pub(crate) fn receive(&mut self, report: &mut dyn FnMut(PeerId, TransportEvent<'_>)) -> Option<DisconnectReason> {
         let failure = {
             let mut inbox = lock(&self.mailbox.inbox);
             inbox.take(&mut self.incoming);
@@ -95,7 +118,7 @@ impl Port {
         Some(reason)
     }
 
-    pub(super) fn capacity(&mut self, peer: PeerId) -> Capacity {
+    pub(crate) fn capacity(&mut self, peer: PeerId) -> Capacity {
         match self.peers.get_mut(&peer) {
             Some(backlog) => {
                 let now = Instant::now();
@@ -107,11 +130,11 @@ impl Port {
         }
     }
 
-    pub(super) fn peer(&self, peer: PeerId) -> PeerInfo {
+    pub(crate) fn peer(&self, peer: PeerId) -> PeerInfo {
         self.peers.get(&peer).map(|backlog| backlog.peer().clone()).unwrap_or_default()
     }
 
-    pub(super) fn send(&mut self, peer: PeerId, datagram: &[u8]) {
+    pub(crate) fn send(&mut self, peer: PeerId, datagram: &[u8]) {
         let Some(backlog) = self.peers.get_mut(&peer) else { return };
         if backlog.admit(datagram.len(), Instant::now()) {
             self.outgoing.push(peer, Entry::Datagram(datagram));
@@ -120,14 +143,14 @@ impl Port {
         }
     }
 
-    pub(super) fn close(&mut self, peer: PeerId, reason: &DisconnectReason) {
+    pub(crate) fn close(&mut self, peer: PeerId, reason: &DisconnectReason) {
         if self.peers.remove(&peer).is_some() {
             self.outgoing.push(peer, Entry::Closed(reason.clone()));
         }
     }
 
     /// Hands the thread all that was sent, with one wake-up.
-    pub(super) fn flush(&mut self) {
+    pub(crate) fn flush(&mut self) {
         self.pace.mark(Instant::now());
         if !self.outgoing.is_empty() {
             let mut outbox = lock(&self.mailbox.outbox);
@@ -142,7 +165,7 @@ impl Port {
     }
 
     /// Has the thread close every connection and end. The first reason stands.
-    pub(super) fn stop(&mut self, reason: DisconnectReason) {
+    pub(crate) fn stop(&mut self, reason: DisconnectReason) {
         self.flush();
         self.peers.clear();
         lock(&self.mailbox.outbox).stop.get_or_insert(reason);
@@ -150,11 +173,11 @@ impl Port {
     }
 
     /// Lets the thread end in its own time, for a connection whose other end is probably out of reach.
-    pub(super) fn abandon(mut self) {
+    pub(crate) fn abandon(mut self) {
         self.thread = None;
     }
 
-    pub(super) fn set_waker(&mut self, waker: Waker) {
+    pub(crate) fn set_waker(&mut self, waker: Waker) {
         *lock(&self.mailbox.waker) = Some(waker.clone());
         // Something may have happened while there was nobody to wake.
         if lock(&self.mailbox.inbox).failure.is_some() {
@@ -163,7 +186,7 @@ impl Port {
         self.mailbox.notify();
     }
 
-    pub(super) fn dropped(&self) -> u64 {
+    pub(crate) fn dropped(&self) -> u64 {
         self.mailbox.dropped()
     }
 

@@ -9,14 +9,14 @@ use crate::PeerId;
 ///
 /// The bytes share one buffer and batches are swapped, so steady traffic allocates nothing here.
 #[derive(Debug, Default)]
-pub(super) struct Batch {
+pub(crate) struct Batch {
     entries: Vec<(PeerId, Entry<usize>)>,
     bytes: Vec<u8>,
 }
 
 /// `D` is a datagram's bytes, or inside a batch its length.
 #[derive(Debug)]
-pub(super) enum Entry<D> {
+pub(crate) enum Entry<D> {
     Opened(Arc<Gauge>),
     Datagram(D),
     Closed(DisconnectReason),
@@ -36,11 +36,11 @@ impl Batch {
     /// The bytes of buffer that a batch keeps after a burst has passed.
     const KEPT: usize = 1 << 20;
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.entries.is_empty()
     }
 
-    pub(super) fn push(&mut self, peer: PeerId, entry: Entry<&[u8]>) {
+    pub(crate) fn push(&mut self, peer: PeerId, entry: Entry<&[u8]>) {
         let entry = entry.map(|datagram| {
             self.bytes.extend_from_slice(datagram);
             datagram.len()
@@ -49,7 +49,7 @@ impl Batch {
     }
 
     /// Moves all of `other` to the end of this one.
-    pub(super) fn append(&mut self, other: &mut Batch) {
+    pub(crate) fn append(&mut self, other: &mut Batch) {
         if self.is_empty() {
             std::mem::swap(self, other);
         } else {
@@ -58,7 +58,7 @@ impl Batch {
         }
     }
 
-    pub(super) fn drain(&mut self, mut take: impl FnMut(PeerId, Entry<&[u8]>)) {
+    pub(crate) fn drain(&mut self, mut take: impl FnMut(PeerId, Entry<&[u8]>)) {
         let (entries, bytes) = (self.entries.len(), self.bytes.len());
         let mut start = 0;
         for (peer, entry) in self.entries.drain(..) {

@@ -12,24 +12,39 @@ use crate::signal::{Signal, lock};
 use crate::{PeerId, limits};
 
 #[derive(Debug, Default)]
-pub(super) struct Mailbox {
-    pub(super) inbox: Mutex<Inbox>,
-    pub(super) outbox: Mutex<Outbox>,
-    pub(super) waker: Mutex<Option<Waker>>,
+pub(crate) struct Mailbox {
+    pub(crate) inbox: Mutex<Inbox>,
+    pub(crate) outbox: Mutex<Outbox>,
+    pub(crate) waker: Mutex<Option<Waker>>,
     /// Raised when the network thread has ended.
-    pub(super) finished: Signal,
+    pub(crate) finished: Signal,
     dropped: AtomicU64,
 }
 
 impl Mailbox {
+    /// Hands the game an entry, or counts it as dropped.
+    pub(crate) fn report(&self, peer: PeerId, share: &mut Share, entry: Entry<&[u8]>) {
+        let taken = lock(&self.inbox).push(peer, share, entry);
+        if !taken {
+            self.count_drop(peer, "the inbox is full. The peer floods, or the game does not call `receive`");
+        }
+    }
+
+    /// Moves what the game has sent to `orders`. Returns a reason if the thread is to close everything and end.
+    pub(crate) fn take_orders(&self, orders: &mut Batch) -> Option<DisconnectReason> {
+        let mut outbox = lock(&self.outbox);
+        orders.append(&mut outbox.batch);
+        outbox.stop.clone()
+    }
+
     /// Wakes the game if anything waits for it.
-    pub(super) fn notify(&self) {
+    pub(crate) fn notify(&self) {
         if !lock(&self.inbox).batch.is_empty() {
             self.wake();
         }
     }
 
-    pub(super) fn wake(&self) {
+    pub(crate) fn wake(&self) {
         let waker = lock(&self.waker).clone();
         if let Some(waker) = waker {
             waker.wake();
@@ -37,55 +52,55 @@ impl Mailbox {
     }
 
     /// Counts a dropped datagram. A peer can cause these, so the log gets ever fewer of them.
-    pub(super) fn count_drop(&self, peer: PeerId, why: &str) {
+    pub(crate) fn count_drop(&self, peer: PeerId, why: &str) {
         let dropped = self.dropped.fetch_add(1, Relaxed) + 1;
         if dropped.is_power_of_two() {
             tracing::warn!(peer = peer.0, dropped, "datagram dropped: {why}");
         }
     }
 
-    pub(super) fn dropped(&self) -> u64 {
+    pub(crate) fn dropped(&self) -> u64 {
         self.dropped.load(Relaxed)
     }
 }
 
 /// From the game to the network thread. Each connection's `Backlog` bounds it.
 #[derive(Debug, Default)]
-pub(super) struct Outbox {
-    pub(super) batch: Batch,
+pub(crate) struct Outbox {
+    pub(crate) batch: Batch,
     /// Close every connection with this reason, after the batch, and end.
-    pub(super) stop: Option<DisconnectReason>,
+    pub(crate) stop: Option<DisconnectReason>,
 }
 
 /// From the network thread to the game, which always takes all of it.
 #[derive(Debug, Default)]
-pub(super) struct Inbox {
+pub(crate) struct Inbox {
     batch: Batch,
     /// How many times it has been emptied.
     round: u64,
     bytes: usize,
     opened: usize,
     /// Set when the thread ends by itself: every connection that is still open has ended for this reason.
-    pub(super) failure: Option<DisconnectReason>,
+    pub(crate) failure: Option<DisconnectReason>,
 }
 
 /// One connection's use of the inbox.
 #[derive(Debug)]
-pub(super) struct Share {
+pub(crate) struct Share {
     limit: usize,
     round: u64,
     bytes: usize,
 }
 
 impl Share {
-    pub(super) fn new(limit: usize) -> Share {
+    pub(crate) fn new(limit: usize) -> Share {
         Share { limit, round: 0, bytes: 0 }
     }
 }
 
 impl Inbox {
     /// Adds an entry, unless it is a datagram past the limits.
-    pub(super) fn push(&mut self, peer: PeerId, share: &mut Share, entry: Entry<&[u8]>) -> bool {
+    pub(crate) fn push(&mut self, peer: PeerId, share: &mut Share, entry: Entry<&[u8]>) -> bool {
         match entry {
             Entry::Opened(_) => self.opened += 1,
             Entry::Closed(_) => {}
@@ -105,11 +120,11 @@ impl Inbox {
     }
 
     /// How many new connections the game has yet to hear of.
-    pub(super) fn opened(&self) -> usize {
+    pub(crate) fn opened(&self) -> usize {
         self.opened
     }
 
-    pub(super) fn take(&mut self, into: &mut Batch) {
+    pub(crate) fn take(&mut self, into: &mut Batch) {
         into.append(&mut self.batch);
         (self.round, self.bytes, self.opened) = (self.round + 1, 0, 0);
     }
