@@ -11,6 +11,7 @@ pub(crate) fn run(only: Option<&str>) -> Result<(), String> {
         eprintln!("xtask: {step}");
         step.inside(&root()).run()?;
     }
+    crate::javascript::check(only)?;
     eprintln!("xtask: all checks passed");
     Ok(())
 }

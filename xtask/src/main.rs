@@ -1,7 +1,9 @@
 //! The project's own commands. This crate has no dependencies, so that it builds when nothing else does.
 
 mod checks;
+mod javascript;
 mod step;
+mod web;
 
 use std::{env, ffi::OsString, process::ExitCode};
 
@@ -9,7 +11,8 @@ use step::{Step, root};
 
 const USAGE: &str = "\
 Usage:
-  cargo xtask test [CRATE]                         format check, clippy, tests, doctests and docs
+  cargo xtask test [CRATE]                         format check, lints, types, tests, browser tests and docs
+  cargo xtask web                                  builds the browser client's npm package
   cargo xtask bench [WORKLOAD] [--json]            statecast beside its peers (more under bench --help)
   cargo xtask bench feel [--json]                  prediction and interpolation on a poor link
   cargo xtask bench trace FILE --rate HZ [--json]  the bandwidth of each on a motion trace";
@@ -17,6 +20,7 @@ Usage:
 #[derive(Debug, PartialEq)]
 enum Task {
     Help,
+    Web,
     Test { only: Option<String> },
     Bench { arguments: Vec<OsString> },
     Feel { arguments: Vec<OsString> },
@@ -32,6 +36,8 @@ impl Task {
                 Ok(Self::Feel { arguments: vec![flag.clone()] })
             }
             (Some("bench"), _) => Ok(Self::Bench { arguments: rest.to_vec() }),
+            (Some("web"), []) => Ok(Self::Web),
+            (Some("web"), _) => Err(format!("`web` takes no arguments\n\n{USAGE}")),
             (Some("test"), []) => Ok(Self::Test { only: None }),
             (Some("test"), [flag]) if flag == "--help" || flag == "-h" => Ok(Self::Help),
             (Some("test"), [name]) => Ok(Self::Test { only: Some(name.to_string_lossy().into_owned()) }),
@@ -46,6 +52,7 @@ impl Task {
                 println!("{USAGE}");
                 Ok(())
             }
+            Self::Web => web::build().map(|package| println!("{}", package.display())),
             Self::Test { only } => checks::run(only.as_deref()),
             // It runs in simulated time, so it needs neither a release build nor the peers.
             Self::Feel { arguments } => {

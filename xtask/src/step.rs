@@ -49,6 +49,12 @@ impl Step {
         }
     }
 
+    /// What the command prints, if it succeeds.
+    pub(crate) fn output(mut self) -> Option<String> {
+        let output = self.0.output().ok().filter(|output| output.status.success())?;
+        String::from_utf8(output.stdout).ok()
+    }
+
     /// Runs the command without showing its output.
     pub(crate) fn succeeds(mut self) -> bool {
         self.0.stdout(Stdio::null()).stderr(Stdio::null());
