@@ -108,12 +108,12 @@ pub use schema::{
 };
 #[cfg(feature = "server")]
 pub use server::{
-    Admission, Forced, LeavePolicy, MissingInput, Rewind, SecondLogin, Server, ServerEvent, ServerSettings, Space,
-    Spectate, To, Viewpoint, Visibility,
+    Admission, Forced, LeavePolicy, MissingInput, Observer, Rewind, SecondLogin, Server, ServerEvent, ServerSettings,
+    Space, Spectate, To, Viewpoint, Visibility,
 };
 pub use snapshot::Snapshot;
 pub use statecast_derive::{Call, Replicate};
-pub use wire::{Access, Traffic};
+pub use wire::{Access, CallTraffic, Traffic};
 pub use world::{
     Bundle, Component, Departure, Field, FieldKey, ListField, MapField, SetField, Step, World, WorldEvent,
 };

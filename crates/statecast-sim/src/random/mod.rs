@@ -8,6 +8,7 @@ mod judge;
 mod ledger;
 mod model;
 mod moves;
+mod onlooker;
 mod profile;
 #[cfg(test)]
 mod tests;
@@ -85,6 +86,9 @@ impl RandomWorld {
         };
         first.moves.insert(name, 1);
         let mut second = Game::new(self.seed, run, self.is_told);
+        if let Run::Repeat(_) = run {
+            second.sim.server_mut().observe(onlooker::Onlooker::default());
+        }
         let verdict =
             play(&mut second).and_then(|()| recording.tape.compare(&second.recording.tape, only, promise, name));
         if let Some((story, more)) = first.story.as_mut().zip(second.story).filter(|_| verdict.is_err()) {

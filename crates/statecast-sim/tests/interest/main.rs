@@ -8,6 +8,7 @@ mod call_routes;
 mod distance;
 mod explain;
 mod loading;
+mod observers;
 mod ownership;
 mod secrecy;
 mod send_rates;

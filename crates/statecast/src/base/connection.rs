@@ -153,3 +153,19 @@ pub struct Stats {
     /// On a client, the steps that were replays.
     pub replayed_steps: u64,
 }
+
+impl Stats {
+    /// With the counts that a server keeps of another connection added.
+    pub(crate) fn plus(self, other: &Stats) -> Stats {
+        Stats {
+            bytes_sent: self.bytes_sent + other.bytes_sent,
+            bytes_received: self.bytes_received + other.bytes_received,
+            datagrams_sent: self.datagrams_sent + other.datagrams_sent,
+            datagrams_received: self.datagrams_received + other.datagrams_received,
+            calls_dropped: self.calls_dropped + other.calls_dropped,
+            inputs: self.inputs + other.inputs,
+            late_inputs: self.late_inputs + other.late_inputs,
+            ..self
+        }
+    }
+}

@@ -276,6 +276,7 @@ impl Client {
     /// Keeps the connection's clocks, and makes the hello, acknowledgements and calls that are due. The sooner this
     /// follows a datagram, the fresher the server's baselines, and the less it sends.
     pub fn tick(&mut self, now: Time) {
+        let _span = tracing::debug_span!("client_tick").entered();
         while (self.overdue > 0 || self.connection.events.is_empty()) && self.open_next() {}
         (self.overdue, self.time) = (self.inbox.len(), now);
         self.observe(now);

@@ -240,7 +240,7 @@ impl CallDef {
     }
 
     /// `namespace.name`, or the name alone.
-    pub(crate) fn title(&self) -> Name {
+    pub fn title(&self) -> Name {
         CallDef::title_of(&self.namespace, &self.name)
     }
 

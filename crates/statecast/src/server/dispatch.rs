@@ -238,6 +238,7 @@ impl Outgoing {
             bytes,
         };
         let Some(channel) = state.schema.calls[call.0 as usize].def.channel else {
+            session.flow.meter.iter_mut().for_each(|meter| meter.sent(&message));
             session.loose.push((self.addressee.clone(), message));
             return Ok(());
         };
@@ -253,6 +254,7 @@ impl Outgoing {
         if let Some(open) = self.open() {
             message.tag = session.ledger.replies.expect(&state.schema, open, now);
         }
+        session.flow.meter.iter_mut().for_each(|meter| meter.sent(&message));
         session.ledger.send(&mut session.messages, channel, &message, self.open(), self.addressee.clone());
         Ok(())
     }

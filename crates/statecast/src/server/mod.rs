@@ -11,6 +11,7 @@ mod inputs;
 mod intake;
 mod interest;
 mod levels;
+mod observer;
 mod peers;
 mod repairs;
 mod replicator;
@@ -27,6 +28,7 @@ pub use event::ServerEvent;
 pub use inputs::{MissingInput, Rewind};
 use intake::{Intake, Polled};
 pub use interest::{Forced, Space, Spectate, Viewpoint, Visibility};
+pub use observer::Observer;
 use peers::Peers;
 pub use peers::{Admission, SecondLogin};
 use replicator::Replicator;
@@ -61,6 +63,7 @@ pub struct Server {
     leavers: Vec<Slot>,
     time: Option<Time>,
     shutdown: Option<String>,
+    observers: Vec<Box<dyn Observer>>,
 }
 
 impl Server {
@@ -83,6 +86,7 @@ impl Server {
             leavers: Vec::new(),
             time: None,
             shutdown: None,
+            observers: Vec::new(),
         })
     }
 
@@ -126,7 +130,7 @@ impl Server {
 
     /// The next event. Drain them on every tick: the world's own events are kept until they are read.
     pub fn poll_event(&mut self) -> Option<ServerEvent> {
-        self.next_event(&mut |_, _| Ok(()), None)
+        self.next_event(&mut |_, _| Ok(()), None).inspect(|event| self.tell_observers(event))
     }
 
     /// [`poll_event`](Self::poll_event), with two hooks. `calls` sees each client's call after the check of ownership, and
@@ -140,7 +144,7 @@ impl Server {
         mut calls: impl FnMut(&IncomingCall, &World) -> Result<(), String>,
         mut changes: impl FnMut(&Request, &World) -> Result<(), String>,
     ) -> Option<ServerEvent> {
-        self.next_event(&mut calls, Some(&mut changes))
+        self.next_event(&mut calls, Some(&mut changes)).inspect(|event| self.tell_observers(event))
     }
 
     fn next_event(
@@ -172,6 +176,11 @@ impl Server {
 
     /// Ends the current tick: raises its events, and makes every client's packets.
     pub fn tick(&mut self, now: Time) {
+        if self.observers.is_empty() { self.run_tick(now) } else { self.tick_observed(now) }
+    }
+
+    fn run_tick(&mut self, now: Time) {
+        let _span = tracing::debug_span!("server_tick", tick = self.current_tick().0).entered();
         for controller in std::mem::take(&mut self.leavers) {
             self.release_leaver(controller);
         }

@@ -49,6 +49,11 @@ impl Replicator {
         }
     }
 
+    /// Sets whether blocks are labelled for clients' meters, and returns whether they were.
+    pub(super) fn set_metered(&mut self, is_metered: bool) -> bool {
+        std::mem::replace(&mut self.sender.is_metered, is_metered)
+    }
+
     pub(super) fn tick(
         &mut self,
         state: &mut State,
@@ -58,20 +63,24 @@ impl Replicator {
         time: Time,
     ) {
         let now = state.store.now;
+        let span = tracing::debug_span!("changes").entered();
         let lives = state.finish_step(|event| intake.push(ServerEvent::World(event)));
         self.list_changes(state);
-        self.interest.prepare(state, &lives);
+        drop(span);
+        tracing::debug_span!("interest").in_scope(|| self.interest.prepare(state, &lives));
         self.graves.dig(&lives, now);
         self.inputs.begin_tick(state, &lives);
 
         // Who gets a call depends on every view. Without calls, each client is finished while it is in the cache.
         let has_calls = self.dispatch.has_calls();
         if has_calls {
+            let _span = tracing::debug_span!("calls").entered();
             for (index, (_, session, _)) in peers.sessions_mut().enumerate() {
                 self.update_view(state, index, session, settings, time);
             }
             self.dispatch.send(state, &self.interest.viewers, peers, time, intake);
         }
+        let span = tracing::debug_span!("packets", clients = self.interest.viewers.all.len()).entered();
         if self.interest.viewers.all.len() >= MANY_CLIENTS {
             state.store.tabulate();
         }
@@ -94,6 +103,7 @@ impl Replicator {
             }
             self.send(state, (index, session, socket), (settings, time), |event| events.push((client, event)));
         }
+        drop(span);
         events.sort_by_key(|event| event.0);
         events.into_iter().for_each(|event| intake.push(event.1));
 

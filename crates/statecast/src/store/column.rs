@@ -229,6 +229,14 @@ impl Column {
         }
     }
 
+    pub(crate) fn size(&self, row: usize) -> usize {
+        match self.default {
+            Stored::Lanes(_) => size_of_val(self.lanes(row)),
+            Stored::Blob(_) => self.blobs[row].len(),
+            Stored::Items(_) => self.collections[row].bytes().0 + self.collections[row].bytes().1,
+        }
+    }
+
     pub(crate) fn value(&self, row: usize, ty: &Type) -> Value {
         match self.default {
             Stored::Lanes(_) => ty.restore(self.lanes(row)),

@@ -1,7 +1,7 @@
 //! Writes a [block](super::block) from the store. It depends only on its slots, its form and who is looking.
 
 use super::entries::{Extent, write_entries};
-use super::{Form, Samples};
+use super::{Form, Labels, Samples};
 use crate::base::{Slot, Tick, ones};
 use crate::bits::BitWriter;
 use crate::codec::{self, Lane, Past};
@@ -61,6 +61,8 @@ struct Pick {
 /// Space to work in, so that encoding does not allocate.
 #[derive(Debug)]
 pub(crate) struct Encoder {
+    /// Only while traffic is counted.
+    pub(crate) labels: Option<Labels>,
     components: Vec<ComponentId>,
     rows: Vec<Rows>,
     picks: Vec<Pick>,
@@ -73,7 +75,15 @@ impl Default for Encoder {
     fn default() -> Encoder {
         // Enough for identities. Few games have a field of the most lanes, and a process may hold many encoders.
         let lanes = || vec![[0; 64]; 3];
-        Encoder { components: vec![], rows: vec![], picks: vec![], now: lanes(), newer: lanes(), older: lanes() }
+        Encoder {
+            labels: None,
+            components: vec![],
+            rows: vec![],
+            picks: vec![],
+            now: lanes(),
+            newer: lanes(),
+            older: lanes(),
+        }
     }
 }
 
@@ -99,7 +109,7 @@ impl Encoder {
         limit: usize,
         w: &mut BitWriter,
     ) -> Option<()> {
-        let block = Block { schema, store, slots, form, sights };
+        let (block, start) = (Block { schema, store, slots, form, sights }, w.len());
 
         match form {
             Form::Leave(_) => return Some(()),
@@ -114,7 +124,10 @@ impl Encoder {
             self.widen(schema.info(pick.field).default.lanes().len());
             if pick.outright != 0 {
                 write_field(pick.field, &mut next, pick.outright, slots.len(), w);
+                self.write_forced(&block, pick, w);
+                let values = w.len();
                 self.write_outright(&block, pick, limit, w)?;
+                self.label(values, Some(pick.field), w);
             }
         }
         w.bit(false);
@@ -124,12 +137,24 @@ impl Encoder {
                 let pick = self.picks[index];
                 if pick.changes != 0 {
                     write_field(pick.field, &mut next, pick.changes, slots.len(), w);
+                    let values = w.len();
                     self.write_changes(&block, pick, samples, w);
+                    self.label(values, Some(pick.field), w);
                 }
             }
             w.bit(false);
         }
+        if let Form::Enter { .. } = form {
+            self.label(start, None, w);
+        }
         (w.len() <= limit).then_some(())
+    }
+
+    #[inline]
+    fn label(&mut self, start: usize, field: Option<FieldId>, w: &BitWriter) {
+        if let Some(labels) = &mut self.labels {
+            labels.add(start..w.len(), field);
+        }
     }
 
     #[inline]
@@ -199,14 +224,17 @@ impl Encoder {
         }
     }
 
+    fn write_forced<S>(&self, block: &Block<S>, pick: Pick, w: &mut BitWriter) {
+        w.bit(pick.forced != 0);
+        for index in ones(if pick.forced != 0 { pick.outright } else { 0 }) {
+            let tick = block.store.column(pick.field).forced(self.rows[pick.rows].rows[index] as usize);
+            w.uint(tick.filter(|_| pick.forced >> index & 1 != 0).map_or(0, |tick| block.store.now.0 - tick.0 + 1));
+        }
+    }
+
     fn write_outright<S>(&mut self, block: &Block<S>, pick: Pick, limit: usize, w: &mut BitWriter) -> Option<()> {
         let (info, column) = (block.schema.info(pick.field), block.store.column(pick.field));
         let entities = || ones(pick.outright).map(|index| (1u64 << index, self.rows[pick.rows].rows[index] as usize));
-        w.bit(pick.forced != 0);
-        for (bit, row) in entities().filter(|_| pick.forced != 0) {
-            let tick = column.forced(row).filter(|_| pick.forced & bit != 0);
-            w.uint(tick.map_or(0, |tick| block.store.now.0 - tick.0 + 1));
-        }
         match (&info.layout, &info.default) {
             (Layout::Lanes(widths), default) => {
                 let blank = if matches!(info.def.ty, Type::Trigger) { &[Type::UNTOLD] } else { default.lanes() };

@@ -28,7 +28,8 @@ pub(crate) use input::{Aim, Input, Inputs, Report, window};
 pub(crate) use message::{CallMessage, Control, Fragment, Level, Waits, Welcome};
 pub(crate) use request::{Batch, STREAMS, Streams, Verdict};
 pub(crate) use roll::{Roll, RollCall, Rolls};
-pub use traffic::Traffic;
+pub(crate) use traffic::Labels;
+pub use traffic::{CallTraffic, Traffic};
 
 use crate::bits::{BitReader, BitWriter, Malformed};
 

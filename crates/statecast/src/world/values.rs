@@ -87,6 +87,11 @@ impl World {
         })
     }
 
+    /// How many bytes a field's value takes as it is stored. Reading it takes time in proportion, and this takes none.
+    pub fn field_size(&self, entity: EntityId, field: impl FieldKey) -> Result<usize, Error> {
+        self.readable_cell(entity, field).map(|cell| self.state.store.column(cell.field).size(cell.row))
+    }
+
     /// Sets one field.
     pub fn set_field<F: FieldKey>(&mut self, entity: EntityId, field: F, value: F::Value) -> Result<(), Error> {
         let cell = self.writable_cell(entity, field)?;

@@ -134,6 +134,7 @@ impl Intake {
             if message.bytes.len() > settings.max_call_size {
                 return Err(Malformed("a message is longer than its limit"));
             }
+            session.flow.meter.iter_mut().for_each(|meter| meter.received(&message));
             if let Some(tag) = message.tag.filter(|_| message.is_reply) {
                 if let Some(reply) = session.ledger.replies.answer(schema, tag, &message.bytes)? {
                     self.push(ServerEvent::Reply(Reply { sender: Some(client), ..reply }));

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 pub use admission::{Admission, SecondLogin};
 pub(super) use session::Session;
 
-use crate::base::{Capacity, ClientId, DisconnectReason, Error, Name, Time};
+use crate::base::{Capacity, ClientId, DisconnectReason, Error, Name, Stats, Time};
 use crate::link::Socket;
 use crate::wire::Hello;
 
@@ -38,6 +38,8 @@ pub(super) struct Peer {
 pub(super) struct Peers {
     pub(super) all: BTreeMap<ClientId, Peer>,
     opened: u64,
+    /// The counts of the connections that are no longer in `all`.
+    pub(super) ended: Stats,
     /// The client that each connection has taken up, where that is not the connection's own.
     resumed: BTreeMap<ClientId, ClientId>,
     /// Connections that a client has been taken off, since this time, until the transport hears why.
@@ -81,7 +83,7 @@ impl Peers {
 
     /// Puts a client that is on no connection on one that is no client's.
     fn attach(&mut self, client: ClientId, connection: ClientId) {
-        let capacity = self.all.remove(&connection).map(|new| new.socket.capacity).unwrap_or_default();
+        let capacity = self.take(connection).map(|new| new.socket.capacity).unwrap_or_default();
         if let Some(Peer { socket, stage: Stage::Playing(session), carrier, .. }) = self.all.get_mut(&client) {
             socket.restart(capacity);
             session.restart();
@@ -91,7 +93,11 @@ impl Peers {
     }
 
     fn remove(&mut self, client: ClientId) {
-        self.all.remove(&client).and_then(|peer| self.resumed.remove(&peer.carrier?));
+        self.take(client).and_then(|peer| self.resumed.remove(&peer.carrier?));
+    }
+
+    fn take(&mut self, client: ClientId) -> Option<Peer> {
+        self.all.remove(&client).inspect(|peer| self.ended = self.ended.plus(&peer.socket.stats))
     }
 
     pub(super) fn session(&self, client: ClientId) -> Result<&Session, Error> {

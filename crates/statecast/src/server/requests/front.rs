@@ -4,7 +4,7 @@ use super::Sender;
 use crate::base::{ClientId, EntityId, Error, ErrorKind, FIRST_LOCAL_PAGE};
 use crate::requests::{Refusal, RequestId};
 use crate::schema::ComponentId;
-use crate::server::Server;
+use crate::server::{Server, ServerEvent};
 
 /// Requests and authority.
 impl Server {
@@ -35,6 +35,11 @@ impl Server {
         let verdict = verdict.and_then(|()| self.requests.check(state, sender, &mut entry));
         let outcome = self.requests.decide(state, sender, entry, verdict);
         self.intake.unpark(id.client, &sender.session.desk);
+        if let Err(refused) = &outcome
+            && !self.observers.is_empty()
+        {
+            self.tell_observers(&ServerEvent::RequestRefused(refused.clone()));
+        }
         outcome.or_else(|refused| if is_accepted { Err(Error::new(ErrorKind::NotAllowed, refused)) } else { Ok(()) })
     }
 

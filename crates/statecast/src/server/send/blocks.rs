@@ -10,7 +10,7 @@ use crate::bits::BitWriter;
 use crate::link::Packer;
 use crate::server::interest::{Eyes, Looker, Sight};
 use crate::server::view::{Phase, Standing, View};
-use crate::wire::{Form, RollCall, Samples};
+use crate::wire::{Form, RollCall, Samples, Traffic};
 
 /// The most entities in a block.
 const BLOCK: usize = 64;
@@ -24,6 +24,7 @@ pub(super) struct Context<'a, 'b> {
     pub(super) packer: &'a mut Packer,
     /// Nothing is started once the packer has used this many bits.
     pub(super) limit: usize,
+    pub(super) traffic: Option<&'a mut Traffic>,
 }
 
 impl Context<'_, '_> {
@@ -146,8 +147,8 @@ pub(super) struct Blocks {
 }
 
 impl Blocks {
-    pub(super) fn begin_tick(&mut self) {
-        self.memo.clear();
+    pub(super) fn begin_tick(&mut self, is_metered: bool) {
+        self.memo.clear(is_metered);
         self.large.clear();
     }
 
@@ -205,7 +206,18 @@ impl Blocks {
             return false;
         };
         context.view.flight.log_records(packet, runs);
+        self.meter(context);
         true
+    }
+
+    #[inline]
+    fn meter(&self, context: &mut Context) {
+        let Some(traffic) = &mut context.traffic else { return };
+        let Some(labels) = self.memo.labels() else { return };
+        for [_form, slots, body] in self.pieces.as_chunks().0 {
+            traffic.ids += slots.len() as u64;
+            labels.count(&context.frame.state.schema, body.clone(), traffic);
+        }
     }
 
     fn send_block(&mut self, context: &mut Context, key: Key, runs: &[Run]) -> bool {
@@ -281,6 +293,7 @@ impl Blocks {
         context.view.transfers.start(context.frame.state.store.now, bytes.clone(), runs);
         runs.iter().for_each(|run| context.view.known.add(*run));
         self.pinned.extend_from_slice(runs);
+        self.meter(context);
         true
     }
 }

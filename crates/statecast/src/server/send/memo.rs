@@ -6,7 +6,7 @@ use std::ops::Range;
 use crate::base::{Map, Run, Slot};
 use crate::bits::BitWriter;
 use crate::server::interest::{Looker, Sight};
-use crate::wire::{Encoder, Form, Roll, RollCall};
+use crate::wire::{Encoder, Form, Labels, Roll, RollCall};
 use crate::world::State;
 
 /// All that a block's bits depend on, apart from its slots.
@@ -50,7 +50,13 @@ pub(super) struct Memo {
 }
 
 impl Memo {
-    pub(super) fn clear(&mut self) {
+    /// What the tick's blocks are made of, if it is metered.
+    pub(super) fn labels(&self) -> Option<&Labels> {
+        self.encoder.labels.as_ref()
+    }
+
+    pub(super) fn clear(&mut self, is_metered: bool) {
+        self.encoder.labels = is_metered.then(Labels::default);
         self.places.clear();
         self.places.shrink_to(2 * self.entries.len() + 256);
         self.entries.clear();
@@ -85,6 +91,7 @@ impl Memo {
         let fits = self.encoder.block(source, (key.form, &self.slots), looker, start.saturating_add(limit), arena);
         if fits.is_none() {
             arena.truncate(start);
+            self.encoder.labels.iter_mut().for_each(|labels| labels.forget_from(start));
         }
         self.runs.extend_from_slice(runs);
         let runs = self.runs.len() - runs.len()..self.runs.len();

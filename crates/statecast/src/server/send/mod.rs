@@ -7,6 +7,7 @@ mod blocks;
 mod budget;
 mod changes;
 mod memo;
+mod meter;
 mod pacing;
 mod ranking;
 mod units;
@@ -16,6 +17,7 @@ pub(super) use changes::Changes;
 pub(super) use pacing::Pacing;
 
 use blocks::{Blocks, Context};
+use meter::Meter;
 use ranking::{Estimates, Ranking};
 use units::Units;
 
@@ -45,6 +47,7 @@ pub(super) struct Flow {
     pub(super) definitions: u32,
     /// Everything is ranked while the first view loads, so that the controller and the pawn go first.
     pub(super) is_loading: bool,
+    pub(super) meter: Option<Box<Meter>>,
     estimates: Estimates,
     last_packet: Option<(Tick, Option<Time>)>,
     /// The last packets carried state, so an empty one should say that it has stopped.
@@ -62,11 +65,22 @@ impl Flow {
             budget,
             definitions: 0,
             is_loading,
+            meter: None,
             estimates,
             last_packet: None,
             was_active: false,
             beat: (Tick(0), 0),
             state_first: false,
+        }
+    }
+
+    /// Lets `write` add to the packets, and counts that as messages.
+    #[inline]
+    fn put_messages(&mut self, packer: &mut Packer, write: impl FnOnce(&mut Packer)) {
+        let before = packer.used();
+        write(packer);
+        if let Some(meter) = &mut self.meter {
+            meter.traffic.messages += (packer.used() - before) as u64;
         }
     }
 
@@ -101,12 +115,13 @@ pub(super) struct Sender {
     sent: SlotSet,
     /// The entities whose checksums it is to be sent.
     pub(super) audited: Vec<Slot>,
+    pub(super) is_metered: bool,
 }
 
 impl Sender {
     pub(super) fn begin_tick(&mut self) {
         self.packer.arena.clear();
-        self.blocks.begin_tick();
+        self.blocks.begin_tick(self.is_metered);
     }
 
     pub(super) fn send(&mut self, frame: &Frame, mut target: Target) {
@@ -140,10 +155,10 @@ impl Sender {
         let room = target.flow.budget.bits(frame.time).min(target.socket.capacity.room.saturating_mul(8));
         let others = |packer: &mut Packer, target: &mut Target, share: usize| {
             let limit = |packer: &Packer| packer.used() + room.saturating_sub(packer.used()).div_ceil(share);
-            target.messages.write(frame.time, packer, limit(packer));
+            target.flow.put_messages(packer, |packer| target.messages.write(frame.time, packer, limit(packer)));
             target.view.transfers.write(now, packer, &mut target.view.flight, limit(packer));
         };
-        target.messages.write_acks(frame.time, &mut self.packer);
+        target.flow.put_messages(&mut self.packer, |packer| target.messages.write_acks(frame.time, packer));
         if !target.flow.state_first {
             others(&mut self.packer, target, 2);
         }
@@ -154,7 +169,9 @@ impl Sender {
             self.write_checksums(frame, target);
         }
         if room > 0 {
-            target.report.into_iter().for_each(|report| _ = self.packer.put(|w| report.write(w)));
+            if let Some(report) = target.report {
+                target.flow.put_messages(&mut self.packer, |packer| _ = packer.put(|w| report.write(w)));
+            }
             target.flow.state_first = !all_sent && !carried_state;
         }
         others(&mut self.packer, target, 1);
@@ -189,7 +206,8 @@ impl Sender {
         }
         let is_plain = self.units.plan(frame.state, view, target.flow.definitions, due);
         let free = if is_plain { due } else { &self.units.free };
-        let mut context = Context { frame, eyes: target.eyes, view, packer: &mut self.packer, limit: room };
+        let traffic = target.flow.meter.as_mut().map(|meter| &mut meter.traffic);
+        let mut context = Context { frame, eyes: target.eyes, view, packer: &mut self.packer, limit: room, traffic };
         let estimates = &mut target.flow.estimates;
         let is_roomy = !target.flow.is_loading && (room == usize::MAX || estimates.would_fit(&context, due));
         let placed = if is_roomy {
@@ -243,6 +261,9 @@ impl Sender {
             let header = Header { tick: now, horizon, previous, index, is_last: index + 1 == count, settled };
             let bytes = socket.send(|out| self.packer.assemble(index, |w| header.write(view.flight.heard(), w), out));
             flow.budget.spend(bytes);
+            if let Some(meter) = &mut flow.meter {
+                meter.traffic.total += 8 * bytes as u64;
+            }
             flow.last_packet = Some((now, Some(frame.time)));
         }
     }

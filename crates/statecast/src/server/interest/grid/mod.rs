@@ -158,6 +158,11 @@ impl Grid {
         each.min_by(|a, b| (a.0 / a.1).total_cmp(&(b.0 / b.1)))
     }
 
+    /// The place and the radius of each of a viewer's eyes that has a place.
+    pub(crate) fn view_ranges(&self, viewer: &Viewer) -> impl Iterator<Item = (Point, f64)> {
+        viewer.eyes.iter().filter_map(|eye| Some((eye.position?, eye.radius_for(0.0, &self.ranges))))
+    }
+
     /// A number that is close for viewers that are close: the bits of their first viewpoints' cells, interleaved.
     pub(crate) fn locality(&self, viewer: &Viewer) -> u32 {
         let spread = |part: f64| {
