@@ -43,13 +43,25 @@ fn audience(expr: &Expr) -> Result<TokenStream> {
     Ok(quote!(::statecast::Audience::#variant))
 }
 
+fn recorded(expr: &Expr, attributes: &Attributes) -> Result<TokenStream> {
+    match expr {
+        Expr::Path(word) if word.path.is_ident("never") => Ok(quote!(.record(::statecast::Recorded::Never))),
+        Expr::Path(word) if word.path.is_ident("only") && attributes.has("to") => {
+            Err(Error::new_spanned(expr, "a field that is only recorded is sent to no client, so it takes no `to`"))
+        }
+        Expr::Path(word) if word.path.is_ident("only") => Ok(quote!(.record(::statecast::Recorded::Only))),
+        _ => Err(Error::new_spanned(expr, "`record` is one of: never, only")),
+    }
+}
+
 fn definition(member: &Member) -> Result<TokenStream> {
     let (name, ty, attributes) = (&member.name, member.wire_type(), &member.attributes);
     let to = attributes.expr("to").map(audience).transpose()?.map(|audience| quote!(.to(#audience)));
     let threshold = attributes.expr("threshold").map(|threshold| quote!(.threshold((#threshold) as f64)));
     let position = attributes.has("position").then(|| quote!(.position()));
     let interpolate = Mode::parse(attributes)?.setting(&ty);
-    Ok(quote!(::statecast::FieldDef::new(#name, #ty) #to #threshold #position #interpolate))
+    let record = attributes.expr("record").map(|expr| recorded(expr, attributes)).transpose()?;
+    Ok(quote!(::statecast::FieldDef::new(#name, #ty) #to #threshold #position #interpolate #record))
 }
 
 pub(crate) fn of_struct(input: &DeriveInput, attributes: &Attributes, members: &Members) -> Result<TokenStream> {

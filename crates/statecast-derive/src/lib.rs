@@ -64,6 +64,7 @@ use syn::{DeriveInput, parse_macro_input};
 /// | Attribute | Meaning |
 /// |---|---|
 /// | `to = ..` | Its audience: `everyone`, `owner`, `all_but_owner`, `first_send`, `first_send_then_owner`, `group("red")`, `chosen` or `server`. |
+/// | `record = never`, `record = only` | It is kept out of recordings, or sent to no client but those of a replay. |
 /// | `threshold = 0.5` | A write that moves no number by this much is ignored. |
 /// | `position` | It is the entity's place, for visibility and priority by distance. |
 /// | `interpolate` | Clients show it smoothly, in the way that suits its type. |

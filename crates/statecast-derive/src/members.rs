@@ -24,8 +24,13 @@ const ANYWHERE: [(&str, Takes); 13] = [
     ("name", Takes::Text),
     ("skip", Takes::Nothing),
 ];
-pub(crate) const COMPONENT_ONLY: [(&str, Takes); 4] =
-    [("to", Takes::Expr), ("threshold", Takes::Expr), ("position", Takes::Nothing), ("interpolate", Takes::MaybeExpr)];
+pub(crate) const COMPONENT_ONLY: [(&str, Takes); 5] = [
+    ("to", Takes::Expr),
+    ("threshold", Takes::Expr),
+    ("position", Takes::Nothing),
+    ("interpolate", Takes::MaybeExpr),
+    ("record", Takes::Expr),
+];
 const OF_NUMBERS: [&str; 8] = ["range", "bits", "precision", "half", "angle", "quaternion", "threshold", "position"];
 
 /// What the fields belong to.

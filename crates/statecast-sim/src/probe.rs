@@ -1,4 +1,4 @@
-use statecast::{Client, ClientEvent, ClientId, Time};
+use statecast::{Client, ClientEvent, ClientId, Server, Time};
 
 use crate::Direction;
 
@@ -20,6 +20,9 @@ pub trait Probe {
     fn carry(&mut self, _id: ClientId, _direction: Direction, datagram: Vec<u8>) -> Option<Vec<u8>> {
         Some(datagram)
     }
+
+    /// The server has ticked, and has heard nothing since.
+    fn ticked(&mut self, _server: &mut Server) {}
 
     /// Wraps each piece of the server's own work, so that it can be timed. It must call `work`.
     fn server_work(&mut self, work: impl FnOnce()) {

@@ -104,14 +104,14 @@ pub use requests::{Change, Refusal, RefusedRequest, Request, RequestId, RequestK
 pub use schema::Serde;
 pub use schema::{
     Audience, CallDef, Codec, Coded, ComponentDef, ComponentId, FieldDef, FieldId, Float, Hints, Interpolation,
-    NameHash, PrefabDef, PrefabId, Replicate, Route, Schema, Trigger, Type, Value,
+    NameHash, PrefabDef, PrefabId, Recorded, Replicate, Route, Schema, Trigger, Type, Value,
 };
 #[cfg(feature = "server")]
 pub use server::{
-    Admission, Forced, LeavePolicy, MissingInput, Observer, Rewind, SecondLogin, Server, ServerEvent, ServerSettings,
-    Space, Spectate, To, Viewpoint, Visibility,
+    Admission, Capture, Forced, LeavePolicy, MissingInput, Observer, Rewind, SecondLogin, Server, ServerEvent,
+    ServerSettings, Space, Spectate, Subject, To, Viewpoint, Visibility,
 };
-pub use snapshot::Snapshot;
+pub use snapshot::{Changes, Delta, Snapshot};
 pub use statecast_derive::{Call, Replicate};
 pub use wire::{Access, CallTraffic, Traffic};
 pub use world::{

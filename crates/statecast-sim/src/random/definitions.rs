@@ -1,6 +1,6 @@
 //! Random schemas.
 
-use statecast::{Audience, ComponentDef, FieldDef, Float, Name, Replicate, Type};
+use statecast::{Audience, ComponentDef, FieldDef, Float, Name, Recorded, Replicate, Type};
 
 use super::dice::Dice;
 use super::profile::Profile;
@@ -38,7 +38,12 @@ pub(super) fn component(dice: &mut Dice, profile: &Profile, name: String) -> Com
         if matches!(number, Type::Int { .. } | Type::Float(_) | Type::Angle { .. }) && dice.chance(0.3) {
             field = field.threshold(dice.between(0.02, 2.5));
         }
-        def = def.field(field);
+        let recorded = match (index, &field.audience) {
+            (0, Audience::Server) => Recorded::Only,
+            (2, _) => Recorded::Never,
+            _ => Recorded::Usual,
+        };
+        def = def.field(field.record(recorded));
     }
     if dice.chance(0.15) { def.rate(profile.rate(dice)) } else { def }
 }

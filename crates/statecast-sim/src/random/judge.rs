@@ -2,15 +2,25 @@
 
 use std::collections::HashMap;
 
-use statecast::{Client, ClientEvent, ClientId, IncomingCall, Tick};
+use statecast::{Client, ClientEvent, ClientId, IncomingCall, Server, Tick};
 
 use super::ledger::Ledger;
 use super::traffic::fingerprint;
 use crate::checker::{Checker, Verdict};
 use crate::{Direction, Probe, Violation};
 
+/// What a caller does after each of the server's ticks.
+pub(super) struct Onlooker(pub(super) Box<dyn FnMut(&mut Server)>);
+
+impl std::fmt::Debug for Onlooker {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Onlooker")
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct Judge {
+    pub(super) onlooker: Option<Onlooker>,
     /// None in a rerun, of which only the bytes matter.
     pub(super) checker: Option<Checker>,
     pub(super) ledger: Ledger,
@@ -31,7 +41,7 @@ pub(super) struct Judge {
 impl Judge {
     pub(super) fn new(checker: Option<Checker>) -> Judge {
         let (ledger, now, sent, checked, ran) = Default::default();
-        Judge { checker, ledger, violation: None, now, sent, in_hand: None, checked, ran, packets: 0 }
+        Judge { onlooker: None, checker, ledger, violation: None, now, sent, in_hand: None, checked, ran, packets: 0 }
     }
 
     /// Keeps the first violation: all later ones may follow from it.
@@ -55,6 +65,10 @@ impl Judge {
 }
 
 impl Probe for Judge {
+    fn ticked(&mut self, server: &mut Server) {
+        self.onlooker.iter_mut().for_each(|onlooker| onlooker.0(server));
+    }
+
     fn carry(&mut self, id: ClientId, direction: Direction, datagram: Vec<u8>) -> Option<Vec<u8>> {
         if direction == Direction::ToClient {
             let sent = self.sent.get(&(id, fingerprint(&datagram))).copied().unwrap_or(self.now);

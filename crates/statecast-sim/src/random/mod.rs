@@ -69,7 +69,14 @@ impl RandomWorld {
 
     /// Plays it.
     pub fn run(&self) -> Report {
+        self.run_with(|_| {})
+    }
+
+    /// Plays it, and calls `after_tick` after each of the server's ticks, to try what watches or records a server on
+    /// random games. It must not change the game.
+    pub fn run_with(&self, after_tick: impl FnMut(&mut statecast::Server) + 'static) -> Report {
         let mut game = Game::new(self.seed, Run::First, self.is_told);
+        game.judge.onlooker = Some(judge::Onlooker(Box::new(after_tick)));
         let violation = play(&mut game).and_then(|()| self.rerun(&mut game)).err();
         let (ticks, packets) = (game.steps, game.judge.packets);
         Report { violation, ticks, packets, moves: game.moves, story: game.story.unwrap_or_default() }

@@ -24,6 +24,7 @@ impl Sim {
         let now = self.now;
         self.prepare_connections();
         probe.server_work(|| self.server.tick(now));
+        probe.ticked(&mut self.server);
         if let Some(witness) = &mut self.witness {
             witness.record(&self.server, |id| self.peers.contains_key(&id));
             self.peers.values_mut().for_each(|peer| witness.checker.watch(&mut peer.client));

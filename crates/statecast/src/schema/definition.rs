@@ -28,6 +28,19 @@ pub enum Audience {
     Server,
 }
 
+/// Whether a field is in recordings.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Recorded {
+    /// A recording of the world has it, and so has one of a client that is sent it.
+    #[default]
+    Usual,
+    /// No recording has it.
+    Never,
+    /// No client of the game is sent it. A recording of the world has it, and those who watch the replay see it.
+    Only,
+}
+
 /// One field of a component.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -46,6 +59,8 @@ pub struct FieldDef {
     pub is_position: bool,
     /// How clients show it between ticks.
     pub interpolation: Interpolation,
+    /// Whether it is in recordings.
+    pub recorded: Recorded,
 }
 
 impl FieldDef {
@@ -54,7 +69,8 @@ impl FieldDef {
         // An invalid type is refused when it is registered, and its zero might be huge.
         let default = if ty.validate().is_ok() { ty.zero() } else { Value::Nil };
         let (audience, interpolation) = (Audience::Everyone, Interpolation::None);
-        FieldDef { name: name.into(), ty, default, audience, threshold: 0.0, is_position: false, interpolation }
+        let (name, recorded) = (name.into(), Recorded::Usual);
+        FieldDef { name, ty, default, audience, threshold: 0.0, is_position: false, interpolation, recorded }
     }
 
     /// Sets its default.
@@ -80,6 +96,12 @@ impl FieldDef {
     /// Sets how clients show it between ticks.
     pub fn interpolate(self, interpolation: Interpolation) -> FieldDef {
         FieldDef { interpolation, ..self }
+    }
+
+    /// Sets whether it is in recordings. [`Only`](Recorded::Only) also makes its audience the server.
+    pub fn record(self, recorded: Recorded) -> FieldDef {
+        let audience = if recorded == Recorded::Only { Audience::Server } else { self.audience };
+        FieldDef { recorded, audience, ..self }
     }
 }
 

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::blob::{read_int, read_name, write_int};
 use super::{
-    Audience, CallDef, ComponentDef, Definition, FieldDef, Float, Interpolation, PrefabDef, Route, Schema, Type, Value,
-    read_sized, read_text, write_sized, write_text,
+    Audience, CallDef, ComponentDef, Definition, FieldDef, Float, Interpolation, PrefabDef, Recorded, Route, Schema,
+    Type, Value, read_sized, read_text, write_sized, write_text,
 };
 use crate::base::limits::{MAX_FIELDS, MAX_NESTING, MAX_SCHEMA_PARTS, MAX_VALUE};
 use crate::base::{Error, Name};
@@ -14,8 +14,10 @@ use crate::bits::{BitReader, BitWriter, Malformed};
 
 const ROUTES: [Route; 4] = [Route::Server, Route::Owner, Route::Viewers, Route::Clients];
 
-/// A field's audience and its interpolation share a number, so a field that has neither takes one bit for both.
+/// A field's audience, interpolation and recording share a number, so a field that has none takes one bit for all.
 const AUDIENCES: u64 = 8;
+const MODES: u64 = Interpolation::ALL.len() as u64;
+const RECORDED: [Recorded; 3] = [Recorded::Usual, Recorded::Never, Recorded::Only];
 
 /// A reader that counts the parts of what it makes.
 struct Source<'a> {
@@ -189,7 +191,8 @@ fn write_field(w: &mut BitWriter, field: &FieldDef) -> Result<(), Error> {
         Audience::Group(_) => 7,
     };
     let mode = Interpolation::ALL.iter().position(|mode| *mode == field.interpolation).unwrap_or(0);
-    w.uint(mode as u64 * AUDIENCES + audience);
+    let recorded = RECORDED.iter().position(|recorded| *recorded == field.recorded).unwrap_or(0);
+    w.uint((recorded as u64 * MODES + mode as u64) * AUDIENCES + audience);
     if let Audience::Group(name) = &field.audience {
         write_text(w, name.as_bytes());
     }
@@ -204,8 +207,9 @@ fn read_field(r: &mut Source) -> Result<FieldDef, Malformed> {
     ty.validate().map_err(|_| Malformed("a field's type is invalid"))?;
     let default = read_value(r, &ty)?;
     let code = r.uint()?;
-    let interpolation = usize::try_from(code / AUDIENCES).ok().and_then(|mode| Interpolation::ALL.get(mode).copied());
-    let interpolation = interpolation.ok_or(Malformed("an unknown interpolation"))?;
+    let interpolation = Interpolation::ALL[(code / AUDIENCES % MODES) as usize];
+    let recorded = usize::try_from(code / AUDIENCES / MODES).ok().and_then(|index| RECORDED.get(index).copied());
+    let recorded = recorded.ok_or(Malformed("an unknown setting of a field"))?;
     let audience = match code % AUDIENCES {
         0 => Audience::Everyone,
         1 => Audience::Owner,
@@ -216,7 +220,8 @@ fn read_field(r: &mut Source) -> Result<FieldDef, Malformed> {
         6 => Audience::Server,
         _ => Audience::Group(read_name(r)?),
     };
-    Ok(FieldDef { name, ty, default, audience, threshold: read_float(r)?, is_position: r.bit()?, interpolation })
+    let (threshold, is_position) = (read_float(r)?, r.bit()?);
+    Ok(FieldDef { name, ty, default, audience, threshold, is_position, interpolation, recorded })
 }
 
 fn write_parts(w: &mut BitWriter, parts: &[(Name, Type)]) {

@@ -20,7 +20,7 @@ mod value;
 pub use blend::Interpolation;
 pub(crate) use blob::{read_sized, read_text, write_sized, write_text};
 pub(crate) use definition::Definition;
-pub use definition::{Audience, CallDef, ComponentDef, FieldDef, PrefabDef, Route};
+pub use definition::{Audience, CallDef, ComponentDef, FieldDef, PrefabDef, Recorded, Route};
 pub(crate) use registry::{
     AUDIENCES, CallIndex, EPOCH, FIRST_OWN_FIELD, FieldInfo, HOLDER, OWNER, PARENT, PAWN, PLACED, ROSTER, VISIBILITY,
 };

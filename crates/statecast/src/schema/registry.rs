@@ -5,7 +5,9 @@ use std::ops::Range;
 use xxhash_rust::xxh64::xxh64;
 
 use super::types::{check_name, check_names};
-use super::{Audience, CallDef, ComponentDef, Definition, FieldDef, Layout, PrefabDef, Route, Stored, Type, Value};
+use super::{
+    Audience, CallDef, ComponentDef, Definition, FieldDef, Layout, PrefabDef, Recorded, Route, Stored, Type, Value,
+};
 use crate::base::limits::{CALL_CHANNELS, MAX_DEFINITIONS, MAX_SCHEMA, MAX_SCHEMA_PARTS};
 use crate::base::{Error, ErrorKind, Map, Name};
 
@@ -405,6 +407,9 @@ fn check_field(def: &mut FieldDef, component: ComponentId) -> Result<FieldInfo, 
     def.interpolation.check(&def.ty)?;
     if def.ty == Type::Trigger && def.default != def.ty.zero() {
         return Err(invalid("a trigger has no default"));
+    }
+    if def.recorded == Recorded::Only && def.audience != Audience::Server {
+        return Err(invalid("a field that is only recorded is sent to no client, so it takes no audience"));
     }
     match &def.audience {
         Audience::Group(name) => check_name(name)?,

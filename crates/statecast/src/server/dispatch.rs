@@ -9,6 +9,7 @@ use crate::base::{ClientId, EntityId, Error, ErrorKind, Name, Slot, Tick, Time};
 use crate::calls::{CallId, DropReason, Encoded, ReplyTo};
 use crate::link::{Open, Replies};
 use crate::schema::{Route, Schema};
+use crate::snapshot::Called;
 use crate::wire::{CallMessage, Waits};
 use crate::world::State;
 
@@ -174,6 +175,27 @@ impl Dispatch {
 
     pub(super) fn has_calls(&self) -> bool {
         !self.outgoing.is_empty()
+    }
+
+    /// This tick's calls, or those for one client, each with the slots that it names. Replies are left out.
+    pub(super) fn pending(
+        &self,
+        state: &State,
+        client: Option<(&Viewer, &View)>,
+    ) -> impl Iterator<Item = (Called, &[Slot])> {
+        let is_wanted = move |call: &&Outgoing| {
+            call.purpose.is_ok()
+                && client.is_none_or(|(viewer, view)| {
+                    call.among.as_ref().is_none_or(|among| among.contains(&viewer.id))
+                        && call.addressee.includes(state, viewer, view)
+                })
+        };
+        self.outgoing.iter().filter(is_wanted).map(move |call| {
+            let is_open = call.among.is_none() && matches!(call.addressee, Addressee::Named | Addressee::Viewer(_));
+            let (index, args, is_private) =
+                (call.encoded.index, call.encoded.bytes.clone(), client.is_none() && !is_open);
+            (Called { index, entity: call.entity, args, is_private }, &call.slots[..])
+        })
     }
 
     /// Hands this tick's calls to their clients' channels.

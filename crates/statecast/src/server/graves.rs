@@ -21,6 +21,8 @@ pub(super) struct Graves {
     /// Those that have rested and that some client has yet to let go of.
     overdue: Vec<(Run, Tick)>,
     torn: SlotSet,
+    /// Those that a replay took away, and may bring back.
+    withdrawn: SlotSet,
 }
 
 impl Graves {
@@ -29,6 +31,7 @@ impl Graves {
         for &(slot, why) in &lives.ended {
             self.fresh.push(slot.run());
             self.torn.set(slot, why == Departure::TornOff);
+            self.withdrawn.set(slot, why == Departure::OutOfView);
         }
         tidy(&mut self.fresh);
         self.resting.extend(self.fresh.iter().map(|run| (*run, now)));
@@ -63,8 +66,10 @@ impl Graves {
         tidy(&mut runs);
         for run in runs {
             view.visible.remove(run);
-            view.leave(run.only(self.torn.page(run.page)), Departure::TornOff, now);
-            view.leave(run.only(!self.torn.page(run.page)), Departure::Despawned, now);
+            let (torn, withdrawn) = (self.torn.page(run.page), self.withdrawn.page(run.page));
+            view.leave(run.only(torn), Departure::TornOff, now);
+            view.leave(run.only(withdrawn), Departure::OutOfView, now);
+            view.leave(run.only(!(torn | withdrawn)), Departure::Despawned, now);
         }
     }
 

@@ -10,7 +10,9 @@ use crate::world::State;
 impl Server {
     /// A copy of the world, with each entity's visibility and audiences.
     pub fn snapshot(&self) -> Snapshot {
-        Snapshot::of(&self.world, |slot| self.policy(slot))
+        let mut snapshot = Snapshot::of(&self.world, |slot| self.policy(slot));
+        snapshot.level = self.replicator.level.name.clone().map(|name| (self.replicator.level.number, name));
+        snapshot
     }
 
     /// Fills a new server with a snapshot's entities, under their own ids. New ones get an origin that the snapshot

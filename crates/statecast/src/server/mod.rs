@@ -1,6 +1,7 @@
 //! The server: a thin front over parts that each own their state.
 
 mod calling;
+mod capture;
 mod control;
 mod dispatch;
 mod event;
@@ -13,6 +14,7 @@ mod interest;
 mod levels;
 mod observer;
 mod peers;
+mod playback;
 mod repairs;
 mod replicator;
 mod requests;
@@ -23,6 +25,7 @@ mod view;
 
 use std::time::Duration;
 
+pub use capture::{Capture, Subject};
 pub use dispatch::To;
 pub use event::ServerEvent;
 pub use inputs::{MissingInput, Rewind};

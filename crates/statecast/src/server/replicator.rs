@@ -1,11 +1,13 @@
 //! One tick's work: from the world's changes to every client's packets.
 
+use super::capture::{Captures, Scene};
 use super::dispatch::{Dispatch, withdraw_lapsed};
 use super::graves::Graves;
 use super::inputs::Reception;
 use super::intake::Intake;
 use super::interest::{Grid, Interest};
 use super::peers::{Peers, Session};
+use super::playback::Returns;
 use super::send::{Changes, Frame, Pacing, Sender, Target};
 use super::view::Scratch;
 use super::{ServerEvent, ServerSettings};
@@ -27,6 +29,8 @@ pub(super) struct Replicator {
     pub(super) graves: Graves,
     pub(super) level: Level,
     pub(super) inputs: Reception,
+    pub(super) captures: Captures,
+    pub(super) returns: Returns,
     written: Vec<(FieldId, Run)>,
     changes: Changes,
     sender: Sender,
@@ -42,6 +46,8 @@ impl Replicator {
             graves: Graves::default(),
             level: Level::default(),
             inputs: Reception::default(),
+            captures: Captures::default(),
+            returns: Returns::default(),
             written: Vec::new(),
             changes: Changes::default(),
             sender: Sender::default(),
@@ -67,19 +73,25 @@ impl Replicator {
         let lives = state.finish_step(|event| intake.push(ServerEvent::World(event)));
         self.list_changes(state);
         drop(span);
+        self.returns.hold_back(state, &mut self.interest.viewers, peers);
         tracing::debug_span!("interest").in_scope(|| self.interest.prepare(state, &lives));
         self.graves.dig(&lives, now);
         self.inputs.begin_tick(state, &lives);
 
-        // Who gets a call depends on every view. Without calls, each client is finished while it is in the cache.
-        let has_calls = self.dispatch.has_calls();
-        if has_calls {
-            let _span = tracing::debug_span!("calls").entered();
+        // Calls and captures depend on the views. Without them, each client is finished while it is in the cache.
+        let span = tracing::debug_span!("calls").entered();
+        let needs_views = self.dispatch.has_calls() || self.captures.follow_clients();
+        if needs_views {
             for (index, (_, session, _)) in peers.sessions_mut().enumerate() {
                 self.update_view(state, index, session, settings, time);
             }
-            self.dispatch.send(state, &self.interest.viewers, peers, time, intake);
         }
+        let (interest, dispatch, level, written) = (&self.interest, &self.dispatch, &self.level, &self.written[..]);
+        let scene = Scene { state, lives: &lives, written, interest, dispatch, level };
+        self.captures.tick(&scene, peers);
+        self.written.clear();
+        self.dispatch.send(state, &self.interest.viewers, peers, time, intake);
+        drop(span);
         let span = tracing::debug_span!("packets", clients = self.interest.viewers.all.len()).entered();
         if self.interest.viewers.all.len() >= MANY_CLIENTS {
             state.store.tabulate();
@@ -94,7 +106,7 @@ impl Replicator {
         while let Some((&mut (index, (client, ref mut session, ref mut socket)), later)) = rest.split_first_mut() {
             self.prefetch(later);
             rest = later;
-            if !has_calls {
+            if !needs_views {
                 self.update_view(state, index, session, settings, time);
             }
             while let Some(open) = session.ledger.replies.pop_expired(time) {
@@ -203,7 +215,6 @@ impl Replicator {
                 self.changes.add(state, &self.interest.audiences, &self.pacing, field, runs);
             }
         }
-        self.written.clear();
         self.changes.seal();
     }
 

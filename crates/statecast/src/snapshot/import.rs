@@ -71,7 +71,7 @@ impl<'a> Import<'a> {
         let removed = starting.map(|value| value.0).filter(|field| self.was_removed(record, *field));
         values.extend(removed.map(|presence| (presence, self.schema.info(presence).default.clone())));
         let pool = prefab.map_or(Pool::Plain(first), Pool::Prefab);
-        Ok(Planned { id: record.id, prefab, pool, is_controller: record.is_controller, values })
+        Ok(Planned { id: record.id, prefab, pool, is_controller: record.links.is_controller, values })
     }
 
     /// A client reads the default of a field that it is not sent. The prefab's value is then the better guess.
@@ -79,8 +79,8 @@ impl<'a> Import<'a> {
         let info = self.snapshot.schema.info(field);
         // The only controller that a client sees is its own.
         let is_owned = || {
-            let owners = std::iter::successors(Some(record), |record| self.snapshot.record(record.owner?));
-            owners.take(MAX_DEPTH).any(|owner| owner.is_controller)
+            let owners = std::iter::successors(Some(record), |record| self.snapshot.record(record.links.owner?));
+            owners.take(MAX_DEPTH).any(|owner| owner.links.is_controller)
         };
         match info.def.audience {
             _ if self.snapshot.is_whole || *value != info.default => true,
@@ -107,10 +107,10 @@ impl Snapshot {
         let Side::Server { next, lent } = world.state.side else {
             return Err(Error::new(ErrorKind::NotAllowed, "only a server can restore a snapshot"));
         };
-        let origin = if next.origin() > self.last_origin { next.origin() } else { self.fresh_origin };
+        let origin = if next.origin() > self.last_origin { next.origin() } else { self.fresh_origin() };
         let import = Import::new(self, world.schema().clone())?;
         let plan = |record| import.plan(record).map_err(|error| error.about(format_args!("entity {}", record.id)));
-        let mut planned = self.records.iter().map(plan).collect::<Result<Vec<_>, _>>()?;
+        let mut planned = self.records.values().map(plan).collect::<Result<Vec<_>, _>>()?;
         planned.extend(self.unseen_owners().into_iter().map(|id| Planned {
             id,
             prefab: None,
@@ -124,13 +124,20 @@ impl Snapshot {
         let state = &mut world.state;
         state.side = Side::Server { next: EntityId::new(origin, next.counter()), lent };
         planned.into_iter().for_each(|planned| seat(state, planned));
-        self.records.iter().for_each(|record| link(world, record));
+        self.records.values().for_each(|record| link(world, record));
         Ok(())
+    }
+
+    /// An origin that the world has not used.
+    fn fresh_origin(&self) -> u32 {
+        let taken: BTreeSet<u32> = self.entities().map(EntityId::origin).collect();
+        let mut free = (self.last_origin + 1..=EntityId::MAX_ORIGIN).chain(1..self.last_origin);
+        free.find(|origin| !taken.contains(origin)).unwrap_or(1)
     }
 
     /// Other clients' controllers, as a rule. They get stand-ins, so that what each owned stays together.
     fn unseen_owners(&self) -> BTreeSet<EntityId> {
-        self.records.iter().filter_map(|record| record.owner).filter(|owner| !self.contains(*owner)).collect()
+        self.records.values().filter_map(|record| record.links.owner).filter(|owner| !self.contains(*owner)).collect()
     }
 }
 
@@ -157,13 +164,13 @@ fn seat(state: &mut State, planned: Planned) {
 
 /// A client's entities are of different ticks, so its links can form a ring that the server's never did.
 fn link(world: &mut World, record: &Record) {
-    let parent = record.parent.map(|parent| world.set_parent(record.id, Some(parent)));
-    let owner = record.owner.map(|owner| world.set_owner(record.id, Some(owner)));
+    let parent = record.links.parent.map(|parent| world.set_parent(record.id, Some(parent)));
+    let owner = record.links.owner.map(|owner| world.set_owner(record.id, Some(owner)));
     for error in parent.into_iter().chain(owner).filter_map(Result::err) {
         tracing::warn!("a link of the snapshot was left out: {error}");
     }
     if let Some(slot) = world.state.store.pages.slot(record.id) {
-        let pawn = record.pawn.filter(|pawn| world.contains(*pawn));
+        let pawn = record.links.pawn.filter(|pawn| world.contains(*pawn));
         world.state.set_link(slot, PAWN, pawn);
     }
 }

@@ -1,23 +1,45 @@
 //! A world's entities, links and values with their schema, apart from any server, client or packet.
 
+mod apply;
+mod changes;
+mod difference;
+mod form;
 #[cfg(feature = "server")]
 mod import;
 
-use crate::base::{EntityId, Run, Slot};
+use std::collections::BTreeMap;
+
+pub(crate) use changes::{Called, Known, Op, Patch, Signal};
+pub use changes::{Changes, Delta};
+
+use crate::base::{EntityId, Name, Run, Slot, Tick};
 use crate::schema::{
-    AUDIENCES, ComponentId, FieldId, OWNER, PARENT, PAWN, PrefabId, Schema, Stored, Type, VISIBILITY, Value,
+    AUDIENCES, ComponentId, FieldId, HOLDER, OWNER, PARENT, PAWN, PrefabId, Schema, Stored, Type, VISIBILITY, Value,
 };
 use crate::world::{Side, State, World};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Links {
+    pub(crate) parent: Option<EntityId>,
+    pub(crate) owner: Option<EntityId>,
+    pub(crate) pawn: Option<EntityId>,
+    pub(crate) authority: Option<EntityId>,
+    pub(crate) is_controller: bool,
+}
+
+impl Links {
+    pub(crate) fn of(state: &State, slot: Slot) -> Links {
+        let [parent, owner, pawn, authority] = [PARENT, OWNER, PAWN, HOLDER].map(|field| state.link(slot, field));
+        Links { parent, owner, pawn, authority, is_controller: state.store.cell(slot, PAWN).is_some() }
+    }
+}
 
 #[derive(Clone, Debug)]
 struct Record {
     id: EntityId,
     prefab: Option<PrefabId>,
-    parent: Option<EntityId>,
-    owner: Option<EntityId>,
-    pawn: Option<EntityId>,
-    is_controller: bool,
-    /// Its policy, and every field of each of its components, presence included. They are sorted.
+    links: Links,
+    /// Its policy, and its components' presence and fields, but for any that a capture withheld. They are sorted.
     values: Vec<(FieldId, Stored)>,
 }
 
@@ -35,15 +57,7 @@ impl Record {
             !Schema::is_built_in(info.component) && info.def.ty != Type::Trigger
         });
         values.extend(kept.map(|cell| (cell.field, store.column(cell.field).stored(cell.row))));
-        Record {
-            id: store.pages.id(slot),
-            prefab: store.pages.prefab(slot),
-            parent: state.link(slot, PARENT),
-            owner: state.link(slot, OWNER),
-            pawn: state.link(slot, PAWN),
-            is_controller: store.cell(slot, PAWN).is_some(),
-            values,
-        }
+        Record { id: store.pages.id(slot), prefab: store.pages.prefab(slot), links: Links::of(state, slot), values }
     }
 
     fn value(&self, field: FieldId) -> Option<&Stored> {
@@ -53,7 +67,9 @@ impl Record {
 
 /// A copy of a [`World`] at one moment: its entities with their ids, links and values, and its schema.
 ///
-/// A server [restores](crate::Server::restore) one to host that world. It leaves out local values, ties and authority.
+/// A server [restores](crate::Server::restore) one to host that world. It leaves out local values and ties.
+/// [`Changes`] bring one from tick to tick, and both have [bytes](Self::to_bytes) that every later release reads. The
+/// default is an empty world, to which the first changes of a [capture](crate::Server::capture) apply.
 ///
 /// ```
 /// use statecast::{Replicate, Server, ServerSettings};
@@ -73,12 +89,20 @@ impl Record {
 #[derive(Clone)]
 pub struct Snapshot {
     schema: Schema,
-    /// Sorted by id.
-    records: Vec<Record>,
+    records: BTreeMap<EntityId, Record>,
     is_whole: bool,
-    /// The highest origin that the world has used, and one that it has not.
+    /// The highest origin that the world has used.
     last_origin: u32,
-    fresh_origin: u32,
+    tick: Tick,
+    /// How often the level had changed, and its name.
+    pub(crate) level: Option<(u64, Name)>,
+}
+
+impl Default for Snapshot {
+    fn default() -> Snapshot {
+        let (records, last_origin, tick, level) = Default::default();
+        Snapshot { schema: Schema::new(), records, is_whole: false, last_origin, tick, level }
+    }
 }
 
 impl World {
@@ -97,19 +121,30 @@ impl Snapshot {
     pub(crate) fn of(world: &World, policy: impl Fn(Slot) -> Vec<(FieldId, Stored)>) -> Snapshot {
         let state = &world.state;
         let slots = state.store.pages.alive.runs().flat_map(Run::slots);
-        let mut records: Vec<Record> = slots.map(|slot| Record::read(state, slot, policy(slot))).collect();
-        records.sort_unstable_by_key(|record| record.id);
+        let records = slots.map(|slot| Record::read(state, slot, policy(slot)));
+        let records: BTreeMap<_, _> = records.map(|record| (record.id, record)).collect();
         let own = match state.side {
             Side::Server { next, .. } => next.origin(),
             _ => state.ids.origin().unwrap_or(0),
         };
-        let last_origin = records.last().map_or(own, |last| own.max(last.id.origin()));
-        let (schema, fresh_origin) = (state.schema.clone(), state.fresh_origin(last_origin));
-        Snapshot { schema, records, is_whole: world.is_whole(), last_origin, fresh_origin }
+        let last_origin = records.last_key_value().map_or(own, |last| own.max(last.0.origin()));
+        let (schema, tick) = (state.schema.clone(), state.store.now);
+        Snapshot { schema, records, is_whole: world.is_whole(), last_origin, tick, level: None }
+    }
+
+    /// The tick that it was taken on, or that of the last changes applied to it.
+    pub fn tick(&self) -> Tick {
+        self.tick
+    }
+
+    /// The level that its server had last changed to.
+    pub fn level(&self) -> Option<&str> {
+        self.level.as_ref().map(|level| level.1.as_str())
     }
 
     /// Whether it is the whole world: a server's, or its successor's. Otherwise it is only what one client saw, which
-    /// lacks the entities out of its view and has defaults for the fields that it was not sent.
+    /// lacks the entities out of its view and has defaults for the fields that it was not sent. One that was built
+    /// from a capture is not whole either, since it does not say who may see what.
     pub fn is_whole(&self) -> bool {
         self.is_whole
     }
@@ -121,7 +156,7 @@ impl Snapshot {
 
     /// Its entities, in the order of their ids.
     pub fn entities(&self) -> impl ExactSizeIterator<Item = EntityId> {
-        self.records.iter().map(|record| record.id)
+        self.records.keys().copied()
     }
 
     /// Whether it has an entity.
@@ -136,12 +171,27 @@ impl Snapshot {
 
     /// An entity's parent.
     pub fn parent(&self, entity: EntityId) -> Option<EntityId> {
-        self.record(entity)?.parent
+        self.record(entity)?.links.parent
     }
 
     /// The next link in an entity's chain of owners. Unless the snapshot is whole, it may not have that entity.
     pub fn owner(&self, entity: EntityId) -> Option<EntityId> {
-        self.record(entity)?.owner
+        self.record(entity)?.links.owner
+    }
+
+    /// The controller of the client that had authority over an entity.
+    pub fn authority(&self, entity: EntityId) -> Option<EntityId> {
+        self.record(entity)?.links.authority
+    }
+
+    /// Whether an entity is a client's controller.
+    pub fn is_controller(&self, entity: EntityId) -> bool {
+        self.record(entity).is_some_and(|record| record.links.is_controller)
+    }
+
+    /// The entity that a controller possesses.
+    pub fn pawn(&self, controller: EntityId) -> Option<EntityId> {
+        self.record(controller)?.links.pawn
     }
 
     /// An entity's components; none if the snapshot does not have it.
@@ -151,14 +201,14 @@ impl Snapshot {
         components.map(|field| self.schema.info(field).component).filter(|component| !Schema::is_built_in(*component))
     }
 
-    /// One field's value, if the entity has its component. A trigger has none.
+    /// One field's value, if the entity has its component. A trigger has none, nor has a field that was not captured.
     pub fn value(&self, entity: EntityId, field: FieldId) -> Option<Value> {
         let stored = self.record(entity)?.value(field)?;
         Some(self.schema.info(field).def.ty.load(stored))
     }
 
     fn record(&self, entity: EntityId) -> Option<&Record> {
-        Some(&self.records[self.records.binary_search_by_key(&entity, |record| record.id).ok()?])
+        self.records.get(&entity)
     }
 }
 

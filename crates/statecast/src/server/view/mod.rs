@@ -34,6 +34,8 @@ pub(super) struct View {
     pub(super) lively: Lively,
     /// What has come into view on this tick, for `lively`.
     pub(super) entered: Vec<Run>,
+    /// While it is captured: the slots that have entered, left or changed their fields' audiences.
+    pub(super) stirred: Option<Vec<Run>>,
     pub(super) baselines: Baselines,
     pub(super) owed: Owed,
     pub(super) flight: Flight,
@@ -53,6 +55,7 @@ impl View {
             known: SlotSet::default(),
             lively: Lively::default(),
             entered: Vec::new(),
+            stirred: None,
             baselines: Baselines::new(Tick(now.0 - 1)),
             owed: Owed::default(),
             flight: Flight::default(),
@@ -76,6 +79,7 @@ impl View {
         if run.mask == 0 {
             return;
         }
+        self.stirred.iter_mut().for_each(|stirred| stirred.push(run));
         let horizon = self.baselines.horizon();
         self.baselines.replace(run, |old| {
             let (phase, otherwise) = phase(old)?;
