@@ -1,0 +1,7 @@
+//! What the program runs beside the game's server.
+
+mod bots;
+mod site;
+
+pub(crate) use bots::run_bots;
+pub(crate) use site::Site;
