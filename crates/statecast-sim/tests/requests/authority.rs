@@ -209,3 +209,31 @@ fn c3_a_hidden_entity_is_refused_as_one_that_is_gone_and_a_spectator_cannot_ask(
     assert!(matches!(&sim.refusals(watcher)[..], [(_, Refusal::NotAllowed(_))]));
     Ok(())
 }
+
+#[test]
+fn c7_tearing_an_entity_off_ends_a_clients_authority_over_it() -> Outcome {
+    let (mut sim, [holder]) = game(slow());
+    let entity = sim.lend(holder, ball(1));
+    sim.server_mut().tear_off(entity)?;
+    sim.rest();
+    assert_eq!([sim.world(), sim.client(holder).world()].map(|world| world.authority(entity)), [None, None]);
+    assert_eq!(sim.authorities(holder), [false]);
+    Ok(())
+}
+
+#[test]
+fn c7_no_client_gets_authority_over_an_entity_from_the_moment_that_it_is_torn_off() -> Outcome {
+    let (mut sim, [asker]) = game(slow());
+    let entity = sim.world_mut().spawn(ball(1))?;
+    sim.settle();
+    sim.client_mut(asker).request_authority(entity)?;
+    let request = sim.request();
+    sim.server_mut().tear_off(entity)?;
+    assert!(
+        sim.server_mut().set_authority(entity, Some(asker)).is_err_and(|error| error.to_string().contains("torn off"))
+    );
+    assert!(sim.server_mut().accept(request.id).is_err());
+    sim.rest();
+    assert_eq!(sim.refusals(asker), [(RequestKind::Authority, Refusal::NoEntity)]);
+    Ok(())
+}

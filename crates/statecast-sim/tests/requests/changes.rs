@@ -242,3 +242,32 @@ fn changes_are_delta_coded_so_steady_motion_and_one_edit_cost_a_few_bytes() -> O
     assert_eq!(sim.world().count(sign, Sign::LINES), Ok(4999));
     Ok(())
 }
+
+#[test]
+fn c7_a_change_lists_its_writes_to_a_component_that_an_open_request_has_yet_to_add() -> Outcome {
+    let (mut sim, [holder]) = game(slow());
+    let entity = sim.lend(holder, ());
+    sim.at(holder).insert(entity, ball(1))?;
+    let adding = sim.request();
+    sim.at(holder).set(entity, ball(999))?;
+    let writing = sim.request();
+    assert_eq!(writing.change(sim.world(), Ball::X), Some((0, 999)));
+    [adding, writing].iter().try_for_each(|request| sim.server_mut().accept(request.id))?;
+    assert_eq!(sim.world().get(entity), Ok(ball(999)));
+    Ok(())
+}
+
+#[test]
+fn c7_an_edit_is_not_accepted_automatically_ahead_of_an_open_edit_to_the_same_list() -> Outcome {
+    let (mut sim, [holder]) = game(slow());
+    let sign = sim.lend(holder, Sign::default());
+    sim.at(holder).list_insert(sign, Sign::LINES, 0, 1)?;
+    let first = sim.request();
+    sim.server_mut().auto_accept(sign, true)?;
+    sim.at(holder).list_insert(sign, Sign::LINES, 1, 2)?;
+    let second = sim.request();
+    [first, second].iter().try_for_each(|request| sim.server_mut().accept(request.id))?;
+    sim.rest();
+    assert_eq!([sim.world().get_field(sign, Sign::LINES)?, sim.read(holder, sign, Sign::LINES)], [[1, 2], [1, 2]]);
+    Ok(())
+}
