@@ -11,6 +11,8 @@ use step::{Step, root};
 
 const USAGE: &str = "\
 Usage:
+  cargo xtask demo [--port P] [--seconds S] [--bots N]
+                                                   a game to play in a browser, and the inspector
   cargo xtask test [CRATE]                         format check, lints, types, tests, browser tests and docs
   cargo xtask web                                  builds the browser client's npm package
   cargo xtask bench [WORKLOAD] [--json]            statecast beside its peers (more under bench --help)
@@ -20,6 +22,7 @@ Usage:
 #[derive(Debug, PartialEq)]
 enum Task {
     Help,
+    Demo { arguments: Vec<OsString> },
     Web,
     Test { only: Option<String> },
     Bench { arguments: Vec<OsString> },
@@ -36,6 +39,7 @@ impl Task {
                 Ok(Self::Feel { arguments: vec![flag.clone()] })
             }
             (Some("bench"), _) => Ok(Self::Bench { arguments: rest.to_vec() }),
+            (Some("demo"), _) => Ok(Self::Demo { arguments: rest.to_vec() }),
             (Some("web"), []) => Ok(Self::Web),
             (Some("web"), _) => Err(format!("`web` takes no arguments\n\n{USAGE}")),
             (Some("test"), []) => Ok(Self::Test { only: None }),
@@ -51,6 +55,12 @@ impl Task {
             Self::Help => {
                 println!("{USAGE}");
                 Ok(())
+            }
+            Self::Demo { arguments } => {
+                if !arguments.iter().any(|argument| argument == "--help" || argument == "-h") {
+                    web::build()?;
+                }
+                Step::cargo(["run", "--package", "statecast-demo", "--"]).with(arguments).inside(&root()).become_it()
             }
             Self::Web => web::build().map(|package| println!("{}", package.display())),
             Self::Test { only } => checks::run(only.as_deref()),

@@ -49,6 +49,18 @@ impl Step {
         }
     }
 
+    /// Runs it in place of this process where the system can, so that a signal for one stops both.
+    pub(crate) fn become_it(self) -> Result<(), String> {
+        #[cfg(unix)]
+        {
+            let mut step = self;
+            let error = std::os::unix::process::CommandExt::exec(&mut step.0);
+            Err(format!("`{step}` could not start: {error}"))
+        }
+        #[cfg(not(unix))]
+        self.run()
+    }
+
     /// What the command prints, if it succeeds.
     pub(crate) fn output(mut self) -> Option<String> {
         let output = self.0.output().ok().filter(|output| output.status.success())?;

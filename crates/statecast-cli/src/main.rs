@@ -1,8 +1,11 @@
 //! The `statecast` program.
 
+mod export;
 mod input;
 mod motion;
 mod progress;
+mod replay;
+mod schema;
 mod soak;
 mod trace;
 
@@ -24,12 +27,21 @@ enum Command {
     Trace(trace::Args),
     /// Plays random games on faulty links, and checks every promise of the contract
     Soak(soak::Args),
+    /// Joins a running server for a moment, and prints its components, prefabs and calls
+    Schema(schema::Args),
+    /// Serves a recording to ordinary clients and the inspector, with pause, speed and seek
+    Replay(replay::Args),
+    /// Prints a recording as JSON Lines
+    Export(export::Args),
 }
 
 fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Trace(args) => trace::run(&args),
         Command::Soak(args) => soak::run(&args),
+        Command::Schema(args) => schema::run(&args),
+        Command::Replay(args) => replay::run(&args),
+        Command::Export(args) => export::run(&args),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

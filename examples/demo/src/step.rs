@@ -1,7 +1,7 @@
 //! The step function: what one tick of a player's input does (`docs/prediction.md`).
 //!
 //! The server runs it for every client. Each client runs it too, a few ticks ahead, so its own moves show at once. Bots
-//! call this very function; a page runs its twin in `web/features/step.js`. If the two sides ever differ, the server is
+//! call this very function; a page runs its twin in `web/rules.js`. If the two sides ever differ, the server is
 //! right, and the client rolls back and replays.
 
 use statecast::{Error, Replicate, Step, World};

@@ -53,8 +53,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     }
     let mut server = Server::new(replay.server_settings()).with_context(in_file)?;
     let listener = Listener::bind(args.listen.as_str())?;
-    let inspector = Inspector::attach(&mut server, args.inspector_port);
-    let inspector = inspector.with_context(|| format!("the inspector cannot listen on port {}", args.inspector_port))?;
+    let inspector = Inspector::attach(&mut server, args.inspector_port)?;
     say(format_args!("join at {}\ninspector: {}\n{HELP}\n{}", listener.address(), inspector.url(), status(&replay)));
 
     let (mut net, mut clock, typed) = (ServerNet::new(listener), Clock::new(server.tick_rate())?, read_lines());

@@ -45,6 +45,9 @@ pub(crate) struct Args {
     /// Writes each state that the first client applied, as a trace; gzip if the name ends in .gz
     #[arg(long, value_name = "FILE")]
     pub(super) dump: Option<PathBuf>,
+    /// Records the server's world to a new file, for `statecast replay` and `statecast export`
+    #[arg(long, value_name = "FILE")]
+    pub(super) record: Option<PathBuf>,
     /// Prints the result as JSON
     #[arg(long)]
     pub(super) json: bool,

@@ -11,7 +11,7 @@ use crate::motion::{Motion, Row};
 /// Wide floats keep centimetres exact on a map grid, and cost nothing more on the wire.
 #[derive(Replicate, Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Body {
-    #[net(precision = 0.01)]
+    #[net(precision = 0.01, position)]
     pub(super) position: [f64; 3],
     #[net(angle, bits = 10)]
     pub(super) yaw: f32,

@@ -3,7 +3,8 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Error, Result, ensure};
-use statecast::{Client, ClientEvent, ClientId, ClientSettings, Server, ServerSettings};
+use statecast::{Client, ClientEvent, ClientId, ClientSettings, Server, ServerSettings, Subject};
+use statecast_save::Recorder;
 use statecast_sim::{Direction, LinkSettings, Probe, Sim};
 
 use super::args::{Args, Transport};
@@ -18,6 +19,8 @@ use crate::progress::Progress;
 const TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
 /// The simulated time that clients get to connect, and to catch up at the end.
 const PATIENCE: Duration = Duration::from_secs(600);
+
+const FLUSH_TICKS: u64 = 512;
 
 /// What was measured. Traffic is summed over the clients.
 #[derive(Debug)]
@@ -71,13 +74,20 @@ pub(super) fn run(args: &Args, motion: &Motion, link: &LinkSettings, dump: Optio
     watch.player = Player::new(motion, sim.server());
     watch.server_time = Duration::ZERO;
     clients.iter().for_each(|&id| sim.set_link(id, link.clone()));
+    let recorder = args.record.as_ref().map(|path| Recorder::create(sim.server_mut(), Subject::World, path));
+    let mut recorder = recorder.transpose()?;
     for step in 0..ticks {
         let start = Instant::now();
         watch.player.play(sim.server_mut())?;
         watch.server_time += start.elapsed();
         watch.step(&mut sim)?;
+        if let Some(recorder) = &mut recorder {
+            // The trace plays as fast as it can, which may be faster than the disk.
+            if step % FLUSH_TICKS == FLUSH_TICKS - 1 { recorder.flush() } else { recorder.write() }?;
+        }
         progress.set(step + 1);
     }
+    recorder.map(Recorder::finish).transpose()?;
     let server_time = watch.server_time;
     clients.iter().for_each(|&id| sim.set_link(id, healed.clone()));
 

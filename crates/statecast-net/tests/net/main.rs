@@ -9,11 +9,13 @@ mod keys;
 mod play;
 mod quic;
 mod relay;
+mod renewal;
 mod resume;
 mod rooms;
 mod story;
 mod verify;
 mod waiting;
+mod websocket;
 mod wire;
 
 use std::time::{Duration, Instant};

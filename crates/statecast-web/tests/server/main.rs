@@ -1,20 +1,30 @@
 //! The native server that the tests in `tests/js` play against. It prints what happens, a line for each event.
 //!
-//! Arguments are `name=value`: `timeout` in milliseconds, `password`, `room` and `origin`. It ends when its input does.
+//! Arguments are `name=value`: `timeout` in milliseconds, `password`, `room`, `origin`, and `renewing`, with which it
+//! starts a renewal period in the past. It ends when its input does. With `print` it only prints a certificate.
 
 mod game;
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::mpsc::{self, TryRecvError};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use statecast::{Admission, SecondLogin, Server, ServerEvent, ServerSettings};
-use statecast_net::{Clock, Doorkeeper, Listener, ListenerSettings, Rooms, ServerNet};
+use statecast_net::{Clock, Doorkeeper, Listener, ListenerSettings, Rooms, ServerNet, limits};
+
+/// How many renewal periods the listener's date is behind.
+static PERIODS_BEHIND: AtomicU32 = AtomicU32::new(0);
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let args: Vec<String> = std::env::args().collect();
     let args: HashMap<&str, &str> = args.iter().filter_map(|arg| arg.split_once('=')).collect();
 
+    if args.contains_key("print") {
+        let made = rcgen::generate_simple_self_signed(["localhost".into()])?;
+        println!("{}{}", made.signing_key.serialize_pem(), made.cert.pem());
+        return Ok(());
+    }
     let timeout = Duration::from_millis(args.get("timeout").unwrap_or(&"60000").parse()?);
     let settings = ServerSettings::default().admission(Admission::Ask).second_login(SecondLogin::TakeOver);
     let mut server = Server::new(settings.timeout(timeout).grace(Duration::from_secs(120)))?;
@@ -24,7 +34,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         door = door.password(password)?;
     }
 
-    let mut listening = ListenerSettings::default();
+    PERIODS_BEHIND.store(args.contains_key("renewing").into(), Ordering::Relaxed);
+    let date = || SystemTime::now() - limits::RENEWAL_PERIOD * PERIODS_BEHIND.load(Ordering::Relaxed);
+    let mut listening = ListenerSettings::default().wall_clock(date);
     if let Some(origin) = args.get("origin") {
         listening = listening.allow_origin(origin)?;
     }
@@ -45,6 +57,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     loop {
         match commands.try_recv().as_deref() {
             Ok("shutdown") => server.shutdown("closing time"),
+            Ok("renew") => PERIODS_BEHIND.store(0, Ordering::Relaxed),
             Ok("tick") => println!("tick {}", server.current_tick()),
             Ok(other) => return Err(format!("there is no command {other:?}").into()),
             Err(TryRecvError::Disconnected) => return Ok(()),

@@ -1,0 +1,63 @@
+//! `statecast schema`: a running server's schema, for people or for TypeScript.
+
+mod text;
+mod typescript;
+
+use std::io::{ErrorKind, Write};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use statecast::{Client, ClientEvent, ClientSettings};
+use statecast_net::{ClientNet, Clock, JoinAddress, Login, PlayerKey};
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    /// The join address, as the server prints it: host:port#hash
+    address: JoinAddress,
+    /// Prints types for the statecast-web package
+    #[arg(long)]
+    typescript: bool,
+    /// A join token, if the server needs one
+    #[arg(long, env = "STATECAST_TOKEN", hide_env_values = true)]
+    token: Option<String>,
+    /// The server's password, if it has one
+    #[arg(long, env = "STATECAST_PASSWORD", hide_env_values = true)]
+    password: Option<String>,
+}
+
+pub(crate) fn run(args: &Args) -> Result<()> {
+    let client = visit(args).with_context(|| format!("cannot join {}", args.address.clone().without_hashes()))?;
+    let schema = client.world().schema();
+    let text = if args.typescript { typescript::describe(schema) } else { text::describe(schema) };
+    match std::io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot print the schema"),
+    }
+}
+
+/// Joins as a guest, since a server sends nothing before admission, and leaves once the schema is here.
+fn visit(args: &Args) -> Result<Client> {
+    let mut login = Login::default().key(PlayerKey::generate()?).password(args.password.as_deref().unwrap_or_default());
+    if let Some(token) = &args.token {
+        login = login.token(token);
+    }
+    let mut net = ClientNet::connect(&args.address)?.with_login(login)?;
+    let (mut client, clock) = (Client::new(ClientSettings::default()), Clock::new(30.0)?);
+    loop {
+        net.receive(&mut client);
+        while let Some(event) = client.poll_event() {
+            match event {
+                ClientEvent::Connected { .. } => {
+                    client.disconnect("it only came for the schema");
+                    net.send(&mut client);
+                    return Ok(client);
+                }
+                ClientEvent::Disconnected { reason, .. } => return Err(reason.into()),
+                _ => {}
+            }
+        }
+        client.tick(clock.now());
+        net.send(&mut client);
+        net.wait(Duration::from_millis(20));
+    }
+}
