@@ -9,6 +9,7 @@ mod judge;
 mod ledger;
 mod model;
 mod moves;
+mod onlooker;
 mod profile;
 #[cfg(test)]
 mod tests;
@@ -69,7 +70,14 @@ impl RandomWorld {
 
     /// Plays it.
     pub fn run(&self) -> Report {
+        self.run_with(|_| {})
+    }
+
+    /// Plays it, and calls `after_tick` after each of the server's ticks, to try what watches or records a server on
+    /// random games. It must not change the game.
+    pub fn run_with(&self, after_tick: impl FnMut(&mut statecast::Server) + 'static) -> Report {
         let mut game = Game::new(self.seed, Run::First, self.is_told);
+        game.judge.onlooker = Some(judge::Onlooker(Box::new(after_tick)));
         let violation = play(&mut game).and_then(|()| self.rerun(&mut game)).err();
         let (ticks, packets) = (game.steps, game.judge.packets);
         Report { violation, ticks, packets, moves: game.moves, story: game.story.unwrap_or_default() }
@@ -86,6 +94,9 @@ impl RandomWorld {
         };
         first.moves.insert(name, 1);
         let mut second = Game::new(self.seed, run, self.is_told);
+        if let Run::Repeat(_) = run {
+            second.sim.server_mut().observe(onlooker::Onlooker::default());
+        }
         let verdict =
             play(&mut second).and_then(|()| recording.tape.compare(&second.recording.tape, only, promise, name));
         if let Some((story, more)) = first.story.as_mut().zip(second.story).filter(|_| verdict.is_err()) {

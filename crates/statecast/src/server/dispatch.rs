@@ -9,6 +9,7 @@ use crate::base::{ClientId, EntityId, Error, ErrorKind, Name, Slot, Tick, Time};
 use crate::calls::{CallId, DropReason, Encoded, ReplyTo};
 use crate::link::{Open, Replies};
 use crate::schema::{Route, Schema};
+use crate::snapshot::Called;
 use crate::wire::{CallMessage, Waits};
 use crate::world::State;
 
@@ -176,6 +177,27 @@ impl Dispatch {
         !self.outgoing.is_empty()
     }
 
+    /// This tick's calls, or those for one client, each with the slots that it names. Replies are left out.
+    pub(super) fn pending(
+        &self,
+        state: &State,
+        client: Option<(&Viewer, &View)>,
+    ) -> impl Iterator<Item = (Called, &[Slot])> {
+        let is_wanted = move |call: &&Outgoing| {
+            call.purpose.is_ok()
+                && client.is_none_or(|(viewer, view)| {
+                    call.among.as_ref().is_none_or(|among| among.contains(&viewer.id))
+                        && call.addressee.includes(state, viewer, view)
+                })
+        };
+        self.outgoing.iter().filter(is_wanted).map(move |call| {
+            let is_open = call.among.is_none() && matches!(call.addressee, Addressee::Named | Addressee::Viewer(_));
+            let (index, args, is_private) =
+                (call.encoded.index, call.encoded.bytes.clone(), client.is_none() && !is_open);
+            (Called { index, entity: call.entity, args, is_private }, &call.slots[..])
+        })
+    }
+
     /// Hands this tick's calls to their clients' channels.
     pub(super) fn send(&mut self, state: &State, viewers: &Viewers, peers: &mut Peers, now: Time, intake: &mut Intake) {
         for call in self.outgoing.drain(..) {
@@ -238,6 +260,7 @@ impl Outgoing {
             bytes,
         };
         let Some(channel) = state.schema.calls[call.0 as usize].def.channel else {
+            session.flow.meter.iter_mut().for_each(|meter| meter.sent(&message));
             session.loose.push((self.addressee.clone(), message));
             return Ok(());
         };
@@ -253,6 +276,7 @@ impl Outgoing {
         if let Some(open) = self.open() {
             message.tag = session.ledger.replies.expect(&state.schema, open, now);
         }
+        session.flow.meter.iter_mut().for_each(|meter| meter.sent(&message));
         session.ledger.send(&mut session.messages, channel, &message, self.open(), self.addressee.clone());
         Ok(())
     }
