@@ -54,7 +54,9 @@ fn ask(flags: &[&str]) -> Result<String, String> {
         net.receive(&mut server);
         while let Some(event) = server.poll_event() {
             match event {
-                ServerEvent::Applied { client, credentials, .. } => door.answer(&mut server, &net, client, &credentials),
+                ServerEvent::Applied { client, credentials, .. } => {
+                    door.answer(&mut server, &net, client, &credentials)
+                }
                 ServerEvent::Interrupted { .. } => panic!("it went without saying so"),
                 _ => {}
             }

@@ -46,6 +46,9 @@ mod tests {
     #[test]
     fn an_integer_that_javascript_would_round_is_a_string() {
         let numbers = [(1i64 << 53) - 1, 1 << 53, 1 - (1 << 53), -(1 << 53)].map(integer);
-        assert_eq!(json!(numbers).to_string(), r#"[9007199254740991,"9007199254740992",-9007199254740991,"-9007199254740992"]"#);
+        assert_eq!(
+            json!(numbers).to_string(),
+            r#"[9007199254740991,"9007199254740992",-9007199254740991,"-9007199254740992"]"#
+        );
     }
 }

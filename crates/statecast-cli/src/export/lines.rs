@@ -29,7 +29,10 @@ fn component_name(schema: &Schema, component: ComponentId) -> String {
 }
 
 fn names(schema: &Schema, field: FieldId) -> (String, String) {
-    schema.field(field).map(|(component, def)| (component_name(schema, component), def.name.to_string())).unwrap_or_default()
+    schema
+        .field(field)
+        .map(|(component, def)| (component_name(schema, component), def.name.to_string()))
+        .unwrap_or_default()
 }
 
 fn title(schema: &Schema, field: FieldId) -> Json {
@@ -100,7 +103,8 @@ impl<W: Write> Lines<W> {
         }
         for def in schema.calls().skip(calls) {
             let args = def.args.iter().map(|(name, ty)| typed(name, ty)).collect();
-            let members = [("namespace", def.namespace.as_str().into()), ("name", def.name.as_str().into()), ("args", args)];
+            let members =
+                [("namespace", def.namespace.as_str().into()), ("name", def.name.as_str().into()), ("args", args)];
             self.line("define_call", tick, members)?;
             self.defined[2] += 1;
         }
@@ -129,10 +133,14 @@ impl<W: Write> Lines<W> {
         let about = |id: &EntityId| ("entity", entity(Some(*id)));
         match delta {
             Delta::Level { name, .. } => self.line("level", tick, [("name", (*name).into())]),
-            Delta::Forced { entity, field, .. } => self.line("force", tick, [about(entity), ("field", title(schema, *field))]),
-            Delta::Triggered { entity, field, times, .. } => {
-                self.line("trigger", tick, [about(entity), ("field", title(schema, *field)), ("times", (*times).into())])
+            Delta::Forced { entity, field, .. } => {
+                self.line("force", tick, [about(entity), ("field", title(schema, *field))])
             }
+            Delta::Triggered { entity, field, times, .. } => self.line(
+                "trigger",
+                tick,
+                [about(entity), ("field", title(schema, *field)), ("times", (*times).into())],
+            ),
             Delta::Called { call, entity: id, args, is_private, .. } => {
                 let name = [("namespace", call.namespace.as_str().into()), ("name", call.name.as_str().into())];
                 let rest = [("entity", entity(*id)), ("args", value(args)), ("private", (*is_private).into())];

@@ -19,7 +19,8 @@ pub(crate) struct Args {
 pub(crate) fn note_cut(recording: &Recording) {
     if recording.is_cut_short() {
         let last = *recording.ticks().end();
-        writeln!(io::stderr(), "note: the recording was cut short, or is still being written; it ends at tick {last}").ok();
+        writeln!(io::stderr(), "note: the recording was cut short, or is still being written; it ends at tick {last}")
+            .ok();
     }
 }
 

@@ -24,9 +24,11 @@ impl FromStr for Order {
         match line.to_lowercase().split_whitespace().collect::<Vec<_>>()[..] {
             ["pause"] => Ok(Order::Pause),
             ["play"] => Ok(Order::Play),
-            ["speed", times] => {
-                times.trim_end_matches('x').parse().map(Order::Speed).map_err(|_| "give a speed such as 2 or 0.5".into())
-            }
+            ["speed", times] => times
+                .trim_end_matches('x')
+                .parse()
+                .map(Order::Speed)
+                .map_err(|_| "give a speed such as 2 or 0.5".into()),
             ["seek", place] => place.parse().map(Order::Seek),
             ["status"] => Ok(Order::Status),
             ["quit" | "exit"] => Ok(Order::Quit),

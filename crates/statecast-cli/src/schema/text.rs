@@ -3,9 +3,9 @@
 use statecast::{Audience, CallDef, FieldDef, Interpolation, Recorded, Schema};
 
 pub(super) fn describe(schema: &Schema) -> String {
-    let components = schema.components().map(|(_, def)| {
-        def.fields.iter().fold(format!("component {}\n", def.name), |text, def| text + &field(def))
-    });
+    let components = schema
+        .components()
+        .map(|(_, def)| def.fields.iter().fold(format!("component {}\n", def.name), |text, def| text + &field(def)));
     let prefabs = schema.prefabs().map(|(_, def)| {
         let components: Vec<&str> = def.components.iter().map(|(name, _)| name.as_str()).collect();
         format!("prefab {} [{}]\n", def.name, components.join(", "))

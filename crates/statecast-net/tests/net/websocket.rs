@@ -24,7 +24,12 @@ fn tcp(host: &Host) -> TcpStream {
 
 fn upgrade<S: Read + Write>(stream: S, headers: &[(&'static str, &str)]) -> WebSocket<S> {
     let mut request = "ws://localhost/".into_client_request().unwrap();
-    request.headers_mut().extend(headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect::<tungstenite::http::HeaderMap>());
+    request.headers_mut().extend(
+        headers
+            .iter()
+            .map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()))
+            .collect::<tungstenite::http::HeaderMap>(),
+    );
     tungstenite::client(request, stream).map_err(|error| error.to_string()).unwrap().0
 }
 
@@ -58,7 +63,9 @@ fn datagrams_and_the_reason_for_a_close_pass() {
 
 #[test]
 fn c9_text_and_a_message_that_is_too_long_end_the_connection_with_a_reason() {
-    for (message, words) in [(Message::text("hi"), "must be binary"), (Message::binary(vec![0; 1501]), "longer than 1500")] {
+    for (message, words) in
+        [(Message::text("hi"), "must be binary"), (Message::binary(vec![0; 1501]), "longer than 1500")]
+    {
         let mut host = host(ListenerSettings::default());
         let mut socket = upgrade(tcp(&host), &[]);
         socket.send(message).unwrap();
@@ -71,7 +78,9 @@ fn c9_text_and_a_message_that_is_too_long_end_the_connection_with_a_reason() {
 fn c9_a_request_that_is_no_websockets_or_too_long_is_told_so_and_the_game_hears_nothing() {
     let mut host = host(ListenerSettings::default());
     let long = format!("GET /{} HTTP/1.1\r\n\r\n", "a".repeat(limits::BROWSER_REQUEST));
-    for (request, words) in [("GET / HTTP/1.1\r\nHost: a\r\n\r\n", "takes only WebSockets"), (&long, "longer than 16384")] {
+    for (request, words) in
+        [("GET / HTTP/1.1\r\nHost: a\r\n\r\n", "takes only WebSockets"), (&long, "longer than 16384")]
+    {
         let (mut stream, mut answer) = (tcp(&host), String::new());
         stream.write_all(request.as_bytes()).and_then(|()| stream.read_to_string(&mut answer)).unwrap();
         assert!(answer.starts_with("HTTP/1.1 400") && answer.contains(words), "{answer}");
@@ -124,14 +133,18 @@ fn only_a_trusted_proxy_is_believed_about_the_clients_address() {
 
 #[test]
 fn a_listener_with_a_certificate_from_elsewhere_ends_tls_itself_and_takes_pages_of_that_name() {
-    let (folder, made) = (tempfile::tempdir().unwrap(), rcgen::generate_simple_self_signed(["game.example".into()]).unwrap());
+    let (folder, made) =
+        (tempfile::tempdir().unwrap(), rcgen::generate_simple_self_signed(["game.example".into()]).unwrap());
     let path = folder.path().join("both.pem");
     std::fs::write(&path, made.signing_key.serialize_pem() + &made.cert.pem()).unwrap();
     let mut host = host(ListenerSettings::default().identity(Identity::from_pem_files(&path, &path).unwrap()));
 
     let mut roots = rustls::RootCertStore::empty();
     roots.add(made.cert.der().clone()).unwrap();
-    let config = rustls::ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
+    #[allow(deprecated, reason = "it is the provider that the listener has")]
+    let config = rustls::ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
+    let config =
+        config.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots).with_no_client_auth();
     let tls = rustls::ClientConnection::new(Arc::new(config), "game.example".try_into().unwrap()).unwrap();
     let mut socket = upgrade(rustls::StreamOwned::new(tls, tcp(&host)), &[("origin", "https://game.example")]);
     socket.send(Message::binary(vec![1])).unwrap();

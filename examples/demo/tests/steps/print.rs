@@ -5,10 +5,10 @@ use statecast::{Client, EntityId, Error, Server, Step, World};
 use statecast_demo::body::Body;
 use statecast_demo::cart::Cart;
 use statecast_demo::door::Door;
+use statecast_demo::game;
 use statecast_demo::map::{self, Map};
 use statecast_demo::shoot::Gun;
 use statecast_demo::step::{Controls, step};
-use statecast_demo::game;
 use statecast_sim::{Game, LinkSettings, Sim};
 
 /// Its one client sends inputs, so that the server has steps to run.
