@@ -28,8 +28,8 @@ pub(crate) fn check(only: Option<&str>) -> Result<(), String> {
     }
     install_chromium()?;
     web::build()?;
-    // The same choice of crates and features as their Rust tests had, so that what those built is used again.
-    let chosen = only.map_or(vec!["--workspace"], |name| vec!["--package", name]);
+    // The tests run the crates' examples, and the `statecast` program.
+    let chosen = only.map_or(vec!["--workspace"], |name| vec!["--package", name, "--package", "statecast-cli"]);
     run(Step::cargo(["build", "--bins", "--examples", "--all-features"]).with(chosen))?;
     run(Step::new("node")
         .with(["--test", "--test-concurrency=1", "--test-timeout=600000", "--test-reporter=spec"])

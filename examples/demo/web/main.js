@@ -31,7 +31,9 @@ async function play() {
 
   const scene = new Scene(client);
   /** @type {Feature[]} */
-  const features = [player, predict, door, cart, bag, marker, ball, shoot, chat, view, link].map((start) => start(client));
+  const features = [player, predict, door, cart, bag, marker, ball, shoot, chat, view, link].map((start) =>
+    start(client),
+  );
 
   const place = () => client.world.get(client.pawn, "Body")?.position;
   const offer = () => {

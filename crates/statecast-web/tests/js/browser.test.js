@@ -1,7 +1,7 @@
 // What only a real browser shows: WebTransport, origins, certificates and hidden tabs.
 
 import assert from "node:assert/strict";
-import { test, after } from "node:test";
+import { after, test } from "node:test";
 import { createServer as createTlsServer } from "node:tls";
 import { launch, until } from "#testing";
 import { certificate, openGame, relayTcp, relayUdp, startServer, through } from "./support.js";
@@ -16,7 +16,10 @@ const hashesOf = (address) => address.split("#")[1].split(",");
 
 test("over WebTransport a page loads a large world, makes calls, and hears why it is kicked", async (t) => {
   const [server, page] = [await startServer(t), await openGame(t, browser)];
-  assert.equal(await page.join(server.address.replace("127.0.0.1", "localhost"), { transport: "webtransport" }), "webtransport");
+  assert.equal(
+    await page.join(server.address.replace("127.0.0.1", "localhost"), { transport: "webtransport" }),
+    "webtransport",
+  );
   await page.evaluate(() => client.call("Do", { what: "crowd" }));
   await page.waitForFunction(() => client.world.query("Marker").length === 5000);
   const ending = await page.evaluate(() => {
@@ -49,7 +52,10 @@ test("a page of another origin is refused by name on both transports, unless the
   const page = await openGame(t, browser, ELSEWHERE);
   const [strict, open] = [await startServer(t), await startServer(t, `origin=${new URL(page.url()).origin}`)];
   for (const transport of ["webtransport", "websocket"]) {
-    await assert.rejects(page.join(strict.address, { transport }), /does not allow the page's origin: https:..game.test/);
+    await assert.rejects(
+      page.join(strict.address, { transport }),
+      /does not allow the page's origin: https:..game.test/,
+    );
     assert.equal(await page.join(open.address, { transport }), transport);
   }
 });

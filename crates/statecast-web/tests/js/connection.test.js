@@ -10,7 +10,10 @@ const clockOf = (client) => client.world.query("Clock")[0][1].tick;
 test("a wrong password and a wrong room are refused in the server's words", async (t) => {
   const { address } = await startServer(t, "password=swordfish", "room=attic");
   const login = { password: "swordfish" };
-  await assert.rejects(join(t, address, { login: { password: "trout" } }), { code: "refused", reason: "the password is wrong" });
+  await assert.rejects(join(t, address, { login: { password: "trout" } }), {
+    code: "refused",
+    reason: "the password is wrong",
+  });
   await assert.rejects(join(t, address.replace("attic", "cellar"), { login }), /no room with that code/);
   assert.equal((await join(t, address, { login })).transport, "websocket");
 });
@@ -19,7 +22,10 @@ test("a server that is not there is named in the error, with what was tried", as
   const server = await startServer(t);
   server.child.kill();
   await server.ended;
-  await assert.rejects(join(t, server.address), { code: "transport", message: /WebTransport: .*WebSocket: ws:.*could not be reached/ });
+  await assert.rejects(join(t, server.address), {
+    code: "transport",
+    message: /WebTransport: .*WebSocket: ws:.*could not be reached/,
+  });
 });
 
 test("a kick and a shutdown reach the client with their whole words", async (t) => {
@@ -32,7 +38,10 @@ test("a kick and a shutdown reach the client with their whole words", async (t) 
   await until(() => ends[1].length > 0);
   assert.deepEqual(
     ends.flat().map(({ error }) => [error.code, error.reason]),
-    [["kicked", "é".repeat(100)], ["shutdown", "closing time"]],
+    [
+      ["kicked", "é".repeat(100)],
+      ["shutdown", "closing time"],
+    ],
   );
   assert.deepEqual([ann.state, ann.world.entities()], ["disconnected", []]);
 });

@@ -20,12 +20,26 @@ test("every type of field reads by the schema, and goes back to the server uncha
   const [[[child, sampler]], [[ball]]] = [client.world.query("Sampler"), client.world.query("Ball")];
   const { anything, hash, ...plain } = sampler;
   assert.deepEqual(plain, {
-    flag: true, small: -7, large: 2n ** 64n - 1n, least: -(2n ** 63n), real: 0.1, text: "\ufeffé <b>🙂",
-    bytes: new Uint8Array([0, 255]), target: ball, nobody: null, maybe: null, pair: { 0: 1, 1: "one" }, team: "Blue",
-    orders: [{ type: "Idle" }, { type: "Follow", value: { whom: ball } }], tags: new Set(["x"]),
+    flag: true,
+    small: -7,
+    large: 2n ** 64n - 1n,
+    least: -(2n ** 63n),
+    real: 0.1,
+    text: "\ufeffé <b>🙂",
+    bytes: new Uint8Array([0, 255]),
+    target: ball,
+    nobody: null,
+    maybe: null,
+    pair: { 0: 1, 1: "one" },
+    team: "Blue",
+    orders: [{ type: "Idle" }, { type: "Follow", value: { whom: ball } }],
+    tags: new Set(["x"]),
     scores: new Map([[1n, ball]]),
   });
-  assert.deepEqual([Object.keys(anything), anything.admin, anything.who], [["__proto__", "who"], undefined, { $entity: ball }]);
+  assert.deepEqual(
+    [Object.keys(anything), anything.admin, anything.who],
+    [["__proto__", "who"], undefined, { $entity: ball }],
+  );
   assert.deepEqual(await client.call("test.Echo", { sampler }), sampler);
 
   assert.deepEqual([client.world.parent(child), client.world.globalTransform(child).translation], [ball, [1, 2, 0]]);
@@ -67,14 +81,19 @@ test("C3, C4: changes arrive as events, and a field for the owner reaches nobody
   ann.call("Do", { what: "give" });
   ann.call("Do", { what: "mark" });
   await until(() => anns.length > 0 && bob.world.query("Ball", "Marker").length > 0);
-  assert.deepEqual(anns, [{ type: "itemAdded", entity: ann.pawn, component: "Bag", field: "items", key: 1, new: "apple" }]);
+  assert.deepEqual(anns, [
+    { type: "itemAdded", entity: ann.pawn, component: "Bag", field: "items", key: 1, new: "apple" },
+  ]);
   assert.deepEqual([bobs, bob.world.get(ann.pawn, "Bag")], [[], { items: [] }]);
 
   const entity = bob.pawn;
   bob.disconnect("bedtime");
   await server.line(/left: .*bedtime/);
   await until(() => appeared.length === 2);
-  assert.deepEqual(appeared, [{ type: "appeared", entity }, { type: "disappeared", entity, reason: "despawned" }]);
+  assert.deepEqual(appeared, [
+    { type: "appeared", entity },
+    { type: "disappeared", entity, reason: "despawned" },
+  ]);
 });
 
 test("C6: calls and replies go both ways, and one that is dropped says why", async (t) => {
@@ -84,7 +103,10 @@ test("C6: calls and replies go both ways, and one that is dropped says why", asy
   await server.line(/^reply Int\(42\)/);
 
   const [[[, sampler]], [[ball]]] = [client.world.query("Sampler"), client.world.query("Ball")];
-  await assert.rejects(client.call("test.Echo", { sampler: { ...sampler, text: "rude" } }), { code: "refused", reason: "be polite" });
+  await assert.rejects(client.call("test.Echo", { sampler: { ...sampler, text: "rude" } }), {
+    code: "refused",
+    reason: "be polite",
+  });
   await assert.rejects(client.callOn(ball, "test.Echo", { sampler }), { code: "notOwner" });
 });
 
@@ -119,7 +141,9 @@ test("a predicted pawn moves ahead of the server, is corrected, and its shot pai
     step(world, step, { direction, fire }) {
       if (!step.pawn) return;
       const { position } = world.get(step.pawn, "Body");
-      world.set(step.pawn, "Body", { position: position.map((part, axis) => part + direction[axis] * 6 * step.seconds) });
+      world.set(step.pawn, "Body", {
+        position: position.map((part, axis) => part + direction[axis] * 6 * step.seconds),
+      });
       if (fire && !step.isMissing) step.spawn(1, { Shot: {} });
     },
   });
@@ -131,7 +155,9 @@ test("a predicted pawn moves ahead of the server, is corrected, and its shot pai
   controls.direction = [0, 0];
   client.call("Do", { what: "shove" });
   await until(() => sent()[1] === 50 && String(predicted()) === String(sent()));
-  assert.ok(rollbacks.some(({ cause, component, field }) => `${cause} ${component}.${field}` === "mismatch Body.position"));
+  assert.ok(
+    rollbacks.some(({ cause, component, field }) => `${cause} ${component}.${field}` === "mismatch Body.position"),
+  );
 
   controls.fire = true;
   await until(() => paired.length > 0);

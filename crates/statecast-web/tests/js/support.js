@@ -89,7 +89,10 @@ export async function relayTcp(t, port, server = createServer(), event = "connec
   const pipes = [];
   server.on(event, (near) => {
     const far = connectTcp(port, "127.0.0.1");
-    for (const [from, to] of [[near, far], [far, near]]) {
+    for (const [from, to] of [
+      [near, far],
+      [far, near],
+    ]) {
       from.on("error", () => {}).on("close", () => to.destroy());
       from.pipe(to.setNoDelay());
     }
@@ -108,7 +111,10 @@ export async function relayUdp(t, port) {
   const [near, flows, relay] = [createSocket("udp4"), new Map(), { isOpen: true }];
   near.on("message", (packet, from) => {
     if (!flows.has(from.port)) {
-      const far = createSocket("udp4").on("message", (reply) => relay.isOpen && near.send(reply, from.port, "127.0.0.1"));
+      const far = createSocket("udp4").on(
+        "message",
+        (reply) => relay.isOpen && near.send(reply, from.port, "127.0.0.1"),
+      );
       flows.set(from.port, far.bind(0, "127.0.0.1"));
     }
     if (relay.isOpen) flows.get(from.port).send(packet, port, "127.0.0.1");

@@ -7,7 +7,14 @@ import { hasDone, isPlaying, join, pawnOf, placeOf, pointAt, rename, say, startD
 
 const MARKUP = "<img src=x onerror=a()>";
 /** Places on the map. */
-const [GEM, BEFORE_DOOR, CART, BALL, SHORE, POND] = [[34.5, 27.5], [32.5, 20.5], [28.5, 22.5], [33.5, 31.5], [38.5, 21.5], [41.5, 20.5]];
+const [GEM, BEFORE_DOOR, CART, BALL, SHORE, POND] = [
+  [34.5, 27.5],
+  [32.5, 20.5],
+  [28.5, 22.5],
+  [33.5, 31.5],
+  [38.5, 21.5],
+  [41.5, 20.5],
+];
 
 const browser = await launch();
 after(() => browser.close());
@@ -15,21 +22,35 @@ after(() => browser.close());
 const shows = (page, selector, text) => until(async () => (await page.textContent(selector)).includes(text), text);
 const bagOf = (page) => page.evaluate(() => client.world.query("Bag").map(([bag, { stones }]) => ({ bag, stones })));
 
-for (const [transport, query] of [["webtransport", ""], ["websocket", "?websocket"]]) {
+for (const [transport, query] of [
+  ["webtransport", ""],
+  ["websocket", "?websocket"],
+]) {
   test(`two pages and native bots play together over ${transport}`, async (t) => {
     const { game } = await startDemo(t, 4);
     const [ann, bob] = [await join(t, browser, game + query), await join(t, browser, game + query)];
     for (const page of [ann, bob]) assert.equal(await page.evaluate(() => client.transport), transport);
 
-    for (const [walker, watcher, goal] of [[ann, bob, [38.5, 25.5]], [bob, ann, [32.5, 23.5]]]) {
+    for (const [walker, watcher, goal] of [
+      [ann, bob, [38.5, 25.5]],
+      [bob, ann, [32.5, 23.5]],
+    ]) {
       await walkTo(walker, goal);
       const pawn = await pawnOf(walker);
-      await until(async () => String(await placeOf(watcher, pawn)) === String(await placeOf(walker, pawn)), "both to agree");
+      await until(
+        async () => String(await placeOf(watcher, pawn)) === String(await placeOf(walker, pawn)),
+        "both to agree",
+      );
       assert.ok((await placeOf(watcher, pawn)).every((part, axis) => Math.abs(part - goal[axis]) < 2));
 
-      await watcher.evaluate(() => new Promise((resolve) => client.watch("Body", ({ entity }) => {
-        if (client.world.get(entity, "Player")?.name.endsWith("(bot)")) resolve();
-      })));
+      await watcher.evaluate(
+        () =>
+          new Promise((resolve) =>
+            client.watch("Body", ({ entity }) => {
+              if (client.world.get(entity, "Player")?.name.endsWith("(bot)")) resolve();
+            }),
+          ),
+      );
     }
 
     await say(ann, "hello there");
@@ -60,7 +81,10 @@ for (const [transport, query] of [["webtransport", ""], ["websocket", "?websocke
 
     const heard = await bob.evaluate(() => [...globalThis.heard]);
     assert.deepEqual([heard.includes(pawn), heard.includes(bags[0].bag)], [true, false]);
-    assert.deepEqual((await bagOf(bob)).map(({ stones }) => stones), [[]]);
+    assert.deepEqual(
+      (await bagOf(bob)).map(({ stones }) => stones),
+      [[]],
+    );
 
     const id = await bob.evaluate(() => client.id);
     const page = await openPage(t, browser, `${inspector}#client=${id}&entity=${bags[0].bag}`);

@@ -38,7 +38,10 @@ export async function rename(page, name) {
 
 /** Presses E once the page offers that. */
 export async function take(page, offer) {
-  await until(async () => (await page.isVisible("#offer")) && (await page.textContent("#offer")).includes(offer), offer);
+  await until(
+    async () => (await page.isVisible("#offer")) && (await page.textContent("#offer")).includes(offer),
+    offer,
+  );
   await page.keyboard.press("e");
 }
 
@@ -58,7 +61,12 @@ export function walkTo(page, goal) {
     const next = new Map([[String(goal.map(Math.floor)), null]]);
     for (const key of next.keys()) {
       const [x, y] = key.split(",").map(Number);
-      for (const near of [[x + 1, y], [x - 1, y], [x, y + 1], [x, y - 1]]) {
+      for (const near of [
+        [x + 1, y],
+        [x - 1, y],
+        [x, y + 1],
+        [x, y - 1],
+      ]) {
         if (!next.has(String(near)) && !isSolid(near)) next.set(String(near), [x + 0.5, y + 0.5]);
       }
     }

@@ -44,7 +44,8 @@ export class Scene {
     // A driver is drawn where its cart is. Its own position comes from the server, and so lags behind a predicted cart.
     const drivers = new Map(client.shown.query("Cart", "Body").map(([, { driver }, body]) => [driver, body]));
     const things = client.shown.query("Body").map(([entity, body]) => ({ entity, ...(drivers.get(entity) ?? body) }));
-    const depth = (/** @type {(typeof things)[0]} */ thing) => thing.position[1] + (drivers.has(thing.entity) ? 0.01 : 0);
+    const depth = (/** @type {(typeof things)[0]} */ thing) =>
+      thing.position[1] + (drivers.has(thing.entity) ? 0.01 : 0);
 
     if (this.#showsGhost.checked) this.#drawGhost(pen);
     for (const { entity, position, facing } of things.sort((a, b) => depth(a) - depth(b))) {

@@ -65,14 +65,16 @@ export function ball(pen, turn) {
   pen.rotate(turn);
   disc(pen, "#ffffff", 0, 0, 0.28);
   disc(pen, "#2b3442", 0, 0, 0.08);
-  for (const fifth of [0, 1, 2, 3, 4]) disc(pen, "#2b3442", Math.cos(fifth * 1.257) * 0.22, Math.sin(fifth * 1.257) * 0.22, 0.055);
+  for (const fifth of [0, 1, 2, 3, 4])
+    disc(pen, "#2b3442", Math.cos(fifth * 1.257) * 0.22, Math.sin(fifth * 1.257) * 0.22, 0.055);
   ring(pen, "#2b3442", 0, 0, 0.28, 0.035);
 }
 
 /** @param {Pen} pen */
 export function target(pen) {
   disc(pen, "#ffffff40", 0, 0.06, 0.66, 0.6);
-  for (const [index, radius] of [0.5, 0.38, 0.25, 0.12].entries()) disc(pen, index % 2 ? "#fff6ea" : "#e8483f", 0, 0, radius);
+  for (const [index, radius] of [0.5, 0.38, 0.25, 0.12].entries())
+    disc(pen, index % 2 ? "#fff6ea" : "#e8483f", 0, 0, radius);
 }
 
 /** @param {Pen} pen */

@@ -28,7 +28,12 @@ function noise(x, y) {
 function blob(pen, tiles, colour, width) {
   for (const [x, y] of find(tiles)) {
     /** @type {Point[]} */
-    const around = [[x + 1, y], [x + 1, y + 1], [x, y + 1], [x - 1, y + 1]];
+    const around = [
+      [x + 1, y],
+      [x + 1, y + 1],
+      [x, y + 1],
+      [x - 1, y + 1],
+    ];
     const corners = around.filter((next) => tiles.includes(tile(next))).flat();
     line(pen, colour, width, [x, y, ...corners, x + 0.001, y]);
   }
@@ -86,7 +91,10 @@ function bridge(pen) {
 
 /** @param {Pen} pen */
 function buildings(pen) {
-  const doorways = find("D").flatMap(([x, y]) => [[x, y], [x + 1, y]]);
+  const doorways = find("D").flatMap(([x, y]) => [
+    [x, y],
+    [x + 1, y],
+  ]);
   for (const [x, y] of [...find("_+X"), ...doorways]) {
     box(pen, "#b98d5a", [x - 0.5, y - 0.5, 1.02, 1.02]);
     for (const part of [0, 1]) box(pen, "#cfa36c", [x - 0.5, y - 0.48 + part / 2, 1.02, 0.46]);

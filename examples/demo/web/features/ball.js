@@ -17,7 +17,8 @@ export function ball(client) {
     offer(here) {
       for (const [ball, , { position }] of balls()) {
         if (client.hasAuthority(ball)) return { words: "Drop the ball", take: () => client.releaseAuthority(ball) };
-        if (distance(position, here) < REACH) return { words: "Take the ball", take: () => client.requestAuthority(ball) };
+        if (distance(position, here) < REACH)
+          return { words: "Take the ball", take: () => client.requestAuthority(ball) };
       }
       return undefined;
     },
