@@ -1,7 +1,5 @@
 //! Calls in both directions, and their replies.
 
-use std::collections::BTreeMap;
-
 use statecast::{CallId, Client, DynamicCall, Error, IncomingCall, Reply, Schema, Type, Value};
 
 use crate::args::{Args, unknown};
@@ -15,7 +13,7 @@ pub(crate) struct Calling {
     /// Until the reply comes or the call is dropped. The core bounds how many there are.
     made: Vec<(CallId, Type)>,
     /// Until JavaScript answers or gives up, by the number under which it knows them.
-    heard: BTreeMap<u64, (IncomingCall, Type)>,
+    heard: Vec<(u64, IncomingCall, Type)>,
     last_heard: u64,
 }
 
@@ -24,14 +22,19 @@ impl Calling {
         match command {
             "make" => self.make(client, args),
             "reply" => {
-                let Some((call, ty)) = self.heard.remove(&args.whole("id", u64::MAX)?) else {
+                let Some((_, call, ty)) = self.take_heard(args)? else {
                     return Ok(Js::Undefined);
                 };
                 client.reply(&call, &from_js(&ty, args.next())?).map(Js::from)
             }
-            "ignore" => Ok(drop(self.heard.remove(&args.whole("id", u64::MAX)?)).into()),
+            "ignore" => Ok(drop(self.take_heard(args)?).into()),
             _ => Err(unknown("command", command)),
         }
+    }
+
+    fn take_heard(&mut self, args: &mut Args) -> Result<Option<(u64, IncomingCall, Type)>, Error> {
+        let id = args.whole("id", u64::MAX)?;
+        Ok(self.heard.iter().position(|heard| heard.0 == id).map(|index| self.heard.remove(index)))
     }
 
     /// Gives the call's id if a reply will come.
@@ -61,7 +64,7 @@ impl Calling {
         let (name, entity) = (title(&call.namespace, &call.name), call.entity);
         let id = def.reply.as_ref().map(|(ty, _)| {
             self.last_heard += 1;
-            self.heard.insert(self.last_heard, (call, ty.clone()));
+            self.heard.push((self.last_heard, call, ty.clone()));
             self.last_heard
         });
         let id = ("id", id.into());

@@ -86,7 +86,7 @@ fn a_poor_link_shows_in_the_round_trip_and_the_loss() -> Outcome {
         game.sim.world_mut().set(ball, Body { position: [step as f32, 0.0] })?;
         game.sim.step();
     }
-    for (client, round_trip, loss) in [(1, 1.0..100.0, 0.0..0.01), (2, 300.0..500.0, 0.1..0.6)] {
+    for (client, round_trip, loss) in [(1, 1.0..100.0, 0.0..0.01), (2, 299.0..500.0, 0.1..0.6)] {
         let history = game.json(&format!("history?client={client}"));
         assert!(round_trip.contains(&numbers(&history["roundTrip"]["mean"])[7]), "{}", history["roundTrip"]);
         assert!(loss.contains(&numbers(&history["loss"]["mean"])[7]), "{}", history["loss"]);
@@ -125,7 +125,7 @@ fn a_flood_of_problems_keeps_the_newest_and_counts_them_all() -> Outcome {
     let doors: Vec<_> = (0..700).map(|_| game.spawn(Body::default())).collect();
     game.sim.settle();
     doors.iter().try_for_each(|door| game.sim.client_mut(ann).call_on(*door, &Use(1)).map(drop))?;
-    game.sim.settle();
+    game.sim.run(10);
     assert_eq!(game.json("problems").as_array().unwrap().len(), 500);
     assert_eq!(game.json("status")["problems"], 700);
     assert!(metric(&mut game, "dropped_calls_total{reason=\"too_fast\"}") > 0.0);

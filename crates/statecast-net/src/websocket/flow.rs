@@ -63,7 +63,14 @@ impl Flow {
         let is_stalled = self.marks.front().zip(self.base).is_some_and(|(oldest, (base, _))| {
             now.saturating_duration_since(oldest.time) > base + limits::WEBSOCKET_STALL
         });
-        self.written - self.read < self.window && !is_stalled
+        self.written - self.read < self.window && !is_stalled && !self.is_draining(now)
+    }
+
+    /// A window that has shrunk to its least means a slow path or a route that has grown longer. Only a ping with
+    /// nothing before it tells which, so now and then the path is left to empty for one.
+    fn is_draining(&self, now: Instant) -> bool {
+        let is_probing = self.marks.front().is_some_and(|mark| mark.in_flight == 0);
+        self.window == LEAST_WINDOW && !is_probing && self.base.is_some_and(|(_, seen)| now > seen + BASE_AGE)
     }
 
     pub(super) fn wrote(&mut self, bytes: usize) {
@@ -74,7 +81,8 @@ impl Flow {
     pub(super) fn mark(&mut self, now: Instant) -> Option<u64> {
         let unmarked = self.written - self.marked;
         let is_due = |last| unmarked >= self.window / 4 || unmarked > 0 && now >= last + MARK_INTERVAL;
-        self.last_mark.is_none_or(is_due).then(|| {
+        let is_wanted = self.is_draining(now) && (unmarked > 0 || self.marks.is_empty());
+        (is_wanted || self.last_mark.is_none_or(is_due)).then(|| {
             (self.marked, self.last_mark) = (self.written, Some(now));
             self.marks.push_back(Mark { place: self.written, in_flight: self.written - self.read, time: now });
             self.written
@@ -87,8 +95,7 @@ impl Flow {
         let Some(Mark { in_flight, time, .. }) = self.marks.drain(..=index).next_back() else { return };
         (self.read, self.round_trip) = (place, now.saturating_duration_since(time));
 
-        // Only a ping with little before it can show that the route has grown longer.
-        let is_outdated = |seen| now > seen + BASE_AGE && in_flight <= 2 * LEAST_WINDOW;
+        let is_outdated = |seen| now > seen + BASE_AGE && in_flight == 0;
         let kept = self.base.filter(|&(base, seen)| base < self.round_trip && !is_outdated(seen));
         let (base, _) = *self.base.insert(kept.unwrap_or((self.round_trip, now)));
 

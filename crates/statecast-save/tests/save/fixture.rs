@@ -107,12 +107,3 @@ fn a_snapshot_of_form_1_reads_as_the_one_that_was_written() {
     // That covers who may see what, which has no getter.
     assert!(own.changes_to(&read).unwrap().is_empty());
 }
-
-#[test]
-#[ignore]
-fn write_fixtures() {
-    let story = story::play().unwrap();
-    std::fs::write("tests/fixtures/format-1-world.screc", story.world).unwrap();
-    std::fs::write("tests/fixtures/format-1-view.screc", story.view).unwrap();
-    std::fs::write("tests/fixtures/format-1.snapshot", story.last.to_bytes().unwrap()).unwrap();
-}

@@ -70,7 +70,7 @@ impl Cinema {
     pub(crate) fn new(bytes: &[u8], seed: u64) -> Cinema {
         let mut replay = Replay::new(open(bytes).unwrap()).unwrap();
         let mut sim = Sim::with_server(Server::new(replay.server_settings()).unwrap(), seed);
-        sim.check_contract();
+        sim.check_contract_of_replay();
         replay.pause();
         let mut cinema = Cinema { replay, sim };
         cinema.step();
@@ -80,6 +80,8 @@ impl Cinema {
     pub(crate) fn step(&mut self) {
         self.replay.step(self.sim.server_mut()).unwrap();
         self.sim.step();
+        // Its clients load a level at once. To say so with none to load is an error, and harmless.
+        self.sim.clients().collect::<Vec<_>>().into_iter().for_each(|client| _ = self.sim.client_mut(client).ready());
     }
 
     pub(crate) fn play_to_end(&mut self) {

@@ -20,6 +20,7 @@ pub(super) struct Context<'a> {
     pub(super) ties: &'a [Tie],
     /// The server's last tick.
     pub(super) now: Tick,
+    pub(super) is_replay: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -86,7 +87,7 @@ impl Follower {
         sent: Option<Tick>,
     ) -> Verdict {
         let (before, departed) = (self.replica.entities.get(&entity), self.departed.get(&entity));
-        if let Some((why, _)) = departed.filter(|last| last.0 != Departure::OutOfView) {
+        if let Some((why, _)) = departed.filter(|last| last.0 != Departure::OutOfView && !context.is_replay) {
             return Err(Violation::new(Promise::TrueReferences, format_args!("its id is back after {why:?}")));
         }
         let last = before.map(|before| before.confirmed).or(departed.map(|last| last.1)).unwrap_or_default();

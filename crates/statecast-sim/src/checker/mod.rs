@@ -51,12 +51,14 @@ pub(crate) struct Checker {
     now: Tick,
     followers: BTreeMap<ClientId, Follower>,
     pub(crate) ties: Vec<Tie>,
+    /// Whether the server plays a recording, where a seek brings back ids that were despawned.
+    pub(crate) is_replay: bool,
 }
 
 impl Checker {
     pub(crate) fn new(knowledge: Knowledge, schema: &Schema) -> Checker {
         let (schema, now) = (schema.clone(), Tick::default());
-        Checker { knowledge, schema, now, followers: BTreeMap::new(), ties: Vec::new() }
+        Checker { knowledge, schema, now, followers: BTreeMap::new(), ties: Vec::new(), is_replay: false }
     }
 
     /// Starts the record of a tick.
@@ -111,7 +113,13 @@ impl Checker {
     }
 
     fn check_replica(&mut self, id: ClientId, replica: Replica, events: &[ClientEvent], sent: Option<Tick>) -> Verdict {
-        let context = Context { schema: &self.schema, knowledge: self.knowledge, ties: &self.ties, now: self.now };
+        let context = Context {
+            schema: &self.schema,
+            knowledge: self.knowledge,
+            ties: &self.ties,
+            now: self.now,
+            is_replay: self.is_replay,
+        };
         let checked = self.followers.entry(id).or_default().check(context, replica, events, sent);
         checked.map_err(|violation| violation.client(id).at(self.now))
     }

@@ -36,6 +36,14 @@ impl Sim {
         self.witness = Some(Witness::new(&self.server));
     }
 
+    /// Like [`check_contract`](Self::check_contract), for a server that [plays](statecast::Server::play) a recording. A
+    /// seek may then bring back an entity that was despawned.
+    #[track_caller]
+    pub fn check_contract_of_replay(&mut self) {
+        self.check_contract();
+        self.witness.iter_mut().for_each(|witness| witness.checker.is_replay = true);
+    }
+
     /// Steps until every connected client holds exactly what it may see (C1, C8). If one does not after ten simulated
     /// minutes, it panics with what is missing. It needs [`check_contract`](Self::check_contract).
     #[track_caller]

@@ -129,7 +129,7 @@ fn an_entity_is_acknowledged_only_once_the_client_has_it_and_while_it_sees_it() 
     assert_eq!(sim.server().acknowledged(ann, near), None);
 
     sim.release(ann, Direction::ToClient);
-    sim.settle();
+    sim.run(5);
     assert!(sim.server().acknowledged(ann, near) >= Some(spawned));
     assert_eq!(sim.server().acknowledged(ann, far), None);
     assert_eq!(sim.server().position(far), Some([50.0, 0.0, 0.0]));

@@ -1,5 +1,6 @@
 //! Ids, time, limits and errors: what every other part stands on.
 
+mod compact;
 mod connection;
 mod entity;
 mod error;
@@ -12,6 +13,7 @@ pub(crate) mod prefetch;
 mod slots;
 mod time;
 
+pub(crate) use compact::{Order, SortedMap, SortedSet};
 pub use connection::{Capacity, ClientId, Credentials, DisconnectReason, Stats};
 pub use entity::EntityId;
 pub use error::{Error, ErrorKind};

@@ -1,6 +1,6 @@
 //! Where entities sit. Slots come in pages of 64, so that a set of them is one word per page.
 
-use super::Paged;
+use super::{Order, Paged};
 
 /// An entity's place in the store. A server and its clients use the same one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -85,7 +85,7 @@ pub(crate) fn append(runs: &mut Vec<Run>, run: Run) {
 
 /// Sorts runs by page and leaves one, not empty, per page.
 pub(crate) fn tidy(runs: &mut Vec<Run>) {
-    runs.sort_unstable_by_key(|run| run.page);
+    runs.order_unstable_by_key(|run| run.page);
     runs.dedup_by(|next, kept| kept.absorb(*next));
     runs.retain(|run| run.mask != 0);
 }

@@ -1,6 +1,4 @@
-use std::collections::{BTreeMap, BTreeSet};
-
-use crate::base::{Slot, SlotSet, Tick};
+use crate::base::{Slot, SlotSet, SortedMap, SortedSet, Tick};
 
 /// Names a group of entities that clients see change together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -8,28 +6,28 @@ pub struct TieId(u64);
 
 #[derive(Debug)]
 pub(crate) struct Tie {
-    pub(crate) members: BTreeSet<Slot>,
+    pub(crate) members: SortedSet<Slot>,
     /// The tick on which it was untied. It binds a client until that client has every member as of then.
     pub(crate) until: Option<Tick>,
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct Ties {
-    ties: BTreeMap<TieId, Tie>,
-    memberships: BTreeSet<(Slot, TieId)>,
+    ties: SortedMap<TieId, Tie>,
+    memberships: SortedSet<(Slot, TieId)>,
     untied: Vec<TieId>,
     made: u64,
     /// Members of any tie.
     pub(crate) tied: SlotSet,
     /// Entities that changed parent, and when they last did, until every client has that.
-    pub(crate) reparented: BTreeMap<Slot, Tick>,
+    pub(crate) reparented: SortedMap<Slot, Tick>,
 }
 
 impl Ties {
-    pub(crate) fn tie(&mut self, members: BTreeSet<Slot>) -> TieId {
+    pub(crate) fn tie(&mut self, members: SortedSet<Slot>) -> TieId {
         self.made += 1;
         let id = TieId(self.made);
-        for member in &members {
+        for member in members.iter() {
             self.memberships.insert((*member, id));
             self.tied.add(member.run());
         }

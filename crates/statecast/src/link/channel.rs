@@ -2,13 +2,13 @@
 //!
 //! Segments are acknowledged by number, not by packet, so a late packet still delivers them.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::RoundTrip;
-use crate::base::Time;
+use crate::base::{SortedMap, Time};
 use crate::bits::{BitReader, BitWriter, Malformed};
 use crate::wire::{read_below, restore};
 
@@ -168,7 +168,7 @@ impl Sender {
 pub(super) struct Receiver {
     next: u64,
     /// Segments that came early, and whether each ends a message.
-    early: BTreeMap<u64, (Vec<u8>, bool)>,
+    early: SortedMap<u64, (Vec<u8>, bool)>,
     partial: Vec<u8>,
     withdrawn: bool,
 }

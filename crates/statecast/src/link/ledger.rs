@@ -1,12 +1,12 @@
 //! The fate of reliable calls. Arriving is not running, so a receiver reports each call as settled or dropped, and a
 //! sender keeps it until then. Both number a channel's messages by counting them.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::Messages;
 use crate::base::limits::{CALL_CHANNELS, MAX_OPEN_CALL_BYTES, MAX_OPEN_CALLS};
-use crate::base::{EntityId, Time};
+use crate::base::{EntityId, Order, SortedMap, SortedSet, Time};
 use crate::bits::Malformed;
 use crate::calls::{CallId, DropReason, DroppedCall, IncomingCall, Reply, ReplyTo};
 use crate::schema::{CallIndex, Schema};
@@ -31,8 +31,8 @@ impl Open {
 /// Calls that wait for replies, by tag.
 #[derive(Debug, Default)]
 pub(crate) struct Replies {
-    waiting: BTreeMap<u64, (Open, Time)>,
-    deadlines: BTreeSet<(Time, u64)>,
+    waiting: SortedMap<u64, (Open, Time)>,
+    deadlines: SortedSet<(Time, u64)>,
     tags: u64,
 }
 
@@ -152,7 +152,7 @@ impl<T> Ledger<T> {
         let entries = channels.into_iter().flat_map(|channel| channel.1).filter(|entry| entry.tag.is_none());
         let mut open: Vec<Open> = entries.filter_map(|entry| entry.open).collect();
         open.extend(replies.waiting.into_values().map(|waiting| waiting.0));
-        open.sort_by_key(|open| open.id);
+        open.order_by_key(|open| open.id);
         open
     }
 }

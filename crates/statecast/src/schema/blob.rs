@@ -3,7 +3,7 @@
 use super::lanes::{check_len, each_member, not_finite, variant_index};
 use super::{Float, Type, Value};
 use crate::base::limits::{MAX_NAME, MAX_NESTING, MAX_PARTS, MAX_VALUE};
-use crate::base::{EntityId, Error, ErrorKind, Name};
+use crate::base::{EntityId, Error, ErrorKind, Name, Order};
 use crate::bits::{BitReader, BitWriter, Malformed};
 
 /// A number after its length, which suits numbers of unknown size better than an Exp-Golomb code.
@@ -242,7 +242,7 @@ pub(super) fn bytes_as_list(bytes: &[u8]) -> Value {
 /// Orders pairs by their encoded keys. Repeats in a set are one item; in a map they would lose a value.
 pub(super) fn sort_by_key<K: Ord, T>(mut pairs: Vec<(K, T)>, is_map: bool) -> Result<Vec<(K, T)>, Error> {
     let len = pairs.len();
-    pairs.sort_by(|a, b| a.0.cmp(&b.0));
+    pairs.order_by(|a, b| a.0.cmp(&b.0));
     pairs.dedup_by(|a, b| a.0 == b.0);
     if is_map && pairs.len() < len {
         return Err(Error::new(ErrorKind::Invalid, "two keys of the map are equal once they are rounded"));

@@ -9,7 +9,7 @@ use super::{
     Audience, CallDef, ComponentDef, Definition, FieldDef, Layout, PrefabDef, Recorded, Route, Stored, Type, Value,
 };
 use crate::base::limits::{CALL_CHANNELS, MAX_DEFINITIONS, MAX_SCHEMA, MAX_SCHEMA_PARTS};
-use crate::base::{Error, ErrorKind, Map, Name};
+use crate::base::{Error, ErrorKind, Map, Name, Order};
 
 /// A component's number in one [`Schema`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -322,7 +322,7 @@ impl Schema {
             values.push((self.component_info(component).presence(), Stored::present()));
             values.extend(self.store_record(component, record).map_err(about)?);
         }
-        values.sort_by_key(|value| value.0);
+        values.order_by_key(|value| value.0);
         values.dedup_by_key(|value| value.0);
         values.retain(|(field, value)| *value != self.info(*field).default);
         if values.iter().any(|value| self.info(value.0).def.ty == Type::Trigger) {

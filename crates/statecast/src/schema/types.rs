@@ -1,12 +1,11 @@
 //! What a field can be, and which of those make sense.
 
-use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::RangeInclusive;
 
 use super::Value;
 use crate::base::limits::{MAX_FIELDS, MAX_NAME, MAX_NESTING, MAX_PARTS};
-use crate::base::{EntityId, Error, ErrorKind, Name};
+use crate::base::{EntityId, Error, ErrorKind, Name, SortedSet};
 
 /// The codec that stands in for a Rust type inside itself.
 pub(super) const RECURSIVE: &str = "(recursive)";
@@ -223,7 +222,7 @@ pub(crate) fn check_name(name: &str) -> Result<(), Error> {
 }
 
 pub(crate) fn check_names<'a>(names: impl Iterator<Item = &'a Name>) -> Result<(), Error> {
-    let mut seen = BTreeSet::new();
+    let mut seen = SortedSet::new();
     for name in names {
         check_name(name)?;
         if !seen.insert(name) {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use imara_diff::{Algorithm, Diff, InternedInput};
 
-use crate::base::Tick;
+use crate::base::{Order, Tick};
 use crate::schema::{Bytes, Item, list_key};
 
 /// A key with its new value, or with none to remove it.
@@ -75,7 +75,7 @@ impl Collection {
         let removed = self.removals.iter().rev().take_while(|removal| removal.1 > baseline);
         edits.extend(removed.map(|removal| (&removal.0[..], None)));
         // The sort is stable, so a key that came back keeps its value.
-        edits.sort_by_key(|edit| edit.0);
+        edits.order_by_key(|edit| edit.0);
         edits.dedup_by_key(|edit| edit.0);
         Some(edits)
     }
@@ -88,7 +88,7 @@ impl Collection {
         let written = self.iter().take(if base.is_empty() { 0 } else { usize::MAX }).filter(|entry| !is_in_base(entry));
         let mut edits: Vec<_> = written.map(|(key, value)| (key, Some(value))).collect();
         edits.extend(base.iter().filter(|item| self.find(&item.0).is_err()).map(|item| (&item.0[..], None)));
-        edits.sort_unstable();
+        edits.order_unstable();
         Some(edits).filter(|edits| !base.is_empty() && edits.len() < self.len())
     }
 

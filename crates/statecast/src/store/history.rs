@@ -3,7 +3,7 @@
 //! A row has a bit for each of the 64 ticks up to its last change, and a ring of the values that those changes
 //! replaced. Counting the bits after a tick says how far back in the ring to look, so a lookup takes constant time.
 
-use crate::base::{Tick, prefetch};
+use crate::base::{Order, Tick, prefetch};
 
 /// The oldest sample that can be looked up is this many ticks before the one being written.
 pub(crate) const WINDOW: u64 = 63;
@@ -65,7 +65,7 @@ impl History {
     }
 
     pub(super) fn sort_rows(&mut self) {
-        self.rows.sort_unstable();
+        self.rows.order_unstable();
     }
 
     /// Asks for a row's newest `count` samples.

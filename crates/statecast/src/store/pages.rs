@@ -1,10 +1,9 @@
 //! Which entity sits in which slot.
 
-use std::collections::BTreeSet;
 use std::mem::size_of;
 
 use super::directory::Directory;
-use crate::base::{EntityId, FIRST_LOCAL_PAGE, Paged, Slot, SlotSet, Tick};
+use crate::base::{EntityId, FIRST_LOCAL_PAGE, Paged, Slot, SlotSet, SortedSet, Tick};
 use crate::schema::{ComponentId, PrefabId};
 
 /// Entities of one pool share pages, so those that are alike, and change alike, sit together.
@@ -32,7 +31,7 @@ struct Page {
 pub(crate) struct Pages {
     pages: Paged<Option<Box<Page>>>,
     allocated: usize,
-    with_room: BTreeSet<(Pool, u32)>,
+    with_room: SortedSet<(Pool, u32)>,
     slots: Directory,
     /// Slots that hold values. Those of a despawned entity stay until nobody needs them.
     pub(crate) used: SlotSet,
@@ -104,8 +103,9 @@ impl Pages {
 
     /// The lowest free slot of a pool, in a new page from `first_page` on if need be.
     pub(crate) fn vacancy(&mut self, pool: Pool, first_page: u32) -> Option<Slot> {
-        let page = match self.with_room.range((pool, 0)..=(pool, u32::MAX)).next() {
-            Some(&(_, page)) => page,
+        let with_room = self.with_room.range((pool, 0)..=(pool, u32::MAX)).next().copied();
+        let page = match with_room {
+            Some((_, page)) => page,
             None => {
                 let page = self.pages.end(first_page);
                 if page - first_page >= FIRST_LOCAL_PAGE {

@@ -6,7 +6,7 @@
 
 use std::collections::VecDeque;
 
-use crate::base::{Run, Tick, ones, prefetch};
+use crate::base::{Order, Run, Tick, ones, prefetch};
 use crate::bits::{BitReader, BitWriter, Malformed};
 use crate::codec;
 use crate::store::WINDOW;
@@ -40,7 +40,7 @@ impl Roll {
             self.tick = tick;
             self.slots.clear();
             runs.for_each(|run| run.slots().for_each(|slot| self.slots.push(slot.0)));
-            self.slots.sort_unstable();
+            self.slots.order_unstable();
         }
     }
 
@@ -131,7 +131,7 @@ impl Rolls {
         }
         let tick = Tick(horizon.ok_or(BAD)?.0.checked_sub(r.uint()?).ok_or(BAD)?);
         let roll = &mut self.ticks.iter_mut().rfind(|roll| roll.0 == tick).ok_or(BAD)?.1;
-        roll.sort_unstable();
+        roll.order_unstable();
         out.clear();
         match roll.len() {
             count @ 1..=64 => out.extend(ones(codec::read_subset(r, count)?).map(|place| place as u32)),
@@ -141,7 +141,7 @@ impl Rolls {
         if r.bit()? {
             codec::read_slots(r, &mut self.others)?;
             out.extend_from_slice(&self.others);
-            out.sort_unstable();
+            out.order_unstable();
         }
         if out.len() <= 64 && out.is_sorted_by(|a, b| a < b) { Ok(()) } else { Err(BAD) }
     }

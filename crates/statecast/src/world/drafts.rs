@@ -5,7 +5,7 @@
 //! the server's alone and are always read from the home.
 
 use super::State;
-use crate::base::{EntityId, Error, Map, Run, Slot, SlotSet};
+use crate::base::{EntityId, Error, Map, Order, Run, Slot, SlotSet};
 use crate::schema::{ComponentId, FieldId, PrefabId, Schema, Stored, Type, Value};
 use crate::store::Pool;
 
@@ -162,7 +162,7 @@ impl State {
     /// The fields, presence first, of the game's components that are in `more` or that any of these slots has.
     pub(crate) fn fields_of(&self, slots: &[Slot], more: impl IntoIterator<Item = ComponentId>) -> Vec<FieldId> {
         let mut components: Vec<_> = slots.iter().flat_map(|slot| self.store.components(*slot)).chain(more).collect();
-        components.sort_unstable();
+        components.order_unstable();
         components.dedup();
         components.retain(|component| !Schema::is_built_in(*component));
         components.into_iter().flat_map(|id| self.schema.component_info(id).fields.clone().map(FieldId)).collect()

@@ -7,7 +7,7 @@ use super::lives::Lives;
 use super::references::References;
 use super::{FieldKey, State, World};
 use crate::base::limits::MAX_DEPTH;
-use crate::base::{EntityId, Slot};
+use crate::base::{EntityId, Order, Slot};
 use crate::schema::{ComponentId, FieldId, HOLDER, OWNER, PARENT, Replicate, Schema, Stored, Type, Value};
 use crate::store::{Note, Noted};
 
@@ -157,7 +157,7 @@ impl<'a> Before<'a> {
             }
         }
         before.items.reverse();
-        before.items.sort_by_key(|item| item.0);
+        before.items.order_by_key(|item| item.0);
         before.items.dedup_by_key(|item| item.0);
         before
     }
@@ -168,13 +168,13 @@ impl State {
     pub(crate) fn finish_step(&mut self, mut emit: impl FnMut(WorldEvent)) -> Lives {
         let mut lives = std::mem::take(&mut self.lives);
         let mut journal = std::mem::take(&mut self.store.journal);
-        journal.sort_by_key(|note| (self.store.pages.id(note.slot), note.slot, note.field));
+        journal.order_by_key(|note| (self.store.pages.id(note.slot), note.slot, note.field));
         // Those that end are ordered by the links that the game last saw, and those that begin by the new ones.
-        lives.ended.sort_by_cached_key(|(slot, _)| (Reverse(self.depth(*slot)), self.store.pages.id(*slot)));
+        lives.ended.order_by_cached_key(|(slot, _)| (Reverse(self.depth(*slot)), self.store.pages.id(*slot)));
         if !self.is_server() {
             self.index_replica(&lives, &journal);
         }
-        lives.born.sort_by_cached_key(|slot| (self.depth(*slot), self.store.pages.id(*slot)));
+        lives.born.order_by_cached_key(|slot| (self.depth(*slot), self.store.pages.id(*slot)));
 
         let pages = &self.store.pages;
         for &(slot, reason) in &lives.ended {
@@ -182,7 +182,7 @@ impl State {
                 emit(WorldEvent::Disappeared { entity: pages.id(slot), reason });
             }
         }
-        lives.adopted.sort_unstable();
+        lives.adopted.order_unstable();
         let is_new = |slot: &&Slot| pages.alive.contains(**slot) && lives.adopted.binary_search(slot).is_err();
         let appeared = lives.born.iter().filter(is_new).map(|slot| pages.id(*slot));
         appeared.clone().for_each(|entity| emit(WorldEvent::Appeared { entity }));

@@ -1,6 +1,5 @@
 //! The world without its Rust types, and the one path by which values are written to it.
 
-use std::collections::BTreeSet;
 use std::f64::consts::{PI, TAU};
 
 use super::drafts::Drafts;
@@ -8,7 +7,7 @@ use super::events::Events;
 use super::ids::Ids;
 use super::lives::Lives;
 use super::marks::Marks;
-use crate::base::{EntityId, Error, ErrorKind, FIRST_LOCAL_PAGE, Name, Slot};
+use crate::base::{EntityId, Error, ErrorKind, FIRST_LOCAL_PAGE, Name, Order, Slot, SortedSet};
 use crate::graph::Graph;
 use crate::schema::{ComponentId, FieldId, HOLDER, OWNER, PARENT, Schema, Stored, Type, Value};
 use crate::store::{Cell, Edit, Store};
@@ -44,7 +43,7 @@ pub(crate) struct State {
     pub(crate) is_whole: bool,
     /// Whether it is a replica that has outlived its server, and is now all the client's.
     pub(crate) is_kept: bool,
-    watched: BTreeSet<Name>,
+    watched: SortedSet<Name>,
     /// How many of the schema's components the store has.
     grown: usize,
     pub(super) staged: Staged,
@@ -64,7 +63,7 @@ impl State {
             ids: Ids::default(),
             is_whole: matches!(side, Side::Server { .. }),
             is_kept: false,
-            watched: BTreeSet::new(),
+            watched: SortedSet::new(),
             grown: 0,
             staged: Staged::new(),
         };
@@ -210,7 +209,7 @@ impl State {
         let mut held = Vec::new();
         if let Some(cell) = cell.filter(|_| !stale.is_empty()) {
             self.store.column(field).value(cell.row, &self.schema.info(field).def.ty).references(&mut held);
-            held.sort_unstable();
+            held.order_unstable();
         }
         let new = stale.into_iter().find(|entity| held.binary_search(entity).is_err());
         new.map_or(Ok(()), |entity| Err(self.no_entity(entity).about(self.schema.title(field))))

@@ -13,8 +13,8 @@ use crate::chat::Say;
 use crate::door::{Door, Open};
 use crate::game::TICK_RATE;
 use crate::player::{Player, Rename};
-use crate::shoot::Target;
 use crate::step::{Controls, step};
+use crate::view;
 
 const NAMES: [&str; 8] = ["Bramble", "Clover", "Fennel", "Hazel", "Juniper", "Nettle", "Sorrel", "Thistle"];
 const LINES: [&str; 6] = [
@@ -103,7 +103,9 @@ impl Bot {
         let mut controls = Controls { direction, aim: direction[1].atan2(direction[0]), fire: false };
         if self.errand == Errand::Shoot && direction == [0.0; 2] {
             // It aims at what its screen would show, as a person does.
-            let targets = client.shown_iter::<Body>().filter(|(entity, _)| client.world().has::<Target>(*entity));
+            // `Target` is all the server's, so a client knows one by its prefab.
+            let kind = Some(view::prefab(client.world(), "target"));
+            let targets = client.shown_iter::<Body>().filter(|(entity, _)| client.world().prefab(*entity) == kind);
             if let Some((target, Body { position: [x, y], .. })) = targets.last() {
                 controls.aim = (y - here[1]).atan2(x - here[0]);
                 controls.fire = self.age.is_multiple_of(25);

@@ -27,7 +27,7 @@ use track::{Record, Stage, Track, View};
 use super::ClientEvent;
 use super::timeline::Clock;
 use crate::base::limits::MAX_DEPTH;
-use crate::base::{EntityId, Map, Moment, Slot, Tick, Time};
+use crate::base::{EntityId, Map, Moment, Order, Slot, Tick, Time};
 use crate::bits::Malformed;
 use crate::ready::TransformFields;
 use crate::schema::{ComponentId, Schema};
@@ -199,7 +199,7 @@ impl Interpolator {
         });
         // A track that stopped and started again between two whole ticks is listed twice.
         if self.open.len() > self.tracks.len() {
-            self.open.sort_unstable();
+            self.open.order_unstable();
             self.open.dedup();
         }
     }
@@ -211,7 +211,7 @@ impl Interpolator {
         }
         let depth = |entity| state.store.pages.slot(entity).map(|slot| state.graph.parents.chain(slot).take(MAX_DEPTH));
         let mut begun = std::mem::take(&mut self.begun);
-        begun.sort_by_cached_key(|(entity, _)| (depth(*entity).map(Iterator::count), *entity));
+        begun.order_by_cached_key(|(entity, _)| (depth(*entity).map(Iterator::count), *entity));
         begun.into_iter().for_each(|(entity, tick)| self.schedule(state, tick, ShownEvent::Appeared { entity }));
         for event in events.range(first..) {
             let ClientEvent::World(event) = event else { continue };

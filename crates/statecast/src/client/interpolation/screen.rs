@@ -3,8 +3,8 @@
 use super::series::Cursor;
 use super::track::{Stage, Track};
 use super::{Interpolator, has_draft};
-use crate::base::EntityId;
 use crate::base::limits::MAX_DEPTH;
+use crate::base::{EntityId, Order};
 use crate::client::prediction::Stepper;
 use crate::ready::Placement;
 use crate::schema::{ComponentId, FieldId, PARENT, Value};
@@ -62,7 +62,7 @@ impl<'a> Screen<'a> {
         let tracks = self.interpolator.tracks.iter().filter(|(_, track)| track.stage == Stage::Shown && !track.is_here);
         let mut all: Vec<_> =
             tracks.map(|(id, _)| *id).filter(|id| self.state.store.pages.slot(*id).is_none()).collect();
-        all.sort_unstable();
+        all.order_unstable();
         all.into_iter()
     }
 

@@ -1,17 +1,16 @@
 //! One entity's predicted values at one tick, and how they are held against the server's.
 
-use std::collections::BTreeSet;
 use std::f64::consts::{PI, TAU};
 use std::sync::Arc;
 
-use crate::base::{Map, Slot};
+use crate::base::{Map, Slot, SortedSet};
 use crate::schema::{Audience, ComponentId, FieldId, Schema, Stored, Type, Value};
 use crate::world::State;
 
 /// What the game has said about components and fields.
 #[derive(Debug, Default)]
 pub(super) struct Rules {
-    pub(super) followed: BTreeSet<ComponentId>,
+    pub(super) followed: SortedSet<ComponentId>,
     pub(super) tolerances: Map<FieldId, f64>,
     pub(super) snaps: Map<FieldId, f64>,
 }

@@ -1,13 +1,13 @@
 //! Which entities are predicted, and how they go back and forth together.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::VecDeque;
 
 use super::smoothing::Timing;
 use super::snapshot::Rules;
 use super::track::Track;
 use super::{Cause, Scope};
 use crate::base::limits::MAX_PREDICTED;
-use crate::base::{ClientId, EntityId, FIRST_LOCAL_PAGE, Run, Slot, Tick};
+use crate::base::{ClientId, EntityId, FIRST_LOCAL_PAGE, Run, Slot, SortedMap, SortedSet, Tick};
 use crate::client::ClientEvent;
 use crate::client::replica::Replica;
 use crate::link::Messages;
@@ -17,13 +17,13 @@ use crate::world::{Departure, Made, State, tag_value};
 
 #[derive(Debug, Default)]
 pub(super) struct Tracks {
-    pub(super) all: BTreeMap<EntityId, Track>,
+    pub(super) all: SortedMap<EntityId, Track>,
     pub(super) rules: Rules,
     pub(super) scope: Scope,
     /// Exceptions to the scope.
-    pub(super) chosen: BTreeMap<EntityId, bool>,
+    pub(super) chosen: SortedMap<EntityId, bool>,
     /// Those that the server has been asked to confirm on every send.
-    pub(super) told: BTreeSet<EntityId>,
+    pub(super) told: SortedSet<EntityId>,
     /// No rollback goes before this tick.
     pub(super) floor: Tick,
 }
@@ -44,7 +44,7 @@ impl Tracks {
         });
     }
 
-    fn wanted(&mut self, state: &State, replica: &Replica, controller: EntityId) -> BTreeMap<EntityId, Slot> {
+    fn wanted(&mut self, state: &State, replica: &Replica, controller: EntityId) -> SortedMap<EntityId, Slot> {
         let pages = &state.store.pages;
         self.chosen.retain(|entity, _| pages.slot(*entity).is_some());
         let pawn = replica.pawn.filter(|_| self.scope != Scope::Chosen);
@@ -56,7 +56,7 @@ impl Tracks {
         let owned =
             (self.scope == Scope::Owned).then(|| replica.owned.runs().flat_map(Run::slots)).into_iter().flatten();
         let owned = owned.map(|slot| pages.id(slot)).filter(|entity| *entity != controller);
-        let mut wanted = BTreeMap::new();
+        let mut wanted = SortedMap::new();
         for entity in pawn.into_iter().chain(chosen).chain(spawned.map(|entry| *entry.0)).chain(owned) {
             let Some(home) = pages.slot(entity).filter(|slot| slot.page() < FIRST_LOCAL_PAGE) else { continue };
             // Any other draft is that of an authority, which may still be winding up.

@@ -1,6 +1,4 @@
-use std::collections::BTreeMap;
-
-use crate::base::Tick;
+use crate::base::{SortedMap, Tick};
 use crate::bits::Malformed;
 use crate::wire::Fragment;
 
@@ -11,13 +9,13 @@ const COST: usize = 2 * Fragment::SIZE;
 struct Lane {
     tick: Tick,
     /// None once the unit has been applied or given up.
-    pieces: Option<BTreeMap<usize, Vec<u8>>>,
+    pieces: Option<SortedMap<usize, Vec<u8>>>,
 }
 
 /// Puts large units together. It grows with what arrives, not with what a fragment claims.
 #[derive(Debug, Default)]
 pub(super) struct Reassembly {
-    lanes: BTreeMap<u8, Lane>,
+    lanes: SortedMap<u8, Lane>,
     kept: usize,
 }
 
@@ -26,7 +24,7 @@ impl Reassembly {
     pub(super) fn add(&mut self, fragment: Fragment<Vec<u8>>, memory: usize) -> Result<Option<Vec<u8>>, Malformed> {
         let lane = self.lanes.entry(fragment.lane).or_default();
         if fragment.tick > lane.tick {
-            let old = std::mem::replace(lane, Lane { tick: fragment.tick, pieces: Some(BTreeMap::new()) });
+            let old = std::mem::replace(lane, Lane { tick: fragment.tick, pieces: Some(SortedMap::new()) });
             self.kept -= old.pieces.map_or(0, |pieces| pieces.len());
         }
         let Some(pieces) = lane.pieces.as_mut().filter(|_| lane.tick == fragment.tick) else { return Ok(None) };

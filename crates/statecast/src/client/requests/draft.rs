@@ -3,16 +3,14 @@
 //! A field follows the server unless the client has written to it and the verdict is still to come. So the echo of an
 //! old write never undoes a newer one.
 
-use std::collections::BTreeMap;
-
-use crate::base::{Slot, Tick};
+use crate::base::{Slot, SortedMap, Tick};
 use crate::requests::Write;
 use crate::schema::{Audience, FieldId, Stored, Type};
 use crate::world::State;
 
 /// A value for each field. One that is not listed has its default.
 #[derive(Debug, Default)]
-struct Values(BTreeMap<FieldId, Stored>);
+struct Values(SortedMap<FieldId, Stored>);
 
 impl Values {
     fn of(state: &State, slot: Slot) -> Values {
@@ -55,7 +53,7 @@ pub(super) struct Draft {
     /// What the home held when the draft last took a value. A field that is hidden from this client never differs, and
     /// so keeps what the client wrote.
     known: Values,
-    pending: BTreeMap<FieldId, Pending>,
+    pending: SortedMap<FieldId, Pending>,
 }
 
 impl Draft {
@@ -119,7 +117,7 @@ impl Draft {
     pub(super) fn settle(&mut self, number: u64, mut fields: Vec<FieldId>) -> Vec<FieldId> {
         fields.retain(|field| self.pending.get(field).is_some_and(|pending| pending.since <= number));
         for field in &fields {
-            self.pending.entry(*field).and_modify(|pending| pending.count -= 1);
+            self.pending.get_mut(field).into_iter().for_each(|pending| pending.count -= 1);
         }
         self.pending.retain(|_, pending| pending.count > 0);
         fields

@@ -4,8 +4,7 @@ mod draft;
 mod front;
 mod outbox;
 
-use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::VecDeque;
 
 use draft::Draft;
 pub(super) use outbox::Link;
@@ -13,7 +12,7 @@ use outbox::{Open, Outbox};
 
 use super::ClientEvent;
 use crate::base::limits::MAX_REQUEST;
-use crate::base::{ClientId, EntityId, Error, ErrorKind, FIRST_LOCAL_PAGE, Run, Slot, SlotSet};
+use crate::base::{ClientId, EntityId, Error, ErrorKind, FIRST_LOCAL_PAGE, Run, Slot, SlotSet, SortedMap, SortedSet};
 use crate::bits::Malformed;
 use crate::requests::{Ask, Proposal, Refusal, RefusedRequest, RequestId, RequestKind};
 use crate::schema::{EPOCH, FieldId, HOLDER, OWNER, PARENT};
@@ -28,10 +27,10 @@ pub(super) struct Requests {
     /// This client and its controller.
     me: Option<(ClientId, EntityId)>,
     outbox: Outbox,
-    drafts: BTreeMap<EntityId, Draft>,
+    drafts: SortedMap<EntityId, Draft>,
     /// The entities whose drafts may have writes to send, and those whose homes may have news.
-    written: BTreeSet<EntityId>,
-    stirred: BTreeSet<EntityId>,
+    written: SortedSet<EntityId>,
+    stirred: SortedSet<EntityId>,
     /// The first whose writes found no room last time.
     unserved: Option<EntityId>,
     /// In order, each with the state that it waits for.
@@ -134,7 +133,7 @@ impl Requests {
     /// How many requests the server must have seen before a call that names these entities, or zero.
     pub(super) fn before_call(&self, named: impl Iterator<Item = EntityId> + Clone) -> Result<u64, Error> {
         named.clone().try_for_each(|entity| self.check_sent(entity))?;
-        let named: BTreeSet<EntityId> = named.take_while(|_| !self.outbox.open.is_empty()).collect();
+        let named: SortedSet<EntityId> = named.take_while(|_| !self.outbox.open.is_empty()).collect();
         Ok(self.outbox.open.iter().rfind(|open| named.contains(&open.1.entity)).map_or(0, |open| open.0 + 1))
     }
 
@@ -246,7 +245,8 @@ impl Requests {
         draft.adopt(state, home, state.link(home, OWNER) == me);
         self.stirred.insert(entity);
         let is_spawn = |open: &Open| open.entity == entity && matches!(open.ask, Ask::Spawn(_));
-        if let Some((&number, open)) = self.outbox.open.iter_mut().find(|open| is_spawn(open.1)) {
+        let spawn = self.outbox.open.iter_mut().find(|open| is_spawn(open.1));
+        if let Some((&number, open)) = spawn {
             open.is_reported = true;
             self.news.push(ClientEvent::Accepted { request: self.id(number), entity, kind: RequestKind::Spawn });
         }
@@ -339,12 +339,12 @@ impl Requests {
     pub(super) fn finish_step(&mut self, state: &mut State, events: &mut VecDeque<ClientEvent>) {
         for (entity, epoch) in std::mem::take(&mut self.gaining) {
             let Some(home) = state.store.pages.slot(entity) else { continue };
-            if let Entry::Vacant(vacant) = self.drafts.entry(entity) {
+            if !self.drafts.contains_key(&entity) {
                 // There are as many local slots as a server has, so only this client's own entities can fill them.
                 let Ok(slot) = state.open_draft(home) else { continue };
                 state.reset_draft(home);
                 state.drafts.offered.add(slot.run());
-                vacant.insert(Draft::copied(state, home, epoch));
+                self.drafts.insert(entity, Draft::copied(state, home, epoch));
             }
             events.push_back(ClientEvent::AuthorityGained { entity });
         }

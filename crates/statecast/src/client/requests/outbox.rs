@@ -1,9 +1,7 @@
 //! Requests on their way: numbering, limits and batches.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use crate::base::limits::{MAX_OPEN_REQUEST_BYTES, MAX_REQUEST};
-use crate::base::{EntityId, Error, ErrorKind};
+use crate::base::{EntityId, Error, ErrorKind, SortedMap, SortedSet};
 use crate::bits::BitWriter;
 use crate::link::Messages;
 use crate::requests::{Ask, Proposal};
@@ -26,14 +24,14 @@ pub(super) struct Outbox {
     /// The server's `max_requests`.
     pub(super) most: usize,
     pub(super) made: u64,
-    pub(super) open: BTreeMap<u64, Open>,
+    pub(super) open: SortedMap<u64, Open>,
     /// The overrulings that have been obeyed since the last batch.
     pub(super) heard: u64,
     weight: usize,
     streams: Streams,
     /// How many streams have been taken, and those that are free again.
     taken: usize,
-    free: BTreeSet<usize>,
+    free: SortedSet<usize>,
     /// The batch that is being filled: its requests, their count and their weight.
     batch: (BitWriter, usize, usize),
 }

@@ -7,7 +7,7 @@
 use std::collections::VecDeque;
 
 use super::Dial;
-use crate::base::{Moment, Tick, Time};
+use crate::base::{Moment, Order, Tick, Time};
 
 /// The seconds over which lateness is averaged.
 const MEMORY: f64 = 2.0;
@@ -89,7 +89,7 @@ impl Drift {
         self.slopes.pop_front();
         self.slopes.push_back((quickest.1.seconds_since(last.1) - seconds) / seconds.max(SPELLS.1 / 2.0));
         let mut sorted = Vec::from_iter(self.slopes.iter().copied());
-        sorted.sort_by(f64::total_cmp);
+        sorted.order_by(f64::total_cmp);
         // Chance alone often puts the median off zero, and seldom all but two.
         let is_clear = sorted[2] > DRIFT.0 || sorted[SPELLS.0 - 3] < -DRIFT.0;
         self.share = if is_clear { sorted[SPELLS.0 / 2].clamp(-DRIFT.1, DRIFT.1) } else { 0.0 };
