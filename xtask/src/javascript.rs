@@ -27,7 +27,7 @@ pub(crate) fn check(only: Option<&str>) -> Result<(), String> {
         return Ok(());
     }
     install_chromium()?;
-    web::build()?;
+    web::release()?;
     // The tests run the crates' examples, and the `statecast` program.
     let chosen = only.map_or(vec!["--workspace"], |name| vec!["--package", name, "--package", "statecast-cli"]);
     run(Step::cargo(["build", "--bins", "--examples", "--all-features"]).with(chosen))?;
@@ -41,7 +41,7 @@ fn run(step: Step) -> Result<(), String> {
     step.inside(&root()).run()
 }
 
-fn tool(script: &str) -> Step {
+pub(crate) fn tool(script: &str) -> Step {
     Step::new("node").with([Path::new("node_modules").join(script)])
 }
 
@@ -64,10 +64,10 @@ fn has_javascript(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "js") || files(path).iter().any(|path| has_javascript(path))
 }
 
-fn install_tools() -> Result<(), String> {
+pub(crate) fn install_tools() -> Result<(), String> {
     let version = Step::new("node").with(["--version"]).output().unwrap_or_default();
     if version.trim_start_matches('v').split('.').next().and_then(|major| major.parse().ok()) < Some(OLDEST_NODE) {
-        return Err(format!("the JavaScript checks need Node {OLDEST_NODE} or later on the path, with npm"));
+        return Err(format!("this needs Node {OLDEST_NODE} or later on the path, with npm"));
     }
     let changed = |file: &str| fs::metadata(root().join(file)).and_then(|file| file.modified()).ok();
     if changed("node_modules/.package-lock.json") >= changed("package-lock.json") {

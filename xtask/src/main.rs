@@ -62,7 +62,7 @@ impl Task {
                 }
                 Step::cargo(["run", "--package", "statecast-demo", "--"]).with(arguments).inside(&root()).become_it()
             }
-            Self::Web => web::build().map(|package| println!("{}", package.display())),
+            Self::Web => web::release().map(|package| println!("{}", package.display())),
             Self::Test { only } => checks::run(only.as_deref()),
             // It runs in simulated time, so it needs neither a release build nor the peers.
             Self::Feel { arguments } => {

@@ -1,18 +1,38 @@
-//! `cargo xtask web`: builds the browser client. It needs Rust alone, and no Node.
+//! Builds the browser client: for the demo with Rust alone, and for `cargo xtask web` made smaller by Binaryen.
 
 use std::{
     env, fs,
     path::{Path, PathBuf},
 };
 
+use crate::javascript;
 use crate::step::{Step, root};
 
 const TARGET: &str = "wasm32-unknown-unknown";
 /// The Rust to take from conda-forge, where rustup cannot add the target.
 const CONDA_RUST: &str = "1.96.0";
 
-/// Completes the npm package, and returns its folder.
+/// Completes the npm package with a module that keeps its functions' names, and needs no Node to make.
 pub(crate) fn build() -> Result<PathBuf, String> {
+    complete(&compile()?)
+}
+
+/// Completes the npm package as players should get it, and returns its folder.
+pub(crate) fn release() -> Result<PathBuf, String> {
+    javascript::install_tools()?;
+    let module = compile()?;
+    let small = module.with_extension("small.wasm");
+    // Short functions, with the like ones side by side, are what gzip does best on.
+    javascript::tool("binaryen/bin/wasm-opt")
+        .with(["--one-caller-inline-max-function-size=20", "-Oz", "--reorder-functions-by-name"])
+        .with(["--strip-debug", "--strip-producers", "--strip-target-features", "--output"])
+        .with([&small, &module])
+        .inside(&root())
+        .run()?;
+    complete(&small)
+}
+
+fn compile() -> Result<PathBuf, String> {
     // A folder of its own, since the compiler may not be the one that fills the rest.
     let built = root().join(env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into())).join("web");
     wasm_cargo()?
@@ -22,8 +42,12 @@ pub(crate) fn build() -> Result<PathBuf, String> {
         .env("CARGO_ENCODED_RUSTFLAGS", flags())
         .inside(&root())
         .run()?;
+    Ok(built.join(TARGET).join("wasm/statecast_web.wasm"))
+}
+
+fn complete(module: &Path) -> Result<PathBuf, String> {
     let package = root().join("crates/statecast-web/package");
-    copy(&built.join(TARGET).join("wasm/statecast_web.wasm"), &package.join("statecast.wasm"))?;
+    copy(module, &package.join("statecast.wasm"))?;
     for licence in ["LICENSE-APACHE", "LICENSE-MIT"] {
         copy(&root().join(licence), &package.join(licence))?;
     }
@@ -33,7 +57,9 @@ pub(crate) fn build() -> Result<PathBuf, String> {
 /// In place of the user's flags, which are for their own machine. Players are not sent the name of their home folder.
 fn flags() -> String {
     let cargo_home = env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")));
-    cargo_home.map(|home| format!("--remap-path-prefix={}=cargo", home.display())).unwrap_or_default()
+    let remap = cargo_home.map(|home| format!("--remap-path-prefix={}=cargo", home.display()));
+    let for_size = ["-Csymbol-mangling-version=v0", "-Ctarget-feature=+simd128"].map(String::from);
+    for_size.into_iter().chain(remap).collect::<Vec<_>>().join("\x1f")
 }
 
 /// In one step, since a server may be reading the old file.

@@ -75,7 +75,11 @@ impl Js {
             Js::Undefined => "undefined".into(),
             Js::Null => "null".into(),
             Js::Bool(flag) => flag.to_string(),
-            Js::Number(number) => number.to_string(),
+            // Printing any float would cost a player 8 kB.
+            Js::Number(number) if *number == (*number as i64) as f64 => (*number as i64).to_string(),
+            Js::Number(number) if number.is_nan() => "NaN".into(),
+            Js::Number(number) if number.abs() >= 1e18 => "a huge number".into(),
+            Js::Number(number) => if *number < 0.0 { "a negative fraction" } else { "a fraction" }.into(),
             Js::BigInt(number) => format!("{number}n"),
             Js::Text(text) if text.len() <= 40 => format!("{text:?}"),
             Js::Text(_) | Js::Entity(_) => "a string".into(),

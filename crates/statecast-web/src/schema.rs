@@ -71,8 +71,34 @@ fn parts(parts: &[(Name, Type)]) -> Js {
     array(parts.iter().map(|(name, ty)| object([("name", name.into()), ("type", describe_type(ty))])))
 }
 
+/// Not by `word`, since a type's `Debug` prints floats.
+fn kind(ty: &Type) -> &'static str {
+    match ty {
+        Type::Bool => "bool",
+        Type::Int { .. } => "int",
+        Type::Float(_) => "float",
+        Type::Angle { .. } => "angle",
+        Type::Quaternion { .. } => "quaternion",
+        Type::Array(..) => "array",
+        Type::Option(_) => "option",
+        Type::Struct(_) => "struct",
+        Type::Enum(_) => "enum",
+        Type::Text => "text",
+        Type::Bytes => "bytes",
+        Type::NameHash => "nameHash",
+        Type::Entity => "entity",
+        Type::Trigger => "trigger",
+        Type::Dynamic => "dynamic",
+        Type::Custom(_) => "custom",
+        Type::List(_) => "list",
+        Type::Set(_) => "set",
+        Type::Map(..) => "map",
+        _ => "unknown",
+    }
+}
+
 fn describe_type(ty: &Type) -> Js {
-    let mut members = vec![("kind", word(ty))];
+    let mut members = vec![("kind", kind(ty).into())];
     match ty {
         Type::Int { min, max } => {
             members.extend([("min", *min), ("max", *max)].map(|(name, bound)| (name, to_js(ty, Value::Int(bound)))))

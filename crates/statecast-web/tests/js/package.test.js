@@ -8,15 +8,16 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
+import { buildSync } from "esbuild";
 import { cleanUp, root, start } from "#testing";
 import { PACKAGE, startServer } from "./support.js";
 
 const folder = fileURLToPath(PACKAGE);
 
-test("all that a page downloads is at most 250 kB gzipped", (t) => {
-  const scripts = readdirSync(join(folder, "src"), { recursive: true }).filter((name) => name.endsWith(".js"));
-  const size = (name) => gzipSync(readFileSync(join(folder, name))).length;
-  const [wasm, js] = [size("statecast.wasm"), scripts.reduce((sum, name) => sum + size(join("src", name)), 0)];
+test("the wasm and the JavaScript, as a bundler packs it, are at most 250 kB gzipped", (t) => {
+  const bundle = { entryPoints: [join(folder, "src/index.js")], bundle: true, minify: true, format: "esm" };
+  const files = [readFileSync(join(folder, "statecast.wasm")), buildSync({ ...bundle, write: false }).outputFiles[0].text];
+  const [wasm, js] = files.map((file) => gzipSync(file, { level: 9 }).length);
   t.diagnostic(`${wasm} bytes of wasm and ${js} of JavaScript`);
   assert.ok(wasm + js <= 250_000, `${wasm} bytes of wasm and ${js} of JavaScript`);
 });

@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use super::{Error, ErrorKind, Time};
+use crate::base::Within;
 
 /// Fits a server's ticks into a loop that runs at another rate, such as a host's frames.
 ///
@@ -55,7 +56,7 @@ impl FixedStep {
 
     /// How far it is from the last tick to the next, from 0 to 1, for drawing between the two.
     pub fn fraction(&self, now: Time) -> f64 {
-        (self.ticks(now) + 1.0 - self.taken as f64).clamp(0.0, 1.0)
+        (self.ticks(now) + 1.0 - self.taken as f64).within(0.0, 1.0)
     }
 
     fn ticks(&self, now: Time) -> f64 {

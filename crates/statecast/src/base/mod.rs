@@ -13,7 +13,7 @@ pub(crate) mod prefetch;
 mod slots;
 mod time;
 
-pub(crate) use compact::{Order, SortedMap, SortedSet};
+pub(crate) use compact::{Figure, Order, SortedMap, SortedSet, Within};
 pub use connection::{Capacity, ClientId, Credentials, DisconnectReason, Stats};
 pub use entity::EntityId;
 pub use error::{Error, ErrorKind};

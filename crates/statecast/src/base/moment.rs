@@ -1,6 +1,7 @@
 use std::fmt;
 
 use super::Tick;
+use crate::base::Within;
 
 /// A time on the server's timeline: a tick and a fraction of the next. It knows the tick rate, so it can count seconds.
 ///
@@ -51,7 +52,7 @@ impl Moment {
     /// The moment that many ticks later, or earlier if they are negative. It stops at tick zero.
     #[must_use]
     pub fn plus_ticks(self, ticks: f64) -> Moment {
-        let sum = self.fraction + if ticks.is_nan() { 0.0 } else { ticks.clamp(-1e18, 1e18) };
+        let sum = self.fraction + if ticks.is_nan() { 0.0 } else { ticks.within(-1e18, 1e18) };
         let whole = sum.floor();
         match self.tick.0.checked_add_signed(whole as i64) {
             // A tiny negative sum rounds up to a fraction of 1.

@@ -10,7 +10,7 @@ use super::requests::Link;
 use super::timeline::Clock;
 use super::{ClientEvent, ClientSettings};
 use crate::base::limits::MAX_SCHEMA;
-use crate::base::{Credentials, DisconnectReason, Time};
+use crate::base::{Credentials, DisconnectReason, Time, Within};
 use crate::bits::{BitReader, Malformed};
 use crate::link::{Delivery, Messages, Packer, Socket};
 use crate::schema::Schema;
@@ -385,7 +385,7 @@ impl Connection {
             self.messages.send_control(&Control::WantIds);
         }
         // A game that ticks at this very rate comes a little early half the time, and must not miss its turn for that.
-        let period = Duration::from_secs_f64(rate.recip().clamp(0.0, 3600.0));
+        let period = Duration::from_secs_f64(rate.recip().within(0.0, 3600.0));
         if self.replica.requests.has_changes() && now + period / 4 >= self.next_batch {
             self.next_batch = self.next_batch.max(now) + period;
             self.send_changes(world);

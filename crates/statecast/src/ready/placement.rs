@@ -1,8 +1,8 @@
 //! The arithmetic of transforms, on stored values, so that it needs no Rust type.
 
 use super::Transform;
-use crate::base::Slot;
 use crate::base::limits::MAX_DEPTH;
+use crate::base::{Slot, Within};
 use crate::schema::{ComponentId, FieldId, Rotation, Schema, Value};
 use crate::world::State;
 
@@ -92,7 +92,7 @@ impl Placement {
 
 impl From<Placement> for Transform {
     fn from(Placement { translation, rotation, scale }: Placement) -> Transform {
-        let single = |part: f64| if part.is_nan() { 0.0 } else { (part as f32).clamp(f32::MIN, f32::MAX) };
+        let single = |part: f64| if part.is_nan() { 0.0 } else { (part as f32).within(f32::MIN, f32::MAX) };
         Transform { translation: translation.map(single), rotation: rotation.0.map(single), scale: scale.map(single) }
     }
 }

@@ -4,7 +4,7 @@ use std::f64::consts::{PI, TAU};
 
 use super::rotation::Rotation;
 use super::{Float, Type, Value};
-use crate::base::{Error, ErrorKind};
+use crate::base::{Error, ErrorKind, Within};
 
 /// How a field is shown between two of the server's ticks.
 ///
@@ -147,7 +147,7 @@ impl Float {
     fn clamp(self, number: f64) -> f64 {
         match self {
             Float::Stepped { range: Some((min, max)), .. } => number.max(min).min(max),
-            Float::Single => number.clamp(f32::MIN.into(), f32::MAX.into()),
+            Float::Single => number.within(f32::MIN.into(), f32::MAX.into()),
             _ => number,
         }
     }

@@ -7,7 +7,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, TAU};
 use half::f16;
 
 use super::{Float, NameHash, Type, Value};
-use crate::base::{EntityId, Error, ErrorKind, Name};
+use crate::base::{EntityId, Error, ErrorKind, Figure, Name, Within};
 use crate::codec::MAX_LANES;
 
 /// `f64::round` without the call into libm that it is on baseline x86-64. It saturates.
@@ -33,12 +33,17 @@ fn last_step(step: f64, (min, max): (f64, f64)) -> i64 {
 
 #[cold]
 pub(super) fn not_finite(number: f64) -> Error {
-    Error::new(ErrorKind::NotFinite, format_args!("{number} is not a finite number"))
+    Error::new(ErrorKind::NotFinite, format_args!("{} is not a finite number", Figure(number)))
 }
 
 #[cold]
 fn outside<T: std::fmt::Display>(number: T, min: T, max: T) -> Error {
     Error::new(ErrorKind::OutOfRange, format_args!("{number} is outside the range {min}..={max}"))
+}
+
+#[cold]
+fn float_outside(number: f64, min: f64, max: f64) -> Error {
+    outside(Figure(number), Figure(min), Figure(max))
 }
 
 impl Float {
@@ -162,7 +167,7 @@ impl Type {
         out[0] = match *self {
             Type::Float(Float::Stepped { step, range: None }) => match i32::try_from(nearest(number / step)) {
                 Ok(steps) => steps as u32,
-                Err(_) => return Err(outside(number, f64::from(i32::MIN) * step, f64::from(i32::MAX) * step)),
+                Err(_) => return Err(float_outside(number, f64::from(i32::MIN) * step, f64::from(i32::MAX) * step)),
             },
             Type::Angle { bits } => {
                 let turns = if number.abs() < 1e6 { number } else { within_a_turn(number) } * (1.0 / TAU);
@@ -180,17 +185,22 @@ impl Type {
                 // An `f32` of a bound may lie just beyond it.
                 if !(min..=max).contains(&number) && ![min, max].map(|bound| f64::from(bound as f32)).contains(&number)
                 {
-                    return Err(outside(number, min, max));
+                    return Err(float_outside(number, min, max));
                 }
                 out[0] = nearest((number - min) / step).clamp(0, last_step(step, (min, max))) as u32;
             }
             Type::Float(Float::Half) => match f16::from_f64(number) {
                 half if half.is_finite() => out[0] = (half + f16::ZERO).to_bits().into(),
-                _ => return Err(outside(number, f16::MIN.into(), f16::MAX.into())),
+                _ => return Err(float_outside(number, f16::MIN.into(), f16::MAX.into())),
             },
             Type::Float(Float::Single) => match number as f32 {
                 single if single.is_finite() => out[0] = (single + 0.0).to_bits(),
-                _ => return Err(Error::new(ErrorKind::OutOfRange, format_args!("{number:e} does not fit an f32"))),
+                _ => {
+                    return Err(Error::new(
+                        ErrorKind::OutOfRange,
+                        format_args!("{} does not fit an f32", Figure(number)),
+                    ));
+                }
             },
             Type::Float(Float::Double) => {
                 let bits = (number + 0.0).to_bits();
@@ -243,7 +253,7 @@ impl Type {
                 let scale = |steps: f64| Float::scale(step, steps);
                 match range {
                     None => scale(f64::from(lanes[0] as i32)),
-                    Some((min, max)) => scale(f64::from(lanes[0]) + min * step.recip()).clamp(min, max),
+                    Some((min, max)) => scale(f64::from(lanes[0]) + min * step.recip()).within(min, max),
                 }
             }
             Type::Angle { bits } => f64::from((lanes[0] << (32 - bits)) as i32) * (TAU / (1u64 << 32) as f64),

@@ -1,6 +1,6 @@
 use std::cmp::Ordering;
 
-const IS_COMPACT: bool = cfg!(all(target_family = "wasm", not(feature = "server")));
+use super::IS_COMPACT;
 
 /// The slice's own sorts, with `order` for `sort`.
 pub(crate) trait Order<T> {

@@ -3,7 +3,7 @@
 use super::stepper::Context;
 use super::{Next, Scope};
 use crate::base::limits::MAX_AIMS;
-use crate::base::{EntityId, Error, ErrorKind, Moment, Tick, Time};
+use crate::base::{EntityId, Error, ErrorKind, Figure, Moment, Tick, Time, Within};
 use crate::client::Client;
 use crate::schema::{ComponentId, FieldId, Stored, Value};
 use crate::wire::Input;
@@ -83,7 +83,7 @@ impl Client {
     pub fn predicted_moment(&self) -> Option<Moment> {
         let stepper = &self.connection.stepper;
         let (moment, last) = (stepper.frame?.moment, Moment::new(stepper.head, self.tick_rate()?));
-        Some(last.plus_ticks(moment.ticks_since(last).clamp(0.0, 1.0) - 1.0))
+        Some(last.plus_ticks(moment.ticks_since(last).within(0.0, 1.0) - 1.0))
     }
 
     /// The earliest tick that a rollback may yet go back to.
@@ -232,7 +232,7 @@ impl Client {
     fn field_with_distance(&self, field: impl FieldKey, distance: f64) -> Result<FieldId, Error> {
         let field = field.id(&self.world)?;
         if !(0.0..=f64::MAX).contains(&distance) {
-            let text = format_args!("{distance} is not a distance; give a finite number from zero up");
+            let text = format!("{} is not a distance; give a finite number from zero up", Figure(distance));
             return Err(Error::new(ErrorKind::Invalid, text).about(self.world.schema().title(field)));
         }
         Ok(field)

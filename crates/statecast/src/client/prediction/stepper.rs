@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::outbox::Outbox;
 use super::tracks::Tracks;
 use super::{Cause, Next};
-use crate::base::{EntityId, Moment, Tick, Time};
+use crate::base::{EntityId, Moment, Tick, Time, Within};
 use crate::client::ClientEvent;
 use crate::client::replica::Replica;
 use crate::client::timeline::{Clock, Pace};
@@ -113,7 +113,7 @@ impl Stepper {
 
     /// Reads the clock and chooses what to predict. Returns the rollback that this calls for.
     fn begin_frame(&mut self, cx: &mut Context) -> Option<(Tick, Cause)> {
-        let (rate, newest) = (cx.welcome.tick_rate.clamp(0.1, 1000.0), cx.newest);
+        let (rate, newest) = (cx.welcome.tick_rate.within(0.1, 1000.0), cx.newest);
         let must_reset = self.pace.is_none() || newest > self.outbox.latest || self.is_far_ahead;
         if must_reset {
             // An idle server's newest packet may be old. After a stall it is the clock that may be wrong.
@@ -216,7 +216,7 @@ impl Stepper {
     pub(crate) fn sample(&self, state: &State, entity: EntityId, field: FieldId) -> Option<Sample> {
         let (track, frame) = (self.tracks.all.get(&entity)?, self.frame?);
         let value = state.value(state.store.cell(state.predicted_face(entity)?, field)?);
-        let fraction = frame.moment.ticks_after(self.head).clamp(0.0, 1.0);
+        let fraction = frame.moment.ticks_after(self.head).within(0.0, 1.0);
         Some(track.sample(state, field, value, fraction, (frame.now, frame.fade)))
     }
 

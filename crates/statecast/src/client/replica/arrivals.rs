@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use crate::base::Tick;
+use crate::base::{Tick, Within};
 use crate::bits::BitWriter;
 use crate::wire::{Ack, Header, Received};
 
@@ -66,7 +66,7 @@ impl Arrivals {
             let skipped =
                 header.previous.0.saturating_sub(last.tick.0).div_ceil((header.tick.0 - header.previous.0).max(1));
             let shares = std::iter::repeat_n(1.0, skipped.min(64) as usize).chain([1.0 - arrived as f32 / sent as f32]);
-            shares.for_each(|lost| self.loss = (self.loss + (lost - self.loss) / 128.0).clamp(0.0, 1.0));
+            shares.for_each(|lost| self.loss = (self.loss + (lost - self.loss) / 128.0).within(0.0, 1.0));
             self.loss = if self.loss < 1e-6 { 0.0 } else { self.loss };
         }
         if !is_unbroken {

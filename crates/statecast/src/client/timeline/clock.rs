@@ -7,7 +7,7 @@
 use std::collections::VecDeque;
 
 use super::Dial;
-use crate::base::{Moment, Order, Tick, Time};
+use crate::base::{Moment, Order, Tick, Time, Within};
 
 /// The seconds over which lateness is averaged.
 const MEMORY: f64 = 2.0;
@@ -92,7 +92,7 @@ impl Drift {
         sorted.order_by(f64::total_cmp);
         // Chance alone often puts the median off zero, and seldom all but two.
         let is_clear = sorted[2] > DRIFT.0 || sorted[SPELLS.0 - 3] < -DRIFT.0;
-        self.share = if is_clear { sorted[SPELLS.0 / 2].clamp(-DRIFT.1, DRIFT.1) } else { 0.0 };
+        self.share = if is_clear { sorted[SPELLS.0 / 2].within(-DRIFT.1, DRIFT.1) } else { 0.0 };
     }
 }
 
@@ -106,7 +106,7 @@ impl Lock {
 impl Clock {
     /// Datagrams arrive without a time, so whatever next learns the time dates the newest of them with this.
     pub(crate) fn observe(&mut self, now: Time, newest: Tick, rate: f64) {
-        let rate = rate.clamp(0.1, 1000.0);
+        let rate = rate.within(0.1, 1000.0);
         let lock = self.lock.get_or_insert_with(|| Lock::new(now, newest, rate, rate));
         if newest == lock.newest {
             return;
@@ -130,7 +130,7 @@ impl Clock {
         self.lost -= step.min(0.0);
         lock.samples += 1.0;
         let (gain, bound) = ((elapsed / MEMORY).min(0.25).max(lock.samples.recip()), 1.0 + 4.0 * lock.jitter);
-        let error = (early - step).clamp(-bound, bound);
+        let error = (early - step).within(-bound, bound);
         lock.jitter += (error.abs() - lock.jitter) * gain;
         lock.dial.steer(now, aim.plus_ticks(step + error * gain), speed);
     }

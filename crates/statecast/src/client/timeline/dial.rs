@@ -1,4 +1,4 @@
-use crate::base::{Moment, Time};
+use crate::base::{Moment, Time, Within};
 
 /// A reading of the server's timeline that is corrected by running a little fast or slow, so it never jumps unasked.
 #[derive(Clone, Copy, Debug)]
@@ -21,7 +21,7 @@ impl Dial {
 
     pub(crate) fn read(&self, now: Time) -> Moment {
         let ticks = now.since(self.at).as_secs_f64() * self.speed;
-        self.reading.plus_ticks(ticks + self.pending.clamp(-ticks * Dial::SLEW, ticks * Dial::SLEW))
+        self.reading.plus_ticks(ticks + self.pending.within(-ticks * Dial::SLEW, ticks * Dial::SLEW))
     }
 
     /// What it would read if every correction were done.

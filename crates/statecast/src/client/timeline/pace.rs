@@ -8,7 +8,7 @@
 use std::collections::VecDeque;
 
 use super::{Clock, Dial};
-use crate::base::{Moment, Tick, Time};
+use crate::base::{Moment, Tick, Time, Within};
 
 /// With this many trips remembered, fewer than 1 in 500 inputs is late on a link whose character does not change.
 const REMEMBERED: usize = 512;
@@ -62,7 +62,7 @@ impl Pace {
     }
 
     fn bound(lead: f64, rate: f64) -> f64 {
-        lead.clamp(1.0, crate::wire::window(rate) as f64 - 2.0)
+        lead.within(1.0, crate::wire::window(rate) as f64 - 2.0)
     }
 
     /// A stall's length in ticks.
