@@ -16,7 +16,10 @@ const folder = fileURLToPath(PACKAGE);
 
 test("the wasm and the JavaScript, as a bundler packs it, are at most 250 kB gzipped", (t) => {
   const bundle = { entryPoints: [join(folder, "src/index.js")], bundle: true, minify: true, format: "esm" };
-  const files = [readFileSync(join(folder, "statecast.wasm")), buildSync({ ...bundle, write: false }).outputFiles[0].text];
+  const files = [
+    readFileSync(join(folder, "statecast.wasm")),
+    buildSync({ ...bundle, write: false }).outputFiles[0].text,
+  ];
   const [wasm, js] = files.map((file) => gzipSync(file, { level: 9 }).length);
   t.diagnostic(`${wasm} bytes of wasm and ${js} of JavaScript`);
   assert.ok(wasm + js <= 250_000, `${wasm} bytes of wasm and ${js} of JavaScript`);
