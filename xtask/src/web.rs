@@ -24,8 +24,8 @@ pub(crate) fn release() -> Result<PathBuf, String> {
     let small = module.with_extension("small.wasm");
     // Short functions, with the like ones side by side, are what gzip does best on.
     javascript::tool("binaryen/bin/wasm-opt")
-        .with(["--one-caller-inline-max-function-size=20", "-Oz", "--reorder-functions-by-name"])
-        .with(["--strip-debug", "--strip-producers", "--strip-target-features", "--output"])
+        .with(["--one-caller-inline-max-function-size=20", "--flatten", "--rereloop", "-Oz", "-Oz"])
+        .with(["--reorder-functions-by-name", "--strip-debug", "--strip-producers", "--strip-target-features", "--output"])
         .with([&small, &module])
         .inside(&root())
         .run()?;

@@ -2,9 +2,9 @@
 
 import { h } from "./dom.js";
 
-/** @typedef {{ tab: string, client: string, entity: string, q: string, by: string }} Choice An empty part is none. */
+/** @typedef {Record<"tab" | "client" | "entity" | "q" | "by" | "y", string>} Choice An empty part is none. */
 
-const USUAL = ["tab=world", "by=component"];
+const USUAL = ["tab=world", "by=component", "y=up"];
 
 /** @returns {Choice} */
 function read() {
@@ -17,6 +17,7 @@ function read() {
     entity: parts.get("entity") ?? "",
     q: parts.get("q") ?? "",
     by: among("by", ["component", "field", "call", "client"]),
+    y: among("y", ["up", "down"]),
   };
 }
 

@@ -107,13 +107,11 @@ function refit() {
 }
 plane.addEventListener("change", refit);
 find("#fit", HTMLElement).addEventListener("click", refit);
-for (const button of [flip, follow]) {
-  button.addEventListener("click", () => {
-    press(button, !isPressed(button));
-    camera.up = isPressed(flip) ? -1 : 1;
-    draw();
-  });
-}
+follow.addEventListener("click", () => {
+  press(follow, !isPressed(follow));
+  draw();
+});
+flip.addEventListener("click", () => choose({ y: choice.y === "up" ? "down" : "up" }, "replaceState"));
 
 /** Moves the picture by that many pixels. @param {number} x @param {number} y */
 function pan(x, y) {
@@ -153,5 +151,10 @@ canvas.addEventListener("wheel", (event) => {
   pan(-x, -y);
   camera.scale = Math.min(Math.max(camera.scale * Math.exp(-event.deltaY / 400), 1e-9), 1e6);
   pan(x, y);
+  draw();
+});
+watch(["y"], () => {
+  press(flip, choice.y === "down");
+  camera.up = choice.y === "down" ? -1 : 1;
   draw();
 });

@@ -174,7 +174,12 @@ export function paint(canvas, points, camera, { chosen, hovered }) {
   pen.textAlign = "center";
   const labels = points.legend.labels.filter(([index]) => isInside(index) && index !== chosen && index !== hovered);
   const fewer = labels.length > MOST_LABELS ? labels.filter(([index]) => points.flags(index) & PAWN) : labels;
+  /** @type {{ x: number, y: number, reach: number }[]} */
+  const written = [];
   for (const [index, text] of fewer.length > MOST_LABELS ? [] : fewer) {
+    const [x, y, reach] = [xOf(index), yOf(index), pen.measureText(text).width / 2 + 2];
+    if (written.some((other) => Math.abs(other.x - x) < other.reach + reach && Math.abs(other.y - y) < 12)) continue;
+    written.push({ x, y, reach });
     pen.globalAlpha = points.flags(index) & (HIDDEN | UNMATCHED) ? 0.35 : 1;
     label(index, text);
   }

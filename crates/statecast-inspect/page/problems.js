@@ -31,7 +31,12 @@ function row({ kind, client, entity, what, reason, tick, times }) {
 function show(all) {
   const problems = all.filter(({ client }) => !choice.client || String(client) === choice.client);
   update(find("#problems tbody", HTMLElement), problems.map(row));
-  find("#no-problems", HTMLElement).hidden = problems.length > 0;
+  const none = find("#no-problems", HTMLElement);
+  none.hidden = problems.length > 0;
+  none.textContent =
+    all.length > 0
+      ? `Client ${choice.client} has had no problem. View as the server to see the others'.`
+      : "No call has been dropped, no request refused and no client lost.";
 }
 
 const refresh = repeat({ every: () => 1000, when: () => isLive("problems"), ask: () => fetchJson("problems"), show });

@@ -55,7 +55,7 @@ fn run(arguments: &Arguments) -> anyhow::Result<()> {
     ctrlc::set_handler(|| IS_STOPPING.store(true, Ordering::Relaxed))?;
 
     println!("game:      {}", site.url());
-    println!("inspector: {}", inspector.url());
+    println!("inspector: {}#y=down", inspector.url());
     println!("server:    {address}");
     println!("Open the first two in a browser. Each tab of the game is a player. Ctrl-C stops it.");
 

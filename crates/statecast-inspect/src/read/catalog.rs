@@ -80,7 +80,9 @@ impl Catalog {
 
     pub(super) fn client_name(&self, server: &Server, client: ClientId) -> Option<String> {
         let mut own = server.pawn(client).into_iter().chain(server.controller(client));
-        own.find_map(|entity| self.label(server.world(), entity)).or_else(|| server.user(client).map(Into::into))
+        // A longer user is an id, such as the hash of a key, and no name.
+        let user = server.user(client).filter(|user| user.len() <= 32);
+        own.find_map(|entity| self.label(server.world(), entity)).or_else(|| user.map(Into::into))
     }
 
     pub(super) fn mention(&self, server: &Server, entity: EntityId) -> Mention {

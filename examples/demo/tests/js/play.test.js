@@ -8,7 +8,7 @@ import { hasDone, isPlaying, join, pawnOf, placeOf, pointAt, rename, say, startD
 const MARKUP = "<img src=x onerror=a()>";
 /** Places on the map. */
 const [GEM, BEFORE_DOOR, CART, BALL, SHORE, POND] = [
-  [34.5, 27.5],
+  [30.5, 27.5],
   [32.5, 20.5],
   [28.5, 22.5],
   [33.5, 31.5],
@@ -121,7 +121,7 @@ test("a player with 200 ms and 5% loss added does each thing on the list", async
   await hasDone(page, "marker");
   assert.equal(await page.evaluate(() => client.world.query("Marker").length), 1);
 
-  await pointAt(page, [44.5, 21.5]);
+  await pointAt(page, [SHORE[0] + 2, SHORE[1]]);
   await page.mouse.down();
   await hasDone(page, "shoot");
   await page.mouse.up();

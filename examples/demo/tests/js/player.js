@@ -7,7 +7,7 @@ const VIEWPORT = { width: 800, height: 500 };
 
 export async function startDemo(t, bots) {
   const demo = start(t, "statecast-demo", ["--port", "0", "--bots", String(bots)]);
-  const [[, game], [, inspector]] = [await demo.line(/^game: +(\S+)/), await demo.line(/^inspector: (\S+)/)];
+  const [[, game], [, inspector]] = [await demo.line(/^game: +(\S+)/), await demo.line(/^inspector: ([^#]+)/)];
   return { game, inspector };
 }
 

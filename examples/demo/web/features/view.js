@@ -13,7 +13,7 @@ export function view(client) {
   const [square] = find("S");
   return {
     frame(here) {
-      setText("census", `You are sent ${client.world.entities().length} entities, and no others.`);
+      setText("census", `You are sent ${client.world.entities().length} entities.`);
       if (distance(here, square) > VIEW_RADIUS) tickOff("view");
     },
   };
