@@ -25,7 +25,13 @@ pub(crate) fn release() -> Result<PathBuf, String> {
     // Short functions, with the like ones side by side, are what gzip does best on.
     javascript::tool("binaryen/bin/wasm-opt")
         .with(["--one-caller-inline-max-function-size=20", "--flatten", "--rereloop", "-Oz", "-Oz"])
-        .with(["--reorder-functions-by-name", "--strip-debug", "--strip-producers", "--strip-target-features", "--output"])
+        .with([
+            "--reorder-functions-by-name",
+            "--strip-debug",
+            "--strip-producers",
+            "--strip-target-features",
+            "--output",
+        ])
         .with([&small, &module])
         .inside(&root())
         .run()?;

@@ -106,7 +106,7 @@ impl Messages {
 
     /// Starts a tick's packets with the acknowledgements that are owed.
     pub(crate) fn write_acks(&mut self, now: Time, packer: &mut Packer) {
-        self.sample.take().into_iter().for_each(|sent| self.round_trip.sample(now.since(sent)));
+        self.sample.take().into_iter().for_each(|sent| self.round_trip.sample(sent, now));
         ones(self.busy.into()).for_each(|channel| self.cursors[channel] = 0);
         for channel in ones(self.owed_acks.into()) {
             let placed = packer.put(|w| {

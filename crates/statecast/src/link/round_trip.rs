@@ -1,18 +1,25 @@
 use std::time::Duration;
 
-/// A smoothed round trip, with the gains of RFC 6298.
+use crate::base::Time;
+
+/// A smoothed round trip, with the gains of RFC 6298. A sample after a silence counts for more, since a client that makes
+/// no calls has only its pings to go by.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct RoundTrip {
     smoothed: Option<Duration>,
     variation: Duration,
+    sampled: Time,
 }
 
 impl RoundTrip {
-    pub(crate) fn sample(&mut self, sample: Duration) {
-        let sample = sample.min(Duration::from_secs(60));
+    pub(crate) fn sample(&mut self, sent: Time, now: Time) {
+        let sample = now.since(sent).min(Duration::from_secs(60));
+        let eighths = now.since(std::mem::replace(&mut self.sampled, now)).as_secs().saturating_add(1).min(6) as u32;
         (self.smoothed, self.variation) = match self.smoothed {
             None => (Some(sample), sample / 2),
-            Some(old) => (Some((old * 7 + sample) / 8), (self.variation * 3 + old.abs_diff(sample)) / 4),
+            Some(old) => {
+                (Some((old * (8 - eighths) + sample * eighths) / 8), (self.variation * 3 + old.abs_diff(sample)) / 4)
+            }
         };
     }
 

@@ -154,7 +154,7 @@ impl Replicator {
         let patience = ((4.0 * settings.tick_rate) as u64).max(256);
         session.view.flight.read_short_ack();
         if let Some(sent) = session.view.flight.take_sample() {
-            session.messages.round_trip.sample(time.since(sent));
+            session.messages.round_trip.sample(sent, time);
         }
         session.view.resolve(state.store.now, patience, &mut self.scratch);
         session.share_schema(&state.schema);
