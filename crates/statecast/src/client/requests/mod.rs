@@ -339,6 +339,7 @@ impl Requests {
     pub(super) fn finish_step(&mut self, state: &mut State, events: &mut VecDeque<ClientEvent>) {
         for (entity, epoch) in std::mem::take(&mut self.gaining) {
             let Some(home) = state.store.pages.slot(entity) else { continue };
+            #[allow(clippy::map_entry, reason = "a browser's map has no vacant entries")]
             if !self.drafts.contains_key(&entity) {
                 // There are as many local slots as a server has, so only this client's own entities can fill them.
                 let Ok(slot) = state.open_draft(home) else { continue };
