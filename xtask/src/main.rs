@@ -57,10 +57,11 @@ impl Task {
                 Ok(())
             }
             Self::Demo { arguments } => {
+                let mut demo = Step::cargo(["run", "--package", "statecast-demo", "--"]);
                 if !arguments.iter().any(|argument| argument == "--help" || argument == "-h") {
-                    web::build()?;
+                    demo = demo.env("STATECAST_WASM", web::compile()?);
                 }
-                Step::cargo(["run", "--package", "statecast-demo", "--"]).with(arguments).inside(&root()).become_it()
+                demo.with(arguments).inside(&root()).become_it()
             }
             Self::Web => web::release().map(|package| println!("{}", package.display())),
             Self::Test { only } => checks::run(only.as_deref()),

@@ -12,11 +12,6 @@ const TARGET: &str = "wasm32-unknown-unknown";
 /// The Rust to take from conda-forge, where rustup cannot add the target.
 const CONDA_RUST: &str = "1.96.0";
 
-/// Completes the npm package with a module that keeps its functions' names, and needs no Node to make.
-pub(crate) fn build() -> Result<PathBuf, String> {
-    complete(&compile()?)
-}
-
 /// Completes the npm package as players should get it, and returns its folder.
 pub(crate) fn release() -> Result<PathBuf, String> {
     javascript::install_tools()?;
@@ -38,7 +33,8 @@ pub(crate) fn release() -> Result<PathBuf, String> {
     complete(&small)
 }
 
-fn compile() -> Result<PathBuf, String> {
+/// Returns a module that is larger, keeps its functions' names, and needs no Node to make.
+pub(crate) fn compile() -> Result<PathBuf, String> {
     // A folder of its own, since the compiler may not be the one that fills the rest.
     let built = root().join(env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into())).join("web");
     wasm_cargo()?

@@ -7,6 +7,7 @@ mod progress;
 mod replay;
 mod schema;
 mod soak;
+mod stop;
 mod trace;
 
 use std::process::ExitCode;

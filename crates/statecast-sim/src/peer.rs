@@ -65,6 +65,7 @@ impl Peer {
             self.check(id, first, witness);
             if self.events.len() > first {
                 probe.handled(id, &self.client, &self.events[first..]);
+                probe.react(id, &mut self.client, &self.events[first..]);
             }
             probe.drawn(id, &self.client, now);
         }

@@ -9,6 +9,9 @@ pub trait Probe {
     /// has events for another reason, such as a timeout.
     fn handled(&mut self, _id: ClientId, _client: &Client, _events: &[ClientEvent]) {}
 
+    /// Follows [`handled`](Self::handled), for a game that answers events by writing or calling.
+    fn react(&mut self, _id: ClientId, _client: &mut Client, _events: &[ClientEvent]) {}
+
     /// A client that has a [frame rate](crate::Sim::set_frame_rate) has read its events, and is about to tick.
     fn frame(&mut self, _id: ClientId, _client: &mut Client, _now: Time) {}
 

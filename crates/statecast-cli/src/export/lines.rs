@@ -1,12 +1,14 @@
 //! The lines of an export. `docs/recordings.md` lists them.
 
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
 use std::io::{self, Write};
 
-use serde_json::{Map, Value as Json, json};
+use serde_json::{Value as Json, json};
 use statecast::{Changes, ComponentId, Delta, Departure, EntityId, FieldId, Schema, Snapshot, Tick, Type};
 use statecast_save::Recording;
 
-use super::json::{entity, integer, object, value};
+use super::json::{Streamed, array, entity, integer, object};
 
 pub(super) struct Lines<W> {
     out: W,
@@ -19,7 +21,7 @@ struct Edit {
     entity: EntityId,
     enters: bool,
     is_linked: bool,
-    components: Map<String, Json>,
+    components: BTreeMap<String, Vec<(String, FieldId)>>,
     removed: Vec<Json>,
     withheld: Vec<Json>,
 }
@@ -55,9 +57,25 @@ impl<W: Write> Lines<W> {
 
     /// The keys keep their order, so that a person finds the type and the tick first.
     fn line<'a>(&mut self, sort: &str, tick: Tick, rest: impl IntoIterator<Item = (&'a str, Json)>) -> io::Result<()> {
-        write!(self.out, r#"{{"type":"{sort}","tick":{}"#, integer(tick.get()))?;
-        rest.into_iter().try_for_each(|(key, member)| write!(self.out, r#","{key}":{member}"#))?;
+        self.begin(sort, tick, rest)?;
         self.out.write_all(b"}\n")
+    }
+
+    /// A line whose last member may be large.
+    fn long_line<'a>(
+        &mut self,
+        sort: &str,
+        tick: Tick,
+        rest: impl IntoIterator<Item = (&'a str, Json)>,
+        (key, last): (&str, impl Display),
+    ) -> io::Result<()> {
+        self.begin(sort, tick, rest)?;
+        writeln!(self.out, r#","{key}":{last}}}"#)
+    }
+
+    fn begin<'a>(&mut self, sort: &str, tick: Tick, rest: impl IntoIterator<Item = (&'a str, Json)>) -> io::Result<()> {
+        write!(self.out, r#"{{"type":"{sort}","tick":{}"#, integer(tick.get()))?;
+        rest.into_iter().try_for_each(|(key, member)| write!(self.out, r#","{key}":{member}"#))
     }
 
     pub(super) fn head(&mut self, recording: &Recording) -> io::Result<()> {
@@ -91,14 +109,17 @@ impl<W: Write> Lines<W> {
         let [components, prefabs, calls] = self.defined;
         for (_, def) in schema.components().skip(components) {
             let fields = def.fields.iter().map(|field| {
-                json!({ "name": field.name.as_str(), "type": field.ty.to_string(), "default": value(&field.default) })
+                let [name, ty] = [field.name.to_string(), field.ty.to_string()].map(Json::from);
+                fmt::from_fn(move |f| {
+                    write!(f, r#"{{"name":{name},"type":{ty},"default":{}}}"#, Streamed(&field.default))
+                })
             });
-            self.line("define_component", tick, [("name", def.name.as_str().into()), ("fields", fields.collect())])?;
+            self.long_line("define_component", tick, [("name", def.name.as_str().into())], ("fields", array(fields)))?;
             self.defined[0] += 1;
         }
         for (_, def) in schema.prefabs().skip(prefabs) {
-            let components = object(def.components.iter().map(|(name, values)| (name, value(values))));
-            self.line("define_prefab", tick, [("name", def.name.as_str().into()), ("components", components)])?;
+            let components = object(def.components.iter().map(|(name, values)| (name.as_str(), Streamed(values))));
+            self.long_line("define_prefab", tick, [("name", def.name.as_str().into())], ("components", components))?;
             self.defined[1] += 1;
         }
         for def in schema.calls().skip(calls) {
@@ -123,10 +144,16 @@ impl<W: Write> Lines<W> {
             let links = [state.parent(id), state.owner(id), state.pawn(id), state.authority(id)].map(entity);
             members.extend(["parent", "owner", "pawn", "authority"].into_iter().zip(links));
         }
-        members.push(("components", edit.components.into()));
         let lists = [("removed", edit.removed), ("withheld", edit.withheld)];
         members.extend(lists.into_iter().filter(|list| !list.1.is_empty()).map(|(key, list)| (key, list.into())));
-        self.line(if edit.enters { "enter" } else { "change" }, state.tick(), members)
+        let components = edit.components.iter().map(|(component, fields)| {
+            let values = fields
+                .iter()
+                .filter_map(move |(name, field)| Some((name.as_str(), Streamed(state.value(id, *field)?))));
+            (component.as_str(), object(values))
+        });
+        let sort = if edit.enters { "enter" } else { "change" };
+        self.long_line(sort, state.tick(), members, ("components", object(components)))
     }
 
     fn event(&mut self, schema: &Schema, tick: Tick, delta: &Delta) -> io::Result<()> {
@@ -143,8 +170,8 @@ impl<W: Write> Lines<W> {
             ),
             Delta::Called { call, entity: id, args, is_private, .. } => {
                 let name = [("namespace", call.namespace.as_str().into()), ("name", call.name.as_str().into())];
-                let rest = [("entity", entity(*id)), ("args", value(args)), ("private", (*is_private).into())];
-                self.line("call", tick, name.into_iter().chain(rest))
+                let rest = [("entity", entity(*id)), ("private", (*is_private).into())];
+                self.long_line("call", tick, name.into_iter().chain(rest), ("args", Streamed(args)))
             }
             Delta::Left { entity, reason, .. } => {
                 let reason = match reason {
@@ -182,14 +209,12 @@ impl Edit {
         match *delta {
             Delta::Entered { .. } => self.enters = true,
             Delta::Linked { .. } => self.is_linked = true,
-            Delta::Added { component, .. } => _ = self.components.insert(component_name(schema, component), json!({})),
+            Delta::Added { component, .. } => _ = self.components.insert(component_name(schema, component), Vec::new()),
             Delta::Removed { component, .. } => self.removed.push(component_name(schema, component).into()),
             Delta::Withheld { field, .. } => self.withheld.push(title(schema, field)),
-            Delta::Written { entity, field, .. } => {
-                if let Some(written) = state.value(entity, field) {
-                    let (component, field) = names(schema, field);
-                    self.components.entry(component).or_insert_with(|| json!({}))[field] = value(&written);
-                }
+            Delta::Written { field, .. } => {
+                let (component, name) = names(schema, field);
+                self.components.entry(component).or_default().push((name, field));
             }
             _ => {}
         }

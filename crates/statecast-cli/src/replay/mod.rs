@@ -54,6 +54,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let mut server = Server::new(replay.server_settings()).with_context(in_file)?;
     let listener = Listener::bind(args.listen.as_str())?;
     let inspector = Inspector::attach(&mut server, args.inspector_port)?;
+    crate::stop::listen()?;
     say(format_args!("join at {}\ninspector: {}\n{HELP}\n{}", listener.address(), inspector.url(), status(&replay)));
 
     let (mut net, mut clock, typed) = (ServerNet::new(listener), Clock::new(server.tick_rate())?, read_lines());
@@ -66,7 +67,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         orders.iter().for_each(|order| obey(&mut replay, *order));
         let was_paused = replay.is_paused();
         let stepped = replay.step(&mut server).with_context(in_file);
-        if stepped.is_err() || orders.contains(&Order::Quit) {
+        if stepped.is_err() || orders.contains(&Order::Quit) || crate::stop::is_asked() {
             break stepped;
         }
         if !orders.is_empty() || replay.is_paused() != was_paused {

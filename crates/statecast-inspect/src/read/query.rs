@@ -15,6 +15,20 @@ const MAX_TERMS: usize = 8;
 /// Some fields, by their components.
 type Fields = BTreeMap<ComponentId, Vec<FieldId>>;
 
+/// Whether a comparison holds, given how the value compares. `None` is a value that is only unequal.
+type Test = fn(Option<Ordering>) -> bool;
+
+/// Each comes before any that it starts with.
+const SIGNS: [(&str, Test); 7] = [
+    ("<=", |order| order.is_some_and(Ordering::is_le)),
+    (">=", |order| order.is_some_and(Ordering::is_ge)),
+    ("==", |order| order == Some(Ordering::Equal)),
+    ("!=", |order| order != Some(Ordering::Equal)),
+    ("<", |order| order == Some(Ordering::Less)),
+    (">", |order| order == Some(Ordering::Greater)),
+    ("=", |order| order == Some(Ordering::Equal)),
+];
+
 #[derive(Debug)]
 enum Who {
     Server,
@@ -28,7 +42,7 @@ enum Term {
     Owner(Who),
     Authority(Who),
     Seen(ClientId, bool),
-    Compare(Fields, Ordering, String),
+    Compare(Fields, Test, String),
     /// With the components and prefabs whose names hold it.
     Word(String, BTreeSet<ComponentId>, BTreeSet<PrefabId>),
 }
@@ -41,10 +55,11 @@ pub(super) struct Query {
 
 impl Query {
     pub(super) fn parse(text: &str, world: &World, client: Option<ClientId>) -> Result<Query, Failure> {
-        if text.len() > LONGEST || text.split_whitespace().count() > MAX_TERMS {
+        let terms = split(text);
+        if text.len() > LONGEST || terms.len() > MAX_TERMS {
             return Err(Failure::bad(format!("a search may have {LONGEST} bytes and {MAX_TERMS} terms")));
         }
-        let terms = text.split_whitespace().map(|term| Term::parse(&term.to_lowercase(), world, client));
+        let terms = terms.iter().map(|term| Term::parse(&term.to_lowercase(), world, client));
         Ok(Query { terms: terms.collect::<Result<_, _>>()?, texts: fields(world, |_, field| field.ty == Type::Text) })
     }
 
@@ -55,9 +70,9 @@ impl Query {
             Term::Owner(who) => who.is(world.owning_client(entity)),
             Term::Authority(who) => who.is(server.authority(entity)),
             Term::Seen(client, seen) => server.sees(*client, entity) == *seen,
-            Term::Compare(fields, order, wanted) => own(world, entity, fields)
+            Term::Compare(fields, test, wanted) => own(world, entity, fields)
                 .filter_map(|field| short_value(world, entity, field))
-                .any(|value| compare(&value, wanted) == Some(*order)),
+                .any(|value| test(compare(&value, wanted))),
             Term::Word(word, components, prefabs) => {
                 word.parse() == Ok(entity.counter())
                     || world.prefab(entity).is_some_and(|prefab| prefabs.contains(&prefab))
@@ -86,8 +101,10 @@ impl Term {
             Some(("is", _)) => return Err(Failure::bad("`is:` takes `seen` or `hidden`")),
             _ => {}
         }
-        if let Some(at) = text.find(['<', '=', '>']).filter(|at| *at > 0) {
-            return Term::comparison(world, &text[..at], text.as_bytes()[at].cmp(&b'='), &text[at + 1..]);
+        if let Some(at) = text.find(['<', '=', '>', '!']).filter(|at| *at > 0)
+            && let Some(&(sign, test)) = SIGNS.iter().find(|(sign, _)| text[at..].starts_with(sign))
+        {
+            return Term::comparison(world, &text[..at], (sign, test), &text[at + sign.len()..]);
         }
         let (schema, has) = (world.schema(), |name: &str| name.to_lowercase().contains(text));
         let components = schema.components().filter(|(_, def)| has(&def.name)).map(|found| found.0);
@@ -95,7 +112,7 @@ impl Term {
         Ok(Term::Word(text.into(), components.collect(), prefabs.collect()))
     }
 
-    fn comparison(world: &World, path: &str, order: Ordering, value: &str) -> Result<Term, Failure> {
+    fn comparison(world: &World, path: &str, (sign, test): (&str, Test), value: &str) -> Result<Term, Failure> {
         let (of, name) = path.rsplit_once('.').map_or((None, path), |(component, name)| (Some(component), name));
         let found = fields(world, |component, field| {
             field.name.to_lowercase() == name && of.is_none_or(|of| component.to_lowercase() == of)
@@ -103,10 +120,18 @@ impl Term {
         if found.is_empty() {
             return Err(Failure::bad(format!("no field is called `{path}`")));
         }
-        if order != Ordering::Equal && value.parse::<f64>().is_err() {
+        let is_ordered = sign.starts_with(['<', '>']);
+        if is_ordered && value.parse::<f64>().is_err() {
             return Err(Failure::bad(format!("`<` and `>` compare with a number, which `{value}` is not")));
         }
-        Ok(Term::Compare(found, order, value.into()))
+        let is_number = |field: &FieldId| {
+            let ty = world.schema().field(*field).map(|(_, def)| &def.ty);
+            matches!(ty, Some(Type::Int { .. } | Type::Float(_) | Type::Angle { .. } | Type::Option(_) | Type::Dynamic))
+        };
+        if is_ordered && !found.values().flatten().any(is_number) {
+            return Err(Failure::bad(format!("`{path}` is not a single number, so `{sign}` cannot compare it")));
+        }
+        Ok(Term::Compare(found, test, value.into()))
     }
 }
 
@@ -127,6 +152,16 @@ impl Who {
             Who::Client(number) => client.map(ClientId::get) == Some(*number),
         }
     }
+}
+
+/// At the spaces that are outside quotes.
+fn split(text: &str) -> Vec<String> {
+    let mut is_quoted = false;
+    let terms = text.split(|letter: char| {
+        is_quoted ^= letter == '"';
+        letter.is_whitespace() && !is_quoted
+    });
+    terms.map(|term| term.replace('"', "")).filter(|term| !term.is_empty()).collect()
 }
 
 /// The fields that pass a test, which is given the name of each one's component.

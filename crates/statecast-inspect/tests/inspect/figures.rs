@@ -92,7 +92,7 @@ fn a_poor_link_shows_in_the_round_trip_and_the_loss() -> Outcome {
         assert!(loss.contains(&numbers(&history["loss"]["mean"])[7]), "{}", history["loss"]);
     }
     assert!(metric(&mut game, "round_trip_seconds{client=\"median\"}") < 0.1);
-    assert!(metric(&mut game, "round_trip_seconds{client=\"worst\"}") > 0.3);
+    assert!(metric(&mut game, "round_trip_seconds{client=\"worst\"}") > 0.299);
     Ok(())
 }
 

@@ -88,6 +88,7 @@ fn a_bad_request_is_told_why_and_the_next_is_answered() {
         ("entities?client=7", (404, "client 7 is not connected")),
         ("entities?q=a+b+c+d+e+f+g+h+i", (400, "a search may have 256 bytes and 8 terms")),
         ("entities?q=helth<5", (400, "no field is called `helth`")),
+        ("entities?q=position>5", (400, "`position` is not a single number, so `>` cannot compare it")),
         ("entities?q=is:seen", (400, "`is:seen` needs a client to view as")),
         ("entities?q=owner:me", (400, "`owner:` and `authority:` take a client's number, `any` or `server`")),
     ] {

@@ -80,7 +80,10 @@ impl Flow {
     /// What to put in a ping, if one is due. One is always on the way while writing is held up.
     pub(super) fn mark(&mut self, now: Instant) -> Option<u64> {
         let unmarked = self.written - self.marked;
-        let is_due = |last| unmarked >= self.window / 4 || unmarked > 0 && now >= last + MARK_INTERVAL;
+        // A pong frees as much as lies between two marks, at once, so on a long path they are closer together.
+        let share = TARGET.div_duration_f64(self.round_trip * 4).min(0.25);
+        let is_due =
+            |last| unmarked as f64 >= self.window as f64 * share || unmarked > 0 && now >= last + MARK_INTERVAL;
         let is_wanted = self.is_draining(now) && (unmarked > 0 || self.marks.is_empty());
         (is_wanted || self.last_mark.is_none_or(is_due)).then(|| {
             (self.marked, self.last_mark) = (self.written, Some(now));
@@ -93,6 +96,7 @@ impl Flow {
     pub(super) fn answered(&mut self, place: u64, now: Instant) {
         let Ok(index) = self.marks.binary_search_by_key(&place, |mark| mark.place) else { return };
         let Some(Mark { in_flight, time, .. }) = self.marks.drain(..=index).next_back() else { return };
+        let freed = place - self.read;
         (self.read, self.round_trip) = (place, now.saturating_duration_since(time));
 
         let is_outdated = |seen| now > seen + BASE_AGE && in_flight == 0;
@@ -102,7 +106,10 @@ impl Flow {
         // What would have waited for just the target, at the rate at which this went.
         let fitting = (in_flight as f64 * (base + TARGET).div_duration_f64(self.round_trip)) as u64;
         let window = if self.round_trip <= base + TARGET {
-            fitting.min(2 * in_flight).max(self.window)
+            // It grows in step with what is freed: a jump would leave as one burst, which is a queue of its own.
+            let is_empty = self.round_trip <= base + TARGET / 2;
+            let wanted = if is_empty { 2 * in_flight } else { fitting.min(2 * in_flight) };
+            wanted.clamp(self.window, self.window + freed / 2)
         } else {
             fitting.clamp(self.window / 2, self.window)
         };

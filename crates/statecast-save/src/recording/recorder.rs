@@ -16,6 +16,7 @@ const BACKLOG: usize = 1024;
 enum Job {
     Ticks(Vec<Changes>),
     KeyFrame,
+    LeaveOut(String),
     /// Answered once all before it is on the disk.
     Flush(SyncSender<()>),
 }
@@ -89,6 +90,11 @@ impl Recorder {
         };
         let running = run().map_err(|error: Error| error.during(&action))?;
         Ok(Recorder { action, running: Some(running), failure: None })
+    }
+
+    /// Keeps a call, such as chat, out of all that is written from now on. Its title is `namespace.name`, or its name alone.
+    pub fn leave_out_call(&mut self, title: &str) -> Result<(), Error> {
+        self.offer(Job::LeaveOut(title.into()))
     }
 
     /// Hands over the ticks since the last call, and reports a write that has failed since. It never blocks: if the disk
@@ -172,7 +178,8 @@ impl Drop for Recorder {
 fn work(mut writer: Writer, jobs: Receiver<Job>) -> Result<(), Error> {
     for job in jobs {
         match job {
-            Job::Ticks(ticks) => ticks.iter().try_for_each(|changes| writer.changes(changes))?,
+            Job::Ticks(ticks) => ticks.into_iter().try_for_each(|changes| writer.changes(changes))?,
+            Job::LeaveOut(title) => writer.left_out.push(title),
             Job::KeyFrame => writer.key_frame()?,
             Job::Flush(done) => writer.flush().map(|()| _ = done.send(()))?,
         }

@@ -16,6 +16,8 @@ pub(super) struct Writer {
     file: Box<dyn Write + Send>,
     offset: u64,
     state: Snapshot,
+    /// The titles of the calls that are not recorded.
+    pub(super) left_out: Vec<String>,
     /// The last tick that has a record, and the last that has a key frame.
     written: Option<Tick>,
     keyed: Option<Tick>,
@@ -30,7 +32,8 @@ impl Writer {
         let prologue = format::prologue();
         file.write_all(&prologue)?;
         let (offset, state, tick) = (prologue.len() as u64, Snapshot::default(), Tick::default());
-        let mut writer = Writer { file, offset, state, written: None, keyed: None, next_key: 0, tick };
+        let mut writer =
+            Writer { file, offset, state, left_out: Vec::new(), written: None, keyed: None, next_key: 0, tick };
         writer.record(HEAD, tick, &head.to_bytes()).map(|()| writer)
     }
 
@@ -42,12 +45,13 @@ impl Writer {
         Ok(())
     }
 
-    pub(super) fn changes(&mut self, changes: &Changes) -> Result<(), Error> {
+    pub(super) fn changes(&mut self, mut changes: Changes) -> Result<(), Error> {
         self.tick = changes.tick();
         if changes.is_empty() && self.written.is_some() {
             return Ok(());
         }
-        self.state.apply(changes)?;
+        self.state.apply(&changes)?;
+        changes.retain_calls(self.state.schema(), |call| self.left_out.iter().all(|title| call.title() != **title));
         let body = changes.to_bytes(self.state.schema())?;
         self.record(TICK, self.tick, &body)?;
         if self.written.replace(self.tick).is_none() {

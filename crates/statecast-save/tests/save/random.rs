@@ -118,6 +118,11 @@ fn replay(bytes: &[u8], states: &[Picture], seed: u64, name: &str) {
         shown.remove(&own);
         assert_same(&shown, &states[(at - first) as usize], format_args!("{name}, replayed at {at} on step {step}"));
     }
+    // The last step may have changed the level, and only the cinema's steps say that the viewer is ready for it.
+    cinema.replay.pause();
+    while !cinema.sim.server().is_ready(viewer) {
+        cinema.step();
+    }
     cinema.sim.converge();
     assert_eq!(cinema.sim.client(viewer).world().len(), cinema.sim.world().len(), "{name}");
 }

@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 use std::sync::mpsc::{Receiver, channel};
 
-use statecast::{Replicate, Server, Subject, Tick};
+use statecast::{Call, Replicate, Server, Subject, Tick, To};
 use statecast_save::{ErrorKind, Recorder, Recording};
 
-use crate::support::{Disk, open, server, tick};
+use crate::support::{Disk, Tape, holds, open, server, tick};
 
 #[derive(Replicate, Default)]
 struct Score(u32);
@@ -111,4 +111,26 @@ fn a_disk_that_hangs_ends_the_recording_and_never_stalls_the_game() {
     });
     assert_eq!(error.as_ref().map(|error| error.kind()), Some(ErrorKind::TooSlow));
     assert_eq!(recorder.finish().err(), error);
+}
+
+#[test]
+fn a_call_that_is_left_out_leaves_no_byte_of_its_arguments() {
+    #[derive(Call)]
+    #[net(to = clients, namespace = "chat")]
+    struct Said {
+        text: String,
+    }
+    #[derive(Call)]
+    #[net(to = clients)]
+    struct News {
+        text: String,
+    }
+    let mut server = server();
+    let mut tape = Tape::start(&mut server, Subject::World);
+    tape.recorder.leave_out_call("chat.Said").unwrap();
+    server.call(To::All, &Said { text: "my address is".into() }).unwrap();
+    server.call(To::All, &News { text: "the round begins".into() }).unwrap();
+    tick(&mut server);
+    let bytes = tape.finish();
+    assert_eq!([holds(&bytes, "my address is"), holds(&bytes, "the round begins")], [false, true]);
 }

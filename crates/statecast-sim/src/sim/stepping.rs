@@ -36,6 +36,7 @@ impl Sim {
             peer.check(id, first, &mut self.witness);
             if peer.events.len() > first {
                 probe.handled(id, &peer.client, &peer.events[first..]);
+                probe.react(id, &mut peer.client, &peer.events[first..]);
             }
         }
         self.abandoned.retain(|&id| {
@@ -110,6 +111,7 @@ impl Sim {
                 peer.wake(self.now);
                 peer.check(id, first, &mut self.witness);
                 probe.handled(id, &peer.client, &peer.events[first..]);
+                probe.react(id, &mut peer.client, &peer.events[first..]);
             }
             Direction::ToServer => {
                 let Some(connection) = peer.connection else { return };

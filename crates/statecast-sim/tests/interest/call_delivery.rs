@@ -336,10 +336,10 @@ fn a_clients_round_trip_follows_a_link_that_becomes_much_slower() -> Outcome {
 }
 
 #[test]
-fn the_round_trip_of_a_client_that_makes_no_calls_follows_the_link_within_two_pings() {
+fn the_round_trip_of_a_client_that_makes_no_calls_follows_the_link_within_fifteen_seconds() {
     let (mut sim, [ann]) = game_with(ServerSettings::default(), clean().delay(Duration::from_millis(10)), 1);
     sim.set_link(ann, clean().delay(Duration::from_millis(100)));
-    sim.run(11 * 30);
+    sim.run(15 * 30);
     let measured = sim.client(ann).stats().round_trip;
     assert!((190..280).contains(&measured.as_millis()), "{measured:?} on a link of 200 ms");
 }

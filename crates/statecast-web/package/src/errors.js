@@ -16,9 +16,18 @@ export class StatecastError extends Error {
   }
 }
 
+/** The core's advice names Rust's methods. */
+const OWN_WORDS = [
+  ["send a call, ask with `request_authority`, or use `set_local`", "send a call, or ask with `requestAuthority`"],
+  ["`request_despawn`", "`requestDespawn`"],
+  ["between `Connected` and `Disconnected`", "before `disconnected`"],
+  ["needs a player key", 'needs a player key; connect with `login: { remember: "tab" }`'],
+];
+
 /** @param {{ code: api.ErrorCode, message: string, reason?: string }} described An error as the core gives it. */
 export function errorFrom({ code, message, reason }) {
-  return new StatecastError(code, message, { reason });
+  const own = OWN_WORDS.reduce((text, [rust, js]) => text.replace(rust, js), message);
+  return new StatecastError(code, own, { reason });
 }
 
 /**

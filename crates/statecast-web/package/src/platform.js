@@ -27,15 +27,16 @@ export async function loadModule(source = new URL("../statecast.wasm", import.me
     return await module;
   } catch (cause) {
     modules.delete(url);
-    throw new StatecastError("unsupported", `${url} could not be loaded: ${messageOf(cause)}`, { cause });
+    const advice = "If a bundler has not copied `statecast-web/statecast.wasm`, serve it and give its URL as `wasm`";
+    throw new StatecastError("unsupported", `${url} could not be loaded: ${messageOf(cause)}. ${advice}`, { cause });
   }
 }
 
 /** @param {string} url */
 async function compile(url) {
-  if (url.startsWith("file:") && "process" in globalThis) {
+  if (!/^(https?|data|blob):/.test(url) && "process" in globalThis && !("document" in globalThis)) {
     const { readFile } = await importInNode("node:fs/promises");
-    return WebAssembly.compile(await readFile(new URL(url)));
+    return WebAssembly.compile(await readFile(url.startsWith("file:") ? new URL(url) : url));
   }
   const response = await fetch(url);
   if (!response.ok) throw new Error(`the server answered ${response.status}`);

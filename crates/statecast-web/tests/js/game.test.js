@@ -51,7 +51,7 @@ test("a mistake is refused with words that say what to do, and changes nothing",
   const [[ball]] = client.world.query("Ball");
   const count = client.world.entities().length;
   for (const [mistake, code, words] of [
-    [() => client.world.set(ball, "Ball", { place: 1 }), "notAllowed", /authority/],
+    [() => client.world.set(ball, "Ball", { place: 1 }), "notAllowed", /or ask with `requestAuthority`$/],
     [() => client.world.spawn({ Marker: { place: 101 } }), "outOfRange", /Marker\.place/],
     [() => client.world.spawn({ Marker: { place: 1.5 } }), "wrongType", /Marker\.place: expected a whole number/],
     [() => client.world.spawn({ Body: { position: [0, NaN] } }), "notFinite", /Body\.position/],

@@ -19,6 +19,8 @@ use crate::world::{Departure, World};
 
 const HELLO_INTERVAL: Duration = Duration::from_millis(100);
 const PING_INTERVAL: Duration = Duration::from_secs(5);
+/// After a ping that had to be repeated, which measures nothing.
+const SECOND_PING: Duration = Duration::from_millis(500);
 /// How far the server may fall behind on this client's receipts, in bytes.
 const RECEIPT_BACKLOG: usize = 4 << 20;
 
@@ -375,9 +377,8 @@ impl Connection {
 
     fn make_messages(&mut self, world: &mut World, settings: &ClientSettings, now: Time) {
         let Some(rate) = self.welcome().map(|welcome| settings.send_rate.unwrap_or(welcome.tick_rate)) else { return };
-        if self.last_ping.is_none_or(|pinged| now.since(pinged) >= PING_INTERVAL)
-            && self.messages.control_backlog() == 0
-        {
+        let interval = if self.messages.doubts_round_trip() { SECOND_PING } else { PING_INTERVAL };
+        if self.last_ping.is_none_or(|pinged| now.since(pinged) >= interval) && self.messages.control_backlog() == 0 {
             self.messages.send_control(&Control::Ping);
             self.last_ping = Some(now);
         }

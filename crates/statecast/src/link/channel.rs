@@ -62,6 +62,11 @@ impl Sender {
         self.first
     }
 
+    /// Whether the last acknowledgement was of a repeated segment, and so may hide a longer round trip.
+    pub(super) fn is_in_doubt(&self) -> bool {
+        self.ambiguous > 0
+    }
+
     /// Returns the numbers of its segments. A message is never empty.
     pub(super) fn push(&mut self, message: Vec<u8>, is_eager: bool) -> Range<u64> {
         let (start, message) = (self.first + self.segments.len() as u64, Arc::<[u8]>::from(message));

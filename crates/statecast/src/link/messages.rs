@@ -58,6 +58,10 @@ impl Messages {
         self.senders[0].acked() >= mark
     }
 
+    pub(crate) fn doubts_round_trip(&self) -> bool {
+        self.senders[0].is_in_doubt()
+    }
+
     pub(crate) fn control_backlog(&self) -> usize {
         self.senders[0].backlog()
     }

@@ -118,6 +118,11 @@ impl Changes {
         lists == [0; 5] && self.level.is_none()
     }
 
+    /// Drops the calls that `keep` does not pass. `schema` is that of a snapshot to which they have been applied.
+    pub fn retain_calls(&mut self, schema: &Schema, mut keep: impl FnMut(&CallDef) -> bool) {
+        self.calls.retain(|call| schema.call(call.index).is_some_and(|info| keep(&info.def)));
+    }
+
     /// Their parts, in the order in which they apply. `schema` is that of a snapshot to which they have been applied.
     pub fn iter<'a>(&'a self, schema: &'a Schema) -> impl Iterator<Item = Delta<'a>> {
         let patches = self.patches.iter().flat_map(move |patch| {

@@ -30,8 +30,10 @@ impl Site {
             ),
             Err(error) => bail!("cannot listen on port {port}: {error}. `--port 0` takes any free port"),
         };
-        let is_built = crate_folder().join(PACKAGE).join("statecast.wasm").is_file();
-        ensure!(is_built, "the browser client is not built. `cargo xtask demo` builds it and then starts the game");
+        ensure!(
+            wasm().is_file(),
+            "the browser client is not built. `cargo xtask demo` builds it and then starts the game"
+        );
         let port = listener.local_addr()?.port();
         let server = tiny_http::Server::from_listener(listener, None).map_err(|error| anyhow!(error))?;
         let site = Site { port, join_address: Arc::new(Mutex::new(join_address)) };
@@ -60,6 +62,7 @@ fn answer(url: &str, join_address: String) -> Response<Cursor<Vec<u8>>> {
     let path = url.split_once('?').map_or(url, |(path, _)| path);
     let found = match path {
         "/address" => Some((join_address.into_bytes(), "text/plain")),
+        "/statecast/statecast.wasm" => fs::read(wasm()).ok().map(|module| (module, "application/wasm")),
         "/" => read(&crate_folder().join("web"), "index.html"),
         _ => match path.strip_prefix("/statecast/") {
             Some(name) => read(&crate_folder().join(PACKAGE), name),
@@ -83,10 +86,14 @@ fn read(folder: &Path, name: &str) -> Option<(Vec<u8>, &'static str)> {
         "css" => "text/css",
         "js" => "text/javascript",
         "svg" => "image/svg+xml",
-        "wasm" => "application/wasm",
         _ => return None,
     };
     Some((fs::read(folder.join(name)).ok()?, kind))
+}
+
+/// The module that `cargo xtask demo` has just built, or else the package's own.
+fn wasm() -> PathBuf {
+    env::var_os("STATECAST_WASM").map_or_else(|| crate_folder().join(PACKAGE).join("statecast.wasm"), PathBuf::from)
 }
 
 fn crate_folder() -> PathBuf {
