@@ -1,0 +1,309 @@
+-- The server's side: gives each networked inst an entity, and each client a player.
+--
+-- An entity is spawned as late as it can be: when its prefab's function has returned, when its id is needed, or at the
+-- end of the turn. By then it is known which prefab it is of.
+
+local core = require("runtime.core")
+local entity = require("dst.entity")
+local events = require("dst.events")
+local netvars = require("dst.netvars")
+local nodes = require("dst.nodes")
+local players = require("dst.players")
+local statecast = require("statecast")
+local twins = require("dst.twins")
+
+local ENTITY, TRANSFORM, link = nodes.ENTITY, nodes.TRANSFORM, nodes.link
+local TAGS = ENTITY .. ".tags"
+-- A trigger reaches only the clients that have its entity. For this many seconds a push goes as a call, which waits for it.
+local YOUNG = 2
+
+statecast.add_component(ENTITY, { prefab = "text", twin = "text", tags = { "set", "text" }, netvars = "int" })
+statecast.add_component(nodes.PLAYER, { name = "text", userid = "text", client = "double" })
+statecast.add_component(nodes.WORLD)
+statecast.add_call(nodes.PUSH, { to = "viewers", args = { netvar = "text" } })
+
+---By component.
+---@type table<string, integer>
+local fields = {}
+---The components of each prefab in the schema; false if the game has taken its name.
+---@type table<string, table | false>
+local defined = {}
+---@type NetvarState[]
+local pushes = {}
+
+---@param netvar NetvarState
+---@return any
+local function encode(netvar)
+    local encoder = netvar.kind.encode
+    if encoder then
+        return encoder(netvar.shared)
+    end
+    return netvar.shared
+end
+
+---Without references, since two new entities may name each other.
+---@param node Node
+---@param prefab string?
+---@return table<string, table>
+local function components_of(node, prefab)
+    local tags = {}
+    for tag in pairs(node.tags) do
+        tags[#tags + 1] = tag
+    end
+    local all = { [ENTITY] = { prefab = prefab or "", tags = tags, netvars = #node.netvars } }
+    all[TRANSFORM] = node.position and { translation = node.position }
+    for _, netvar in ipairs(node.netvars) do
+        all[netvar.component] = {}
+        if netvar.kind_name ~= "net_entity" and netvar.kind_name ~= "net_event" then
+            all[netvar.component].value = encode(netvar)
+        end
+    end
+    return all
+end
+
+---The first entity of a prefab defines it. Every client is sent the schema, so a secret's values are left out.
+---@param node Node
+---@return table?
+local function prefab_of(node)
+    local name, pristine = node.prefab, node.pristine
+    node.pristine = nil
+    if name and defined[name] == nil and name ~= "world" then
+        local all = pristine or components_of(node, name)
+        if not pristine or node.is_hidden or node.target then
+            for component in pairs(all) do
+                all[component] = {}
+            end
+        end
+        all[ENTITY].prefab, all[TRANSFORM] = name, all[TRANSFORM] and {}
+        defined[name] = pcall(statecast.add_prefab, name, all) and all
+    end
+    return name and defined[name] or nil
+end
+
+---@param node Node
+---@param id Entity
+local function attach(node, id)
+    nodes.set_id(node, id)
+    link.classified(node)
+    for _, netvar in ipairs(node.netvars) do
+        netvar.field, netvar.since = fields[netvar.component], core.time
+    end
+    for _, netvar in ipairs(node.netvars) do
+        -- Nil is written too where the prefab may have another value.
+        if netvar.kind.encode then
+            statecast.set(id, netvar.field, encode(netvar))
+        end
+    end
+    nodes.stir(node)
+    for _, child in ipairs(node.children) do
+        nodes.stir(child)
+    end
+end
+
+function link.id(node)
+    if node.id or node.is_removed or not nodes.is_networked(node) then
+        return node.id
+    end
+    local all, prefab = components_of(node, node.prefab), prefab_of(node)
+    local id = statecast.spawn(all, prefab and node.prefab)
+    for component in pairs(prefab or {}) do
+        if not all[component] then
+            statecast.remove(id, component)
+        end
+    end
+    attach(node, id)
+    return id
+end
+
+---The game may have despawned it, which is heard only after the tick.
+---@param node Node
+---@return Entity?
+local function living(node)
+    return node.id and statecast.contains(node.id) and node.id or nil
+end
+
+function link.pristine(node)
+    if nodes.making and defined[nodes.making] == nil then
+        node.pristine = components_of(node, nil)
+    end
+end
+
+function link.spawned(node)
+    if node.id then
+        statecast.set(node.id, ENTITY, { prefab = node.prefab })
+    end
+    link.id(node)
+end
+
+function link.tagged(node, tag, has)
+    local id, edit = living(node), has and statecast.insert_item or statecast.remove_item
+    if id then
+        edit(id, TAGS, tag)
+    end
+end
+
+function link.moved(node, position)
+    local id = living(node)
+    if id then
+        statecast.insert(id, TRANSFORM, { translation = position })
+    end
+end
+
+function link.classified(node)
+    local id, target = living(node), node.target
+    if target == nil and node.is_hidden and node.parent and node.parent.is_player then
+        target = node.parent
+    end
+    if id and (target or node.is_classified) then
+        statecast.set_visibility(id, target and { clients = { target.client } } or "always")
+        node.is_classified = target and true or false
+    end
+end
+
+function link.declared(netvar)
+    local component, id = netvar.component, living(netvar.node)
+    if not fields[component] then
+        statecast.add_component(component, { value = netvar.kind.type })
+        fields[component] = statecast.field(component .. ".value")
+    end
+    if id then
+        statecast.insert(id, component)
+        statecast.set(id, ENTITY, { netvars = #netvar.node.netvars + 1 })
+        netvar.field, netvar.since = fields[component], core.time
+    end
+end
+
+function link.pushed(netvar)
+    local id = living(netvar.node)
+    if id and core.time - netvar.since > YOUNG then
+        statecast.force(id, netvar.field)
+    elseif id then
+        statecast.call(nodes.PUSH, { netvar = netvar.component }, id)
+    else
+        pushes[#pushes + 1] = netvar
+    end
+end
+
+function link.removed(node)
+    local id = living(node)
+    if id and node.is_spared then
+        statecast.remove(id, ENTITY)
+        statecast.remove(id, nodes.PLAYER)
+    elseif id then
+        statecast.despawn(id)
+    end
+end
+
+---@param node Node
+local function relink(node)
+    local id = link.id(node) and living(node)
+    if id then
+        local parent = node.parent and link.id(node.parent) and living(node.parent)
+        -- A parent that is no inst is the game's own affair.
+        local old = statecast.parent(id)
+        if parent or nodes.by_id[old] then
+            statecast.set_parent(id, parent)
+        end
+        statecast.set(id, ENTITY, { twin = node.twin or "" })
+    end
+end
+
+core.hook("flush", function()
+    for stirred in nodes.take_stirred do
+        twins.name_all(stirred)
+        for _, node in ipairs(stirred) do
+            core.attempt(relink, node)
+        end
+    end
+    for _, netvar in ipairs(#pushes > 0 and table.clone(pushes) or pushes) do
+        if living(netvar.node) then
+            link.pushed(netvar)
+        end
+    end
+    table.clear(pushes)
+end)
+
+core.hook("begin", function()
+    statecast.insert(link.id(players.world) --[[@as Entity]], nodes.WORLD)
+end)
+
+core.hook("catch_up", netvars.fire)
+
+---@param event { entity: Entity }
+core.hook("disappeared", function(event)
+    if nodes.by_id[event.entity] then
+        entity.remove(nodes.by_id[event.entity])
+    end
+end)
+
+---@class Seat
+---@field node Node
+---@field is_the_games boolean Its entity is a pawn that the game made.
+
+---By controller, which a second login takes over.
+---@type table<Entity, Seat>
+local seats = {}
+---@type Entity[]
+local vacated = {}
+
+---@param node Node
+---@param client integer
+local function seat(node, client)
+    node.client, players.by_client[client] = client, node
+    local values = { name = node.inst.name, userid = node.inst.userid, client = client }
+    statecast.insert(node.id --[[@as Entity]], nodes.PLAYER, values)
+end
+
+---@param event { client: integer, controller: Entity, user: string? }
+core.hook("joined", function(event)
+    local client, taken = event.client, seats[event.controller]
+    if not statecast.is_connected(client) then
+        return
+    elseif taken and living(taken.node) then
+        seat(taken.node, client)
+        for _, node in pairs(nodes.by_id) do
+            link.classified(node)
+        end
+        return
+    end
+    local node = players.create("Player " .. client, event.user or tostring(client))
+    local pawn = statecast.pawn(client)
+    pawn = not nodes.by_id[pawn] and pawn or nil
+    if pawn then
+        statecast.insert(pawn, ENTITY, components_of(node, node.prefab)[ENTITY])
+        if statecast.has(pawn, TRANSFORM) then
+            node.inst.entity:AddTransform()
+        end
+        attach(node, pawn)
+    else
+        node.inst.entity:AddTransform()
+        statecast.possess(client, link.id(node))
+    end
+    seats[event.controller] = { node = node, is_the_games = pawn ~= nil }
+    seat(node, client)
+    players.announce(node)
+    events.push(players.world, "ms_playerjoined", node.inst)
+end)
+
+---@param event { client: integer, controller: Entity }
+core.hook("left", function(event)
+    local node = players.by_client[event.client]
+    players.by_client[event.client] = nil
+    if node and node.client == event.client then
+        node.client, vacated[#vacated + 1] = nil, event.controller
+    end
+end)
+
+-- By now any second login has been heard of.
+core.hook("tick", function()
+    while #vacated > 0 do
+        local controller = table.remove(vacated, 1)
+        local left = seats[controller]
+        if left and not left.node.client then
+            seats[controller], left.node.is_spared = nil, left.is_the_games
+            entity.remove(left.node)
+        end
+    end
+end)
+
+return link

@@ -1,0 +1,3 @@
+TheWorld:ListenForEvent("ms_playerjoined", function(_, player)
+    print(player.name .. " has joined")
+end)

@@ -1,0 +1,187 @@
+---@meta statecast
+-- `require("statecast")`: statecast in its own words. A function for one side is an error on the other.
+
+---An entity's id. It is the same everywhere, can be compared and used as a key, and prints as `1:52`.
+---@class Entity: userdata
+
+---A client's number.
+---@alias ClientId integer
+
+---`"Component.field"`, or what `field` gave for that.
+---@alias Field string | integer
+
+---`"bool"`, `"int"`, `"float"`, `"double"`, `"angle"`, `"quaternion"`, `"text"`, `"bytes"`, `"hash"`, `"entity"`,
+---`"trigger"` or `"value"` (anything that can be sent); or `{ "int", min, max }`, `{ "float", precision }`,
+---`{ "angle", bits }`, `{ "array", type, length }`, `{ "optional", type }`, `{ "list", type }`, `{ "set", type }`,
+---`{ "map", type, type }`, `{ "struct", { name = type } }` or `{ "enum", "name", .. }`.
+---@alias FieldType string | any[]
+
+---@alias Audience "everyone" | "owner" | "all_but_owner" | "first_send" | "first_send_then_owner" | "server"
+---@alias Crowd { clients: ClientId[] } | { group: string }
+
+---@class FieldOptions
+---@field type FieldType
+---@field default any
+---@field to Audience | "chosen" | nil
+---@field threshold number?
+---@field position boolean? Distances are measured from it.
+---@field interpolate boolean?
+
+---@class CallOptions
+---@field to "server" | "owner" | "viewers" | "clients"
+---@field args table<string, FieldType>?
+---@field reply FieldType?
+---@field timeout number? The seconds to wait for a reply; 10.
+---@field channel integer?
+---@field unreliable boolean?
+---@field open boolean? A client may make it on an entity that it does not own.
+
+---@class CallEvent
+---@field name string
+---@field client ClientId? The client that really sent it.
+---@field entity Entity?
+---@field args table<string, any>
+
+---@class RequestEvent
+---@field kind "spawn" | "change" | "despawn" | "authority"
+---@field client ClientId
+---@field entity Entity
+---@field prefab string?
+---@field changes { kind: "added" | "removed" | "field", component: string, field: string?, old: any, new: any }[]
+
+---@class FieldEvent
+---@field entity Entity
+---@field component string
+---@field field string
+---@field key any A map's key, a set's item or a list's index.
+---@field old any
+---@field new any
+---@field times integer? Of `triggered`.
+---@field target Entity? Of `resolved`.
+
+---@class Step
+---@field tick integer
+---@field seconds number
+---@field client ClientId
+---@field controller Entity
+---@field pawn Entity?
+---@field is_replay boolean
+---@field is_missing boolean The input came late, and this is a stand-in.
+
+---@class Prediction
+---@field sample (fun(): table)? Reads this tick's input, on a client.
+---@field step fun(step: Step, input: table) Runs on the server, and ahead of it on the client.
+
+---@class statecast
+---@field is_server boolean
+---@field time fun(): number Seconds since the mods started here.
+---@field tick_rate fun(): number
+---@field hash fun(name: string): integer What a `"hash"` field holds for that name.
+---@field entity_of fun(object: table): Entity? The id of an inst or an UpsideEngine object.
+---@field object_of fun(entity: Entity): any The inst or the UpsideEngine object that has that id.
+---The schema. On a client the first three change nothing, so they can be in modmain.lua.
+---@field add_component fun(name: string, fields: table<string, FieldType | FieldOptions>?)
+---@field add_prefab fun(name: string, components: table<string, table>?)
+---@field add_call fun(name: string, options: CallOptions)
+---@field has_call fun(name: string): boolean
+---@field field fun(name: string): integer A handle for `"Component.field"`, which spares looking the name up.
+---Entities.
+---@field spawn fun(components: table<string, table>?, prefab: string?): Entity
+---@field despawn fun(entity: Entity)
+---@field contains fun(entity: Entity): boolean
+---@field entities fun(component: string?): Entity[]
+---@field prefab fun(entity: Entity): string?
+---@field components fun(entity: Entity): string[]
+---@field has fun(entity: Entity, component: string): boolean
+---@field insert fun(entity: Entity, component: string, values: table?)
+---@field remove fun(entity: Entity, component: string)
+---@field set_parent fun(entity: Entity, parent: Entity?)
+---@field parent fun(entity: Entity): Entity?
+---@field children fun(entity: Entity): Entity[]
+---Values.
+---@field get fun(entity: Entity, part: Field): any A field, or a component as a table; nil if it is not here.
+---@field set fun(entity: Entity, part: Field, value: any) A field, or those of a component that a table names.
+---@field set_local fun(entity: Entity, field: Field, value: any) For this side alone, until the field changes.
+---@field force fun(entity: Entity, field: Field) Makes it count as changed, or fires a trigger.
+---@field teleport fun(entity: Entity) Clients show it at its new place at once.
+---@field watch fun(component: string) Asks for `added`, `removed`, `changed` and the item events.
+---Lists, sets and maps. Only the items that change are sent.
+---@field count fun(entity: Entity, field: Field): integer
+---@field get_item fun(entity: Entity, field: Field, key: any): any For a set, whether it has that item.
+---@field set_item fun(entity: Entity, field: Field, key: any, item: any) Nil removes a map's key.
+---@field insert_item fun(entity: Entity, field: Field, item: any, index: integer?) For a list or a set.
+---@field remove_item fun(entity: Entity, field: Field, key: any): any
+---Clients and ownership.
+---@field client fun(): ClientId? This client's number.
+---@field clients fun(): ClientId[] On the server.
+---@field is_connected fun(client: ClientId): boolean On the server.
+---@field kick fun(client: ClientId, why: string?)
+---@field controller fun(client: ClientId?): Entity? A client gets its own.
+---@field pawn fun(client: ClientId?): Entity? A client gets its own.
+---@field possess fun(client: ClientId, pawn: Entity?)
+---@field set_owner fun(entity: Entity, owner: Entity?)
+---@field owner fun(entity: Entity): Entity?
+---@field owning_client fun(entity: Entity): ClientId? On the server.
+---@field owns fun(entity: Entity): boolean On a client.
+---Visibility, on the server.
+---@field set_visibility fun(entity: Entity, rule: "always" | "owner_only" | "as_owner" | "as_parent" | "hidden" | "distance" | Crowd)
+---@field set_audience fun(entity: Entity, field: Field, audience: Audience | Crowd)
+---@field set_radius fun(entity: Entity, radius: number?)
+---@field set_priority fun(entity: Entity, priority: number)
+---@field set_send_rate fun(entity: Entity, per_second: number?)
+---@field join_group fun(client: ClientId, group: string)
+---@field leave_group fun(client: ClientId, group: string)
+---@field sees fun(client: ClientId, entity: Entity): boolean
+---@field explain fun(client: ClientId, entity: Entity): string
+---Calls.
+---@field call fun(name: string, args: table?, to: Entity | ClientId | Crowd | nil): string With no `to`, a client's is on its controller and the server's to all. It gives the id that a reply has.
+---@field reply fun(call: CallEvent, value: any)
+---Requests, on a client.
+---@field replicate fun(entity: Entity)
+---@field request_authority fun(entity: Entity)
+---@field release_authority fun(entity: Entity)
+---@field request_despawn fun(entity: Entity)
+---@field has_authority fun(entity: Entity): boolean
+---Verdicts, on the server.
+---@field accept fun(request: RequestEvent): boolean False if the request no longer holds.
+---@field refuse fun(request: RequestEvent, why: string?)
+---@field set_authority fun(entity: Entity, client: ClientId?)
+---@field auto_accept fun(entity: Entity, accept: boolean)
+---@field authority fun(entity: Entity): Entity? The holder's controller, on either side.
+---Prediction.
+---@field predict fun(input: string, functions: Prediction) `input` names a component. Call it on both sides.
+---@field may_write fun(entity: Entity): boolean In a step.
+---@field once fun(key: integer): boolean In a step: true the first time that any run comes here.
+---@field spawn_predicted fun(key: integer, components: table<string, table>?, prefab: string?): Entity In a step.
+---@field set_predicted fun(entity: Entity, is_predicted: boolean?)
+---@field is_predicted fun(entity: Entity): boolean
+---@field follow fun(component: string) Takes it from the server, with no rollback.
+---@field set_tolerance fun(field: Field, tolerance: number)
+---@field aim_at fun(entity: Entity)
+---@field shown fun(entity: Entity, part: Field): any What to draw: interpolated, and with corrections smoothed.
+---@field rewound fun(client: ClientId, entity: Entity, part: Field): any On the server: as that client's screen had it.
+local statecast = {}
+
+---Listens for an event of statecast's, or one that the game emits. It gives a function that stops the listening.
+---@param name string
+---@param fn fun(event: any)
+---@return fun()
+---@overload fun(name: "tick", fn: fun(seconds: number)): fun()
+---@overload fun(name: "joined" | "left" | "loaded", fn: fun(event: { client: ClientId, controller: Entity?, user: string?, reason: string? })): fun()
+---@overload fun(name: "interrupted" | "resumed" | "disconnected", fn: fun(event: { client: ClientId?, reason: string? })): fun()
+---@overload fun(name: "appeared" | "disappeared", fn: fun(event: { entity: Entity, reason: string? })): fun()
+---@overload fun(name: "parent_changed" | "owner_changed" | "authority_changed", fn: fun(event: { entity: Entity, old: Entity?, new: Entity? })): fun()
+---@overload fun(name: "added" | "removed", fn: fun(event: { entity: Entity, component: string })): fun()
+---@overload fun(name: "changed" | "item_added" | "item_changed" | "item_removed" | "triggered" | "resolved", fn: fun(event: FieldEvent)): fun()
+---@overload fun(name: "possessed" | "ownership_gained" | "ownership_lost" | "authority_gained" | "authority_lost", fn: fun(event: { entity: Entity? })): fun()
+---@overload fun(name: "call", fn: fun(event: CallEvent)): fun()
+---@overload fun(name: "reply", fn: fun(event: { id: string, client: ClientId?, value: any })): fun()
+---@overload fun(name: "call_dropped", fn: fun(event: { id: string?, client: ClientId?, name: string, reason: string })): fun()
+---@overload fun(name: "limit_passed", fn: fun(event: { client: ClientId, dropped: integer })): fun()
+---@overload fun(name: "request", fn: fun(event: RequestEvent)): fun()
+---@overload fun(name: "accepted" | "refused", fn: fun(event: { entity: Entity, kind: string, reason: string? })): fun()
+---@overload fun(name: "rollback", fn: fun(event: { tick: integer })): fun()
+---@overload fun(name: "spawn_paired", fn: fun(event: { predicted: Entity, entity: Entity })): fun()
+function statecast.on(name, fn) end
+
+return statecast
