@@ -1,6 +1,8 @@
 //! Measures statecast beside other replication libraries. `docs/benchmarks.md` gives the method.
 
 mod library;
+#[cfg(feature = "lua")]
+mod lua;
 mod measure;
 mod report;
 mod run;
@@ -58,6 +60,13 @@ enum Command {
         rate: f64,
         #[command(flatten)]
         options: Options,
+    },
+    /// Measure 10,000 netvar writes a tick to 50 clients, from Lua and from Rust
+    #[cfg(feature = "lua")]
+    Lua {
+        /// Print an array of rows as JSON
+        #[arg(long)]
+        json: bool,
     },
     /// Run a workload with real clients, check them, and write what the server received to a new tape
     Record(Pass),
@@ -128,6 +137,8 @@ fn run(arguments: Arguments) -> Result<()> {
     match arguments.command {
         None => workloads(arguments.workload, &arguments.options),
         Some(Command::Trace { file, rate, options }) => trace(&file, rate, &options),
+        #[cfg(feature = "lua")]
+        Some(Command::Lua { json }) => Options { library: None, json }.print(&lua::measure(lua::FULL)?, lua::describe),
         Some(Command::Record(Pass { workload, library, tape })) => {
             let file = File::create_new(&tape).with_context(|| format!("cannot create the tape {tape:?}"))?;
             print_json(&library.run(Record { workload, tape: BufWriter::new(file) })?)

@@ -11,6 +11,9 @@ pub(crate) fn run(only: Option<&str>) -> Result<(), String> {
         eprintln!("xtask: {step}");
         step.inside(&root()).run()?;
     }
+    if matches!(only, None | Some("statecast-lua")) {
+        crate::lua::check()?;
+    }
     crate::javascript::check(only)?;
     eprintln!("xtask: all checks passed");
     Ok(())

@@ -1,7 +1,9 @@
 //! The project's own commands. This crate has no dependencies, so that it builds when nothing else does.
 
 mod checks;
+mod conda;
 mod javascript;
+mod lua;
 mod step;
 mod web;
 
@@ -11,12 +13,13 @@ use step::{Step, root};
 
 const USAGE: &str = "\
 Usage:
-  cargo xtask demo [--port P] [--seconds S] [--bots N]
+  cargo xtask demo [--port P] [--seconds S] [--bots N] [--mod FOLDER]
                                                    a game to play in a browser, and the inspector
   cargo xtask test [CRATE]                         format check, lints, types, tests, browser tests and docs
   cargo xtask web                                  builds the browser client's npm package
   cargo xtask bench [WORKLOAD] [--json]            statecast beside its peers (more under bench --help)
   cargo xtask bench feel [--json]                  prediction and interpolation on a poor link
+  cargo xtask bench lua [--json]                   netvar writes from Lua, beside the same from Rust
   cargo xtask bench trace FILE --rate HZ [--json]  the bandwidth of each on a motion trace";
 
 #[derive(Debug, PartialEq)]
@@ -57,7 +60,9 @@ impl Task {
                 Ok(())
             }
             Self::Demo { arguments } => {
-                let mut demo = Step::cargo(["run", "--package", "statecast-demo", "--"]);
+                let has_mods = arguments.iter().any(|argument| argument.to_string_lossy().starts_with("--mod"));
+                let demo = Step::cargo(["run", "--package", "statecast-demo"]);
+                let mut demo = demo.with(has_mods.then_some("--features=mods")).with(["--"]);
                 if !arguments.iter().any(|argument| argument == "--help" || argument == "-h") {
                     demo = demo.env("STATECAST_WASM", web::compile()?);
                 }

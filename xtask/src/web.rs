@@ -5,8 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::javascript;
 use crate::step::{Step, root};
+use crate::{conda, javascript};
 
 const TARGET: &str = "wasm32-unknown-unknown";
 /// The Rust to take from conda-forge, where rustup cannot add the target.
@@ -77,16 +77,17 @@ fn wasm_cargo() -> Result<Step, String> {
     if has_target() {
         return Ok(Step::cargo([]));
     }
-    let cached = cache().map(|cache| cache.join(format!("rust-wasm-{CONDA_RUST}")));
-    if let Some(folder) = cached.as_deref().filter(|folder| is_complete(folder)) {
-        return conda_cargo(folder);
+    let name = format!("rust-wasm-{CONDA_RUST}");
+    if let Some(folder) = conda::installed(&name) {
+        return conda_cargo(&folder);
     }
     eprintln!("xtask: the browser client needs Rust's {TARGET} target; installing it");
     if Step::new("rustup").with(["target", "add", TARGET]).inside(&root()).succeeds() && has_target() {
         return Ok(Step::cargo([]));
     }
-    let folder = cached.ok_or_else(|| "there is no home folder to install it in".to_string());
-    folder.and_then(|folder| install_from_conda(&folder).and_then(|()| conda_cargo(&folder))).map_err(|error| {
+    eprintln!("xtask: rustup could not; taking Rust {CONDA_RUST} from conda-forge (2 GB)");
+    let packages = [format!("rust={CONDA_RUST}"), format!("rust-std-{TARGET}={CONDA_RUST}")];
+    conda::install(&name, &packages).and_then(|folder| conda_cargo(&folder)).map_err(|error| {
         format!(
             "Rust's {TARGET} target could not be installed. `rustup target add {TARGET}` failed, and as for \
              conda-forge, {error}.\nInstall the target the way that you installed Rust, or install micromamba, and try again."
@@ -100,46 +101,8 @@ fn has_target() -> bool {
     folder.is_some_and(|folder| Path::new(folder.trim()).is_dir())
 }
 
-/// The project's folder in the user's cache.
-fn cache() -> Option<PathBuf> {
-    let named = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    let in_home = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };
-    let cache =
-        named("XDG_CACHE_HOME").or_else(|| named("LOCALAPPDATA")).or_else(|| Some(env::home_dir()?.join(in_home)));
-    Some(cache?.join("statecast"))
-}
-
-/// An install that was cut short lacks this file, and is made again.
-fn is_complete(folder: &Path) -> bool {
-    folder.join("complete").exists()
-}
-
-fn install_from_conda(folder: &Path) -> Result<(), String> {
-    if !Step::new("micromamba").with(["--version"]).succeeds() {
-        return Err("micromamba is not on the path".into());
-    }
-    let unwritable = |error| format!("{} cannot be written: {error}", folder.display());
-    fs::create_dir_all(folder.parent().unwrap_or(folder)).map_err(unwritable)?;
-    // Another checkout may be doing the same.
-    let lock = fs::File::create(folder.with_added_extension("lock")).map_err(unwritable)?;
-    lock.lock().map_err(unwritable)?;
-    if is_complete(folder) {
-        return Ok(());
-    }
-    if folder.exists() {
-        fs::remove_dir_all(folder).map_err(unwritable)?;
-    }
-    eprintln!("xtask: rustup could not; taking Rust {CONDA_RUST} from conda-forge (2 GB, in {})", folder.display());
-    Step::new("micromamba")
-        .with(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"])
-        .with([folder])
-        .with([format!("rust={CONDA_RUST}"), format!("rust-std-{TARGET}={CONDA_RUST}")])
-        .run()?;
-    fs::write(folder.join("complete"), "").map_err(unwritable)
-}
-
 fn conda_cargo(folder: &Path) -> Result<Step, String> {
-    let programs = folder.join(if cfg!(windows) { "Library/bin" } else { "bin" });
+    let programs = conda::programs(folder);
     let path = env::var_os("PATH").unwrap_or_default();
     let path = env::join_paths([programs.clone()].into_iter().chain(env::split_paths(&path)));
     let path = path.map_err(|error| format!("{} cannot go on the path: {error}", programs.display()))?;

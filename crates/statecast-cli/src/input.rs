@@ -30,7 +30,7 @@ fn unpack(mut file: impl Read, limit: u64) -> Result<Vec<u8>> {
     ensure!(text.len() as u64 <= limit, "it holds more than {} MiB of text; use a part of it", limit >> 20);
     if let Some(at) = text.iter().position(|&byte| byte == 0) {
         let line = text[..at].split(|&byte| byte == b'\n').count();
-        bail!("line {line} has a NUL byte, so it is not text; save it as CSV, plain or gzip");
+        bail!("line {line} has a NUL byte, so it is not text; save it as plain text");
     }
     Ok(text)
 }

@@ -2,6 +2,7 @@
 
 mod export;
 mod input;
+mod mods;
 mod motion;
 mod progress;
 mod replay;
@@ -24,6 +25,14 @@ struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    /// Writes a Lua mod that works, to start from
+    New(mods::new::Args),
+    /// Runs mods on a server and clients in the simulator, at full speed, and fails if a script or a promise does
+    Simulate(mods::simulate::Args),
+    /// Runs mods as a dedicated server
+    Serve(mods::serve::Args),
+    /// Joins a server as a client with no screen, and runs mods there
+    Join(mods::join::Args),
     /// Replicates recorded motion, checks what the clients get, and tells what it would cost
     Trace(trace::Args),
     /// Plays random games on faulty links, and checks every promise of the contract
@@ -38,6 +47,10 @@ enum Command {
 
 fn main() -> ExitCode {
     let result = match Cli::parse().command {
+        Command::New(args) => mods::new::run(&args),
+        Command::Simulate(args) => mods::simulate::run(&args),
+        Command::Serve(args) => mods::serve::run(&args),
+        Command::Join(args) => mods::join::run(&args),
         Command::Trace(args) => trace::run(&args),
         Command::Soak(args) => soak::run(&args),
         Command::Schema(args) => schema::run(&args),

@@ -91,16 +91,20 @@ impl ClientMods {
 fn story_so_far(client: &Client) -> Vec<Event> {
     let world = client.world();
     let mut entities: Vec<EntityId> = world.entities().collect();
-    entities.sort_by_cached_key(|&entity| (std::iter::successors(Some(entity), |it| world.parent(*it)).count(), entity));
+    entities
+        .sort_by_cached_key(|&entity| (std::iter::successors(Some(entity), |it| world.parent(*it)).count(), entity));
     let appeared = entities.iter().map(|entity| ("appeared", *entity));
     let owned = client.owned().map(|entity| ("ownership_gained", entity));
-    let held = entities.iter().filter(|entity| client.has_authority(**entity)).map(|entity| ("authority_gained", *entity));
+    let held =
+        entities.iter().filter(|entity| client.has_authority(**entity)).map(|entity| ("authority_gained", *entity));
     let all = appeared.chain(owned).chain(client.pawn().map(|pawn| ("possessed", pawn))).chain(held);
     all.map(|(name, entity)| Event::about(name, entity)).collect()
 }
 
 impl fmt::Debug for ClientMods {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ClientMods").field("mods", &self.mods.iter().map(Mod::name).collect::<Vec<_>>()).finish_non_exhaustive()
+        f.debug_struct("ClientMods")
+            .field("mods", &self.mods.iter().map(Mod::name).collect::<Vec<_>>())
+            .finish_non_exhaustive()
     }
 }

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::fmt::Debug;
 
 use statecast::{
-    Change, ClientEvent, ClientId, ComponentId, DroppedCall, EntityId, FieldId, IncomingCall, Name, RefusedRequest, Reply,
-    Request, RequestId, Schema, ServerEvent, Type, Value, World, WorldEvent,
+    Change, ClientEvent, ClientId, ComponentId, DroppedCall, EntityId, FieldId, IncomingCall, Name, RefusedRequest,
+    Reply, Request, RequestId, Schema, ServerEvent, Type, Value, World, WorldEvent,
 };
 
 pub(crate) struct Event {
@@ -78,7 +78,9 @@ pub(crate) fn of_client(event: &ClientEvent, world: &World, watched: &HashSet<Na
     Some(match event {
         ClientEvent::Interrupted { .. } => Event::with("interrupted", []),
         ClientEvent::Resumed => Event::with("resumed", []),
-        ClientEvent::Disconnected { reason, .. } => Event::with("disconnected", [("reason", reason.to_string().into())]),
+        ClientEvent::Disconnected { reason, .. } => {
+            Event::with("disconnected", [("reason", reason.to_string().into())])
+        }
         ClientEvent::World(event) => of_world(event, world.schema(), watched)?,
         ClientEvent::SpawnPaired { predicted, entity, .. } => {
             Event::with("spawn_paired", [("predicted", (*predicted).into()), ("entity", (*entity).into())])
@@ -130,7 +132,9 @@ fn of_world(event: &WorldEvent, schema: &Schema, watched: &HashSet<Name>) -> Opt
     };
     match event {
         WorldEvent::Appeared { entity, .. } => Some(Event::about("appeared", *entity)),
-        WorldEvent::Disappeared { reason, .. } => Some(Event::with("disappeared", [entity, ("reason", word(reason).into())])),
+        WorldEvent::Disappeared { reason, .. } => {
+            Some(Event::with("disappeared", [entity, ("reason", word(reason).into())]))
+        }
         WorldEvent::ParentChanged { old, new, .. } => link("parent_changed", old, new),
         WorldEvent::OwnerChanged { old, new, .. } => link("owner_changed", old, new),
         WorldEvent::AuthorityChanged { old, new, .. } => link("authority_changed", old, new),

@@ -140,10 +140,18 @@ impl Reader {
         if len == 0 && !table.is_empty() && !table.contains_key("n")? {
             return Err("expected a list, such as { 1, 2 }, found a table with other keys".into());
         }
-        (1..=len).map(|index| self.value(item, &table.raw_get(index)?, depth)).collect::<Result<_, _>>().map(Value::List)
+        (1..=len)
+            .map(|index| self.value(item, &table.raw_get(index)?, depth))
+            .collect::<Result<_, _>>()
+            .map(Value::List)
     }
 
-    fn pairs(&mut self, (key, item): (&Type, &Type), table: &Table, depth: usize) -> Result<Vec<(Value, Value)>, Fault> {
+    fn pairs(
+        &mut self,
+        (key, item): (&Type, &Type),
+        table: &Table,
+        depth: usize,
+    ) -> Result<Vec<(Value, Value)>, Fault> {
         let pair = |pair: mlua::Result<(LuaValue, LuaValue)>| {
             let pair = pair?;
             Ok((self.value(key, &pair.0, depth)?, self.value(item, &pair.1, depth)?))
@@ -159,7 +167,8 @@ impl Reader {
     ) -> Result<Value, Fault> {
         let member = |pair: mlua::Result<(LuaValue, LuaValue)>| {
             let (key, value) = pair?;
-            let name = key.as_string().ok_or("expected values by name, such as { x = 1 }, found a list")?.to_string_lossy();
+            let name =
+                key.as_string().ok_or("expected values by name, such as { x = 1 }, found a list")?.to_string_lossy();
             let value = self.value(type_of(&name).unwrap_or(&Type::Dynamic), &value, depth);
             Ok((Name::from(name.as_str()), value.map_err(|fault| format!("{name}: {}", fault.0))?))
         };

@@ -6,7 +6,6 @@
 ---@field freeze fun(source: table): any
 ---@field clear fun(source: table)
 ---@field find fun(list: table, item: any): integer?
----@field pack fun(...): table
 
 ---@type { create: (fun(size: integer): userdata), writef32: fun(into: userdata, at: integer, value: number), readf32: fun(from: userdata, at: integer): number }
 buffer = nil

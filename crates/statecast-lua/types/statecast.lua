@@ -103,6 +103,7 @@
 ---@field set fun(entity: Entity, part: Field, value: any) A field, or those of a component that a table names.
 ---@field set_local fun(entity: Entity, field: Field, value: any) For this side alone, until the field changes.
 ---@field force fun(entity: Entity, field: Field) Makes it count as changed, or fires a trigger.
+---@field tie fun(entities: Entity[]) On the server: each client gets this tick's changes to them in one step.
 ---@field teleport fun(entity: Entity) Clients show it at its new place at once.
 ---@field watch fun(component: string) Asks for `added`, `removed`, `changed` and the item events.
 ---Lists, sets and maps. Only the items that change are sent.

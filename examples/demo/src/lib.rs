@@ -27,6 +27,8 @@ pub mod game;
 pub mod home;
 pub mod map;
 pub mod marker;
+#[cfg(feature = "mods")]
+pub mod mods;
 pub mod player;
 pub mod shoot;
 pub mod step;

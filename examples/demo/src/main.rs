@@ -14,7 +14,7 @@ use statecast_demo::game;
 use statecast_inspect::Inspector;
 use statecast_net::{Clock, Doorkeeper, Listener, ServerNet};
 
-use host::{Site, run_bots};
+use host::{Mods, Site, run_bots};
 
 static IS_STOPPING: AtomicBool = AtomicBool::new(false);
 
@@ -31,6 +31,9 @@ struct Arguments {
     /// How many bots play, up to 100
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u8).range(..=100))]
     bots: u8,
+    /// A Lua mod for the server, such as examples/mods/gem_rain
+    #[arg(long = "mod", value_name = "FOLDER")]
+    mods: Vec<std::path::PathBuf>,
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -46,6 +49,7 @@ fn main() -> ExitCode {
 
 fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let mut server = game::new_server()?;
+    let mut mods = Mods::start(&mut server, &arguments.mods)?;
     let inspector = Inspector::attach(&mut server, 0).context("cannot start the inspector")?;
     // One listener takes native QUIC, WebTransport and WebSocket.
     let listener = Listener::bind("127.0.0.1:0")?;
@@ -61,7 +65,7 @@ fn run(arguments: &Arguments) -> anyhow::Result<()> {
 
     thread::scope(|scope| {
         let bots = scope.spawn(|| run_bots(&address, arguments.bots.into(), &IS_STOPPING));
-        let served = serve(&mut server, &mut net, &site, arguments.seconds);
+        let served = serve(&mut server, &mut net, &mut mods, &site, arguments.seconds);
         IS_STOPPING.store(true, Ordering::Relaxed);
         server.shutdown("the demo has stopped");
         net.send(&mut server);
@@ -72,13 +76,22 @@ fn run(arguments: &Arguments) -> anyhow::Result<()> {
 }
 
 /// The server's loop.
-fn serve(server: &mut Server, net: &mut ServerNet, site: &Site, time: Option<Duration>) -> anyhow::Result<()> {
+fn serve(
+    server: &mut Server,
+    net: &mut ServerNet,
+    mods: &mut Mods,
+    site: &Site,
+    time: Option<Duration>,
+) -> anyhow::Result<()> {
     // Anyone may join, and is known again by a key or a secret of their own making.
     let doorkeeper = Doorkeeper::default().player_keys();
     let (start, mut clock) = (Instant::now(), Clock::new(server.tick_rate())?);
     while !IS_STOPPING.load(Ordering::Relaxed) && time.is_none_or(|time| start.elapsed() < time) {
         net.receive(server);
         while let Some(event) = server.poll_validated(game::check_call, game::check_change) {
+            if mods.handle(server, &event) {
+                continue;
+            }
             if let ServerEvent::Applied { client, credentials, .. } = event {
                 doorkeeper.answer(server, net, client, &credentials);
             } else if let Err(error) = game::handle(server, event) {
@@ -87,6 +100,7 @@ fn serve(server: &mut Server, net: &mut ServerNet, site: &Site, time: Option<Dur
             }
         }
         game::tick(server)?;
+        mods.tick(server);
         server.tick(clock.now());
         net.send(server);
         // The address holds the certificate's hash, which changes when the listener renews it.

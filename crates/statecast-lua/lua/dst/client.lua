@@ -134,7 +134,9 @@ end
 
 ---@param node Node
 local function follow_parent(node)
-    local parent = nodes.by_id[statecast.parent(node.id --[[@as Entity]])]
+    local parent = nodes.by_id[
+        statecast.parent(node.id --[[@as Entity]])
+    ]
     -- A parent that only this client has is its own affair.
     if parent ~= node.parent and (parent or node.parent and node.parent.id) then
         local ancestor = parent
@@ -291,7 +293,11 @@ on("changed", function(node, netvar, event)
             catch_up()
         end
         local decode = netvar.kind.decode
-        netvars.hear(netvar, event.new, event.old == event.new or decode ~= nil and decode(event.old) == decode(event.new))
+        netvars.hear(
+            netvar,
+            event.new,
+            event.old == event.new or decode ~= nil and decode(event.old) == decode(event.new)
+        )
     elseif event.component == ENTITY and event.field == "netvars" then
         mismatch.check_later(node)
     end

@@ -112,7 +112,10 @@ function Script:__entity()
     local node = self._node
     local id = nodes.link.id(node)
     if not id and not node.is_removed then
-        core.fail("%s is on this side alone, so it cannot be sent. Make it on the server, with `entity:AddNetwork()`", tostring(self))
+        core.fail(
+            "%s is on this side alone, so it cannot be sent. Make it on the server, with `entity:AddNetwork()`",
+            tostring(self)
+        )
     end
     return id
 end

@@ -55,6 +55,21 @@ local function refuse_client(netvar, action)
     )
 end
 
+---A reference arrives with its target, so that a dirty listener finds it.
+---@param id Entity
+---@param field integer
+---@param sent any
+function netvars.write(id, field, sent)
+    if type(sent) ~= "userdata" then
+        set_field(id, field, sent)
+    elseif statecast.contains(sent) then
+        set_field(id, field, sent)
+        statecast.tie({ id, sent })
+    else
+        set_field(id, field, nil)
+    end
+end
+
 ---@return any
 function Netvar:value()
     local read = self.kind.read
@@ -79,7 +94,7 @@ function Netvar:set(value, is_forced)
     local field, id = self.field, node.id
     if field and id then
         if kind.encode then
-            set_field(id, field, kind.encode(value))
+            netvars.write(id, field, kind.encode(value))
         else
             set_field(id, field, value)
         end
@@ -117,7 +132,7 @@ end
 function netvars.declare(kind_name, guid, name, event)
     local inst = nodes.insts[guid]
     if not inst then
-        core.fail("%s takes a living entity's GUID first, as in %s(inst.GUID, \"name\")", kind_name, kind_name)
+        core.fail('%s takes a living entity\'s GUID first, as in %s(inst.GUID, "name")', kind_name, kind_name)
     elseif type(name) ~= "string" or #name == 0 or #name > 100 or name:find("%c") or not utf8.len(name) then
         core.fail("a netvar's name is a string of 1 to 100 bytes, with no control characters")
     elseif event ~= nil then

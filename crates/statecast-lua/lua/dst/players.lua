@@ -58,7 +58,9 @@ function players.add_post_init(prefab, fn)
     core.expect(fn, "function", "a post-init")
     local all = table.clone(prefabs.post_inits[prefab] or {})
     all[#all + 1], prefabs.post_inits[prefab] = fn, all
-    for _, inst in ipairs(prefab == "player" and table.clone(players.all) or { prefab == "world" and players.world.inst or nil }) do
+    for _, inst in
+        ipairs(prefab == "player" and table.clone(players.all) or { prefab == "world" and players.world.inst or nil })
+    do
         core.guard(fn, inst)
     end
 end

@@ -46,7 +46,12 @@ local function load_listed()
                 if owner then
                     core.guard(loader.run, owner, file)
                 else
-                    core.report("%s/modmain.lua: PrefabFiles lists %q, and there is no prefabs/%s.lua", mod.name, tostring(name), tostring(name))
+                    core.report(
+                        "%s/modmain.lua: PrefabFiles lists %q, and there is no prefabs/%s.lua",
+                        mod.name,
+                        tostring(name),
+                        tostring(name)
+                    )
                 end
             end
         end

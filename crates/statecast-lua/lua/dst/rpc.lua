@@ -41,7 +41,7 @@ rpc.ids = setmetatable({}, {
 ---@return string
 local function title_of(id, to)
     if type(id) ~= "table" or type(rawget(id, "namespace")) ~= "string" then
-        core.fail("name the RPC first, as MOD_RPC.Mod.Name or GetModRPC(\"Mod\", \"Name\")")
+        core.fail('name the RPC first, as MOD_RPC.Mod.Name or GetModRPC("Mod", "Name")')
     end
     local title = id.namespace .. (to == "server" and "." or ".client.") .. id.name
     if core.is_server and not added[title] then

@@ -91,7 +91,7 @@ local function attach(node, id)
     for _, netvar in ipairs(node.netvars) do
         -- Nil is written too where the prefab may have another value.
         if netvar.kind.encode then
-            statecast.set(id, netvar.field, encode(netvar))
+            netvars.write(id, fields[netvar.component], encode(netvar))
         end
     end
     nodes.stir(node)

@@ -17,7 +17,9 @@ local LIBRARY = [[
 ---@type table<string, any>
 local GLOBAL = {}
 for name in LIBRARY:gmatch("%S+") do
-    GLOBAL[name] = type(_G[name]) == "table" and table.clone(_G[name]) or _G[name]
+    -- selene: allow(global_usage)
+    local value = _G[name]
+    GLOBAL[name] = type(value) == "table" and table.clone(value) or value
 end
 GLOBAL.GLOBAL, GLOBAL._G = GLOBAL, GLOBAL
 

@@ -49,7 +49,10 @@ local scenes = setmetatable({}, { __mode = "v" })
 function object.state_of(value)
     local state = type(value) == "table" and rawget(value, STATE)
     if not state then
-        core.fail("expected an object from UpsideEngine.new, found %s. A method is called with a colon", tostring(value))
+        core.fail(
+            "expected an object from UpsideEngine.new, found %s. A method is called with a colon",
+            tostring(value)
+        )
     end
     return state --[[@as ObjectState]]
 end

@@ -45,7 +45,10 @@ function link.set_authority(state, is_clients)
     end
     local holder = maker and statecast.is_connected(maker) and maker or statecast.owning_client(id)
     if is_clients and not holder and not maker then
-        core.fail("no client made or owns %s; give it an owner with `statecast.set_owner` first", tostring(state.object))
+        core.fail(
+            "no client made or owns %s; give it an owner with `statecast.set_owner` first",
+            tostring(state.object)
+        )
     end
     statecast.set_authority(id, is_clients and holder or nil)
 end

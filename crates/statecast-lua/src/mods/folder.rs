@@ -22,7 +22,8 @@ pub(super) fn read(folder: &Path) -> Result<(String, Files), Error> {
     let name = folder.file_name().or(root.file_name()).unwrap_or_default().to_string_lossy().into_owned();
     let is_inside = |path: &Path| fs::canonicalize(path).is_ok_and(|path| path.starts_with(&root));
     let walk = WalkDir::new(&root).follow_links(true).min_depth(1).into_iter().filter_entry(|entry| {
-        !entry.file_name().as_encoded_bytes().starts_with(b".") && (entry.file_type().is_file() || is_inside(entry.path()))
+        !entry.file_name().as_encoded_bytes().starts_with(b".")
+            && (entry.file_type().is_file() || is_inside(entry.path()))
     });
 
     let (mut files, mut room) = (Files::new(), MOST_BYTES);
@@ -44,7 +45,10 @@ pub(super) fn read(folder: &Path) -> Result<(String, Files), Error> {
         let read = File::open(entry.path()).and_then(|file| file.take(room + 1).read_to_end(&mut text));
         read.map_err(|error| Error::new(format_args!("{path:?}: {error}")))?;
         if text.len() as u64 > room || files.len() == MOST_FILES {
-            return Err(Error::new(format_args!("it has more than {MOST_FILES} Lua files or {} MiB of them", MOST_BYTES >> 20)));
+            return Err(Error::new(format_args!(
+                "it has more than {MOST_FILES} Lua files or {} MiB of them",
+                MOST_BYTES >> 20
+            )));
         }
         room -= text.len() as u64;
         files.push((path, text));

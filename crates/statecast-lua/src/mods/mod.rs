@@ -47,7 +47,10 @@ impl Mod {
     }
 
     /// Makes one of paths, such as `prefabs/torch.lua`, and their contents.
-    pub fn new(name: &str, files: impl IntoIterator<Item = (impl Into<String>, impl AsRef<[u8]>)>) -> Result<Mod, Error> {
+    pub fn new(
+        name: &str,
+        files: impl IntoIterator<Item = (impl Into<String>, impl AsRef<[u8]>)>,
+    ) -> Result<Mod, Error> {
         if !(1..=64).contains(&name.len()) || name.contains(|letter: char| letter.is_control() || letter == '/') {
             return Err(Error::new("a mod's name has 1 to 64 bytes, and no slash or control character"));
         }

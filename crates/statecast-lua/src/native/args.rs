@@ -29,7 +29,8 @@ impl Args {
     }
 
     pub(super) fn expected(&self, what: &str, found: &LuaValue) -> Fault {
-        let hint = if what.starts_with("an entity") && found.is_table() { "; `statecast.entity_of` gives its id" } else { "" };
+        let hint =
+            if what.starts_with("an entity") && found.is_table() { "; `statecast.entity_of` gives its id" } else { "" };
         format!("argument {} must be {what}, and is {}{hint}", self.taken, sort(found)).into()
     }
 
@@ -94,7 +95,8 @@ impl Args {
         if let Some(field) = value.as_usize().and_then(|handle| host.fields.get(handle)) {
             return Ok(Part::Field(*field));
         }
-        let name = value.as_string().ok_or_else(|| self.expected("a name such as \"Body.position\"", &value))?.to_str()?;
+        let name =
+            value.as_string().ok_or_else(|| self.expected("a name such as \"Body.position\"", &value))?.to_str()?;
         match host.world().schema().find_component(&name) {
             Some(component) => Ok(Part::Component(component)),
             None if name.contains('.') => Ok(Part::Field((&*name).id(host.world())?)),

@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use mlua::{FromLua, Table, Value as LuaValue};
 use statecast::limits::MAX_NESTING;
-use statecast::{Audience, CallDef, ComponentDef, FieldDef, Float, Interpolation, Name, NameHash, PrefabDef, Route, Type};
+use statecast::{
+    Audience, CallDef, ComponentDef, FieldDef, Float, Interpolation, Name, NameHash, PrefabDef, Route, Type,
+};
 
 use super::args::{Args, choose};
 use super::entities::records;
@@ -63,7 +65,8 @@ fn add_call(host: &mut Host, args: &mut Args) -> Answer {
     check_keys(&spec, &["to", "args", "reply", "timeout", "channel", "unreliable", "open"])?;
     let to = option::<String>(&spec, "to")?.ok_or("say where it runs, as in { to = \"server\" }")?;
     let (namespace, name) = title.split_once('.').unwrap_or(("", &title));
-    let mut def = CallDef::new(namespace, name, choose(&to, [Route::Server, Route::Owner, Route::Viewers, Route::Clients])?);
+    let mut def =
+        CallDef::new(namespace, name, choose(&to, [Route::Server, Route::Owner, Route::Viewers, Route::Clients])?);
     for (name, spec) in members(option(&spec, "args")?)? {
         def = def.arg(name, type_of(&spec)?);
     }
@@ -127,7 +130,9 @@ fn type_of(spec: &LuaValue) -> Result<Type, Fault> {
 fn nested_type(spec: &LuaValue, depth: usize, count: &Cell<usize>) -> Result<Type, Fault> {
     count.update(|count| count + 1);
     let parts = match spec {
-        _ if depth >= MAX_NESTING || count.get() > MOST_TYPES => return Err("a type holds itself, or is too large".into()),
+        _ if depth >= MAX_NESTING || count.get() > MOST_TYPES => {
+            return Err("a type holds itself, or is too large".into());
+        }
         LuaValue::Table(table) => table.sequence_values().collect::<Result<Vec<LuaValue>, _>>()?,
         word => vec![word.clone()],
     };

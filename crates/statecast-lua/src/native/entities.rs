@@ -7,7 +7,7 @@ use super::args::{Args, Part};
 use super::definitions::members;
 use super::{Answer, Native, done};
 use crate::host::{Fault, Host};
-use crate::values::{from_lua, record_from_lua};
+use crate::values::{entity_of, from_lua, record_from_lua};
 
 pub(super) const ALL: &[(&str, Native)] = &[
     ("spawn", |host, args| {
@@ -61,6 +61,12 @@ pub(super) const ALL: &[(&str, Native)] = &[
     ("force", |host, args| {
         let (entity, field) = (args.entity()?, args.field(host)?);
         Ok(done(host.world().force(entity, field)?))
+    }),
+    ("tie", |host, args| {
+        let entities = args.table()?.sequence_values().map(|id| id.map(entity_of)).collect::<Result<Vec<_>, _>>();
+        let tie = host.world().tie(&entities.map_err(|_| "give a list of entities")?)?;
+        host.world().untie(tie);
+        Ok(Value::Nil)
     }),
     ("teleport", |host, args| Ok(done(host.world().teleport(args.entity()?)?))),
     ("watch", |host, args| {

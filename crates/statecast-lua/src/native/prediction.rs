@@ -23,7 +23,12 @@ pub(super) const ALL: &[(&str, Native)] = &[
     ("aim_at", |host, args| Ok(done(host.client()?.aim_at(args.entity()?)?))),
     ("shown", |host, args| {
         let (entity, part, client) = (args.entity()?, args.part(host)?, &*host.client()?);
-        read(client.world(), part, |component| client.shows_component(entity, component), |field| client.shown_field(entity, field))
+        read(
+            client.world(),
+            part,
+            |component| client.shows_component(entity, component),
+            |field| client.shown_field(entity, field),
+        )
     }),
     ("rewound", |host, args| {
         let (client, entity, part, server) = (args.client(host)?, args.entity()?, args.part(host)?, &*host.server()?);

@@ -78,7 +78,8 @@ impl Guard {
             self.countdown.set(STRIDE);
         } else {
             let stopped = || {
-                let text = format!("it ran for more than {:?} and was stopped; is this an endless loop?", self.time_limit);
+                let text =
+                    format!("it ran for more than {:?} and was stopped; is this an endless loop?", self.time_limit);
                 places::here(lua, &text)
             };
             return Err(mlua::Error::runtime(self.overrun.borrow_mut().get_or_insert_with(stopped)));
@@ -186,13 +187,16 @@ fn text_of(error: &Value) -> String {
 }
 
 fn unplaced(function: &Function, text: &str) -> String {
-    places::of(function).filter(|_| !places::is_placed(text)).map_or_else(|| text.into(), |place| format!("{place}: {text}"))
+    places::of(function)
+        .filter(|_| !places::is_placed(text))
+        .map_or_else(|| text.into(), |place| format!("{place}: {text}"))
 }
 
 fn describe(lua: &Lua, error: &Value) -> String {
     let text = text_of(error);
     let mut text = if places::is_placed(&text) { text } else { places::here(lua, &text) };
-    let mut callers: Vec<String> = places::running(lua).filter(|place| !text.starts_with(&format!("{place}:"))).collect();
+    let mut callers: Vec<String> =
+        places::running(lua).filter(|place| !text.starts_with(&format!("{place}:"))).collect();
     callers.dedup();
     callers.iter().take(MOST_CALLERS).for_each(|place| text += &format!("\n  called from {place}"));
     text

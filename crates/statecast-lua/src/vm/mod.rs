@@ -49,7 +49,10 @@ impl Vm {
         let raw = own_functions(&lua, &guard, &catcher)?;
         raw.set("is_server", matches!(spare, End::Server(_)))?;
         raw.set("seed", settings.seed.map(|seed| seed % i32::MAX as u64))?;
-        raw.set("mods", lua.create_sequence_from(mods.iter().map(|one| files(&lua, one)).collect::<Result<Vec<_>, _>>()?)?)?;
+        raw.set(
+            "mods",
+            lua.create_sequence_from(mods.iter().map(|one| files(&lua, one)).collect::<Result<Vec<_>, _>>()?)?,
+        )?;
         let host = Rc::new(RefCell::new(Host::new(spare)));
         native::add_all(&lua, &raw, &host, settings)?;
 
@@ -118,7 +121,9 @@ fn compile(lua: &Lua, file: &str, text: &[u8], globals: Table) -> Result<Functio
     let chunk = lua.load(text).set_name(format!("={file}")).set_mode(ChunkMode::Text).set_environment(globals);
     chunk.into_function().map_err(|error| match error {
         mlua::Error::SyntaxError { message, .. } if places::is_placed(&message) => message,
-        mlua::Error::SyntaxError { message, .. } if message.starts_with(char::is_numeric) => format!("{file}:{message}"),
+        mlua::Error::SyntaxError { message, .. } if message.starts_with(char::is_numeric) => {
+            format!("{file}:{message}")
+        }
         other => format!("{file}:1: {other}"),
     })
 }
@@ -143,7 +148,9 @@ fn own_functions(lua: &Lua, guard: &Rc<Guard>, catcher: &Catcher) -> mlua::Resul
     };
     raw.set("say", lua.create_function(say)?)?;
     raw.set("here", lua.create_function(|lua, text: LuaString| Ok(places::here(lua, &text.to_string_lossy())))?)?;
-    let load = |lua: &Lua, (file, text, globals): (String, LuaString, Table)| Ok(compile(lua, &file, &text.as_bytes(), globals));
+    let load = |lua: &Lua, (file, text, globals): (String, LuaString, Table)| {
+        Ok(compile(lua, &file, &text.as_bytes(), globals))
+    };
     raw.set("compile", lua.create_function(load)?)?;
     Ok(raw)
 }

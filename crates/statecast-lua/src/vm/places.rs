@@ -32,5 +32,6 @@ pub(crate) fn here(lua: &Lua, message: &str) -> String {
 /// Whether a message starts with a mod's line already.
 pub(super) fn is_placed(message: &str) -> bool {
     let is_line = |rest: &str| rest.split_once(':').is_some_and(|(line, _)| line.parse::<u32>().is_ok());
-    !message.starts_with(OWN) && message.split_once(".lua:").is_some_and(|(file, rest)| file.contains('/') && is_line(rest))
+    !message.starts_with(OWN)
+        && message.split_once(".lua:").is_some_and(|(file, rest)| file.contains('/') && is_line(rest))
 }

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { cleanUp, until } from "#testing";
+import { cleanUp, root, start, until } from "#testing";
 import { join, listen, startServer } from "./support.js";
 
 async function play(t, options) {
@@ -188,4 +188,18 @@ test("a new level waits until the client is ready, and a large one arrives whole
   client.call("Do", { what: "crowd" });
   await until(() => client.world.query("Marker").length === 5000);
   assert.deepEqual(client.world.query("Ball"), []);
+});
+
+test("JavaScript reads a Lua server's netvars, and makes its mod RPCs", async (t) => {
+  const server = start(t, "statecast", ["serve", `${root}/examples/mods/campfire`]);
+  const client = await join(t, (await server.line(/^join at (\S+)/))[1]);
+  const told = [];
+  client.handle("campfire.client.Tell", ({ args }) => void told.push(...args));
+  const logs = () => client.world.query("net_smallbyte:woodpile.logs")[0]?.[1].value;
+  await until(() => logs() === 2);
+  const [[fire, { value: fuel }]] = client.world.query("net_byte:fueled.fuel");
+  assert.deepEqual([client.world.prefab(fire), fuel > 0], ["campfire", true]);
+  for (const _ of [1, 2, 3]) client.call("campfire.Feed", { args: [{ $entity: fire }] });
+  await until(() => told.length > 0 && logs() === 0);
+  assert.deepEqual(told, ["You have no wood left"]);
 });

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
-import { launch, openPage, until } from "#testing";
+import { launch, openPage, root, until } from "#testing";
 import { hasDone, isPlaying, join, pawnOf, placeOf, pointAt, rename, say, startDemo, take, walkTo } from "./player.js";
 
 const MARKUP = "<img src=x onerror=a()>";
@@ -148,4 +148,16 @@ test("a player with 200 ms and 5% loss added does each thing on the list", async
   await walkTo(page, [21.5, 24.5]);
   await hasDone(page, "view");
   await until(async () => (await page.evaluate(targets)) === 0, "the targets to leave");
+});
+
+test("a Lua mod on the server adds to the game, and the page needs nothing of it", async (t) => {
+  const page = await join(t, browser, (await startDemo(t, 0, "--mod", `${root}/examples/mods/gem_rain`)).game);
+  await shows(page, "#lines", 'Say "rain"');
+  const gems = () => page.evaluate(() => client.world.query("Gem").length);
+  const before = await gems();
+  await say(page, "Rain");
+  await shows(page, "#lines", "It rains gems");
+  await until(async () => (await gems()) === before + 8, "eight more gems");
+  await say(page, "rain");
+  await shows(page, "#lines", "The clouds are empty");
 });

@@ -5,8 +5,8 @@ import { openPage, start, until } from "#testing";
 /** Small, since every pixel is drawn without a graphics card. */
 const VIEWPORT = { width: 800, height: 500 };
 
-export async function startDemo(t, bots) {
-  const demo = start(t, "statecast-demo", ["--port", "0", "--bots", String(bots)]);
+export async function startDemo(t, bots, ...flags) {
+  const demo = start(t, "statecast-demo", ["--port", "0", "--bots", String(bots), ...flags]);
   const [[, game], [, inspector]] = [await demo.line(/^game: +(\S+)/), await demo.line(/^inspector: ([^#]+)/)];
   return { game, inspector };
 }

@@ -1,0 +1,90 @@
+//! `statecast join`: a client with no screen.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use statecast::{Client, ClientEvent, ClientSettings, DisconnectReason};
+use statecast_lua::{ClientMods, ModSettings};
+use statecast_net::{ClientNet, Clock, JoinAddress, Login, PlayerKey};
+
+use super::console::{Console, escape, say};
+use crate::stop;
+
+const FRAME_RATE: f64 = 60.0;
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    /// The join address, as the server prints it: host:port#hash
+    address: JoinAddress,
+    /// The mods' folders: the server's, and any of this client's own
+    #[arg(value_name = "MOD")]
+    mods: Vec<PathBuf>,
+    /// A join token, if the server needs one
+    #[arg(long, env = "STATECAST_TOKEN", hide_env_values = true)]
+    token: Option<String>,
+    /// The server's password, if it has one
+    #[arg(long, env = "STATECAST_PASSWORD", hide_env_values = true)]
+    password: Option<String>,
+    /// A file for a player key, by which a server with `player_keys` knows this player again. It is made if need be
+    #[arg(long, value_name = "FILE")]
+    key: Option<PathBuf>,
+    /// Leaves after this many seconds [default: at Ctrl-C or SIGTERM, or when the server stops]
+    #[arg(long, value_name = "S", value_parser = super::seconds)]
+    seconds: Option<Duration>,
+}
+
+pub(crate) fn run(args: &Args) -> Result<()> {
+    let mut mods = ClientMods::new(&super::load(&args.mods)?, &ModSettings::default())?;
+    let key = args.key.as_ref().map_or_else(PlayerKey::generate, PlayerKey::load_or_create)?;
+    let login = Login::default().key(key).password(args.password.as_deref().unwrap_or_default());
+    let login = args.token.iter().fold(login, |login, token| login.token(token));
+    let mut net = ClientNet::connect(&args.address)?.with_login(login)?;
+    let (mut client, mut console) = (Client::new(ClientSettings::default()), Console::default());
+    stop::listen()?;
+
+    let played = play(&mut client, &mut net, &mut mods, &mut console, args.seconds);
+    client.disconnect("the player has quit");
+    net.send(&mut client);
+    played.with_context(|| format!("cannot play at {}", args.address.clone().without_hashes()))?;
+    ensure!(console.errors == 0, "the mods had errors; see above");
+    Ok(())
+}
+
+fn play(
+    client: &mut Client,
+    net: &mut ClientNet,
+    mods: &mut ClientMods,
+    console: &mut Console,
+    time: Option<Duration>,
+) -> Result<()> {
+    let (mut clock, start, mut id) = (Clock::new(FRAME_RATE)?, Instant::now(), None);
+    while !stop::is_asked() && time.is_none_or(|time| start.elapsed() < time) {
+        net.receive(client);
+        let mut end = None;
+        while let Some(event) = client.poll_event() {
+            mods.handle(client, &event)?;
+            match event {
+                ClientEvent::Connected { client, .. } => say(format_args!("joined as client {}", id.insert(client))),
+                ClientEvent::LevelChanged { .. } => client.ready()?,
+                ClientEvent::Disconnected { reason, .. } => end = Some(reason),
+                _ => {}
+            }
+        }
+        mods.frame(client, clock.now());
+        std::iter::from_fn(|| mods.poll_output()).for_each(|output| console.show(id, &output));
+        match end {
+            Some(reason @ DisconnectReason::Shutdown(_)) => {
+                say(reason);
+                return Ok(());
+            }
+            Some(reason) => bail!("{}", escape(&reason.to_string())),
+            None => {}
+        }
+        client.tick(clock.now());
+        net.send(client);
+        clock.wait();
+    }
+    ensure!(id.is_some() || stop::is_asked(), "the time was up before the server answered");
+    Ok(())
+}

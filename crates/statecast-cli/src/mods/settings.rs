@@ -1,0 +1,114 @@
+//! The settings file of `serve` and `simulate`. `docs/mods.md` lists its keys.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+use statecast::{Admission, LeavePolicy, ServerSettings};
+use statecast_lua::ModSettings;
+use statecast_net::{Doorkeeper, Identity, ListenerSettings, TokenKey};
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Settings {
+    pub(super) listen: Option<String>,
+    pub(super) public_host: Option<String>,
+    pub(super) inspector_port: Option<u16>,
+    identity: Option<PathBuf>,
+    allow_origins: Vec<String>,
+    password: Option<String>,
+    token_key: Option<PathBuf>,
+    player_keys: bool,
+    tick_rate: Option<f64>,
+    send_rate: Option<f64>,
+    max_clients: Option<usize>,
+    view_radius: Option<f64>,
+    budget: Option<u64>,
+    call_rate: Option<f64>,
+    timeout: Option<f64>,
+    grace: Option<f64>,
+    leave_policy: Option<Leave>,
+    script_seconds: Option<f64>,
+    script_mebibytes: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Leave {
+    Despawn,
+    Keep,
+    ToServer,
+}
+
+/// Sets a builder's option if the file gives it.
+fn with<B, T>(builder: B, value: Option<T>, set: impl FnOnce(B, T) -> B) -> B {
+    match value {
+        Some(value) => set(builder, value),
+        None => builder,
+    }
+}
+
+fn duration(key: &str, seconds: Option<f64>) -> Result<Option<Duration>> {
+    let convert = |seconds| Some(seconds).filter(|seconds| (0.0..=1e9).contains(seconds)).map(Duration::from_secs_f64);
+    seconds.map(|seconds| convert(seconds).with_context(|| format!("`{key}` must be a number of seconds"))).transpose()
+}
+
+impl Settings {
+    pub(super) fn read(path: Option<&Path>) -> Result<Settings> {
+        let Some(path) = path else { return Ok(Settings::default()) };
+        let read = || -> Result<Settings> {
+            let text = String::from_utf8(crate::input::read(path)?).context("it is not UTF-8")?;
+            let mut settings: Settings = toml::from_str(&text)?;
+            for named in [&mut settings.identity, &mut settings.token_key].into_iter().flatten() {
+                *named = path.with_file_name(&named);
+            }
+            statecast::Server::new(settings.server()?)?;
+            settings.mods().map(|_| settings)
+        };
+        read().with_context(|| format!("cannot use the settings in {path:?}"))
+    }
+
+    /// Those that let anyone in.
+    pub(super) fn server(&self) -> Result<ServerSettings> {
+        let mut server = ServerSettings::default().send_rate(self.send_rate);
+        server = with(server, self.tick_rate, ServerSettings::tick_rate);
+        server = with(server, self.max_clients, ServerSettings::max_clients);
+        server = with(server, self.view_radius, ServerSettings::view_radius);
+        server = with(server, self.budget.map(Some), ServerSettings::budget);
+        server = with(server, self.call_rate, ServerSettings::call_rate);
+        server = with(server, duration("timeout", self.timeout)?, ServerSettings::timeout);
+        server = with(server, duration("grace", self.grace)?, ServerSettings::grace);
+        let policy = self.leave_policy.map(|policy| match policy {
+            Leave::Despawn => LeavePolicy::Despawn,
+            Leave::Keep => LeavePolicy::Keep,
+            Leave::ToServer => LeavePolicy::ToServer,
+        });
+        Ok(with(server, policy, ServerSettings::leave_policy))
+    }
+
+    pub(super) fn door(&self) -> Result<(Admission, Doorkeeper)> {
+        let mut door = if self.player_keys { Doorkeeper::default().player_keys() } else { Doorkeeper::default() };
+        door = with(door, self.token_key.as_ref().map(TokenKey::from_file).transpose()?, Doorkeeper::token_key);
+        if let Some(password) = &self.password {
+            door = door.password(password)?;
+        }
+        let asks = self.player_keys || self.token_key.is_some() || self.password.is_some();
+        Ok((if asks { Admission::Ask } else { Admission::Open }, door))
+    }
+
+    pub(super) fn listener(&self) -> Result<ListenerSettings> {
+        let identity = self.identity.as_ref().map(Identity::load_or_create).transpose()?;
+        let listener = with(ListenerSettings::default(), identity, ListenerSettings::identity);
+        Ok(self.allow_origins.iter().try_fold(listener, |listener, origin| listener.allow_origin(origin))?)
+    }
+
+    pub(super) fn mods(&self) -> Result<ModSettings> {
+        let is_time = self.script_seconds.is_none_or(|seconds| (0.001..=3600.0).contains(&seconds));
+        ensure!(is_time, "`script_seconds` must be from 0.001 to 3,600");
+        ensure!(self.script_mebibytes.is_none_or(|size| size >= 4), "`script_mebibytes` must be at least 4");
+        let mods =
+            with(ModSettings::default(), duration("script_seconds", self.script_seconds)?, ModSettings::time_limit);
+        Ok(with(mods, self.script_mebibytes.map(|size| (size as usize) << 20), ModSettings::memory_limit))
+    }
+}

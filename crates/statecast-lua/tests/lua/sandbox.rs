@@ -1,0 +1,140 @@
+//! Scripts that go wrong, or reach too far.
+
+use std::time::Duration;
+
+use statecast_lua::ModSettings;
+
+use crate::support::{assert_start, new_mod, play, serve};
+
+const ALIVE: &str = "TheWorld:DoTaskInTime(1.5, function() print('alive', #string.rep('x', 1e5)) end)\n";
+
+fn brief() -> ModSettings {
+    ModSettings::default().time_limit(Duration::from_millis(300))
+}
+
+#[test]
+fn every_sort_of_error_names_the_mod_file_and_line_and_the_rest_goes_on() {
+    for fault in [
+        "local x = nil; x.y = 1",
+        "error('plain', 0)",
+        "error({})",
+        "error()",
+        "TheWorld.AddTag('dot for colon')",
+        "require('statecast').despawn(5)",
+        "local function deep() return 1 + deep() end deep()",
+        "TheWorld:ListenForEvent('e', function() error('in a listener') end) TheWorld:PushEvent('e')",
+        "TheWorld:DoTaskInTime(0, function() coroutine.wrap(error)('in a coroutine') end)",
+    ] {
+        let lines = serve(&format!("{ALIVE}\n{fault}"), &ModSettings::default());
+        assert_start(&lines, &["server error: m/server.lua:3: ", "server: alive"]);
+    }
+}
+
+#[test]
+fn a_file_that_does_not_parse_is_named_with_its_callers_and_other_mods_still_run() {
+    let broken = new_mod("a", &[("modmain.lua", "\nrequire('lib')"), ("scripts/lib.lua", "\n\nlocal = 1")]);
+    let lines = play(&[broken, new_mod("b", &[("modmain.lua", "print('here')")])], &ModSettings::default(), 0);
+    assert_start(&lines, &["server error: a/scripts/lib.lua:3: Expected identifier", "server: here"]);
+    assert!(lines[0].ends_with("\n  called from a/modmain.lua:2"), "{lines:?}");
+}
+
+#[test]
+fn an_endless_loop_is_stopped_however_it_hides() {
+    for endless in [
+        "while true do end",
+        "while true do pcall(function() while true do end end) end",
+        "xpcall(function() while true do end end, function() while true do end end) while true do end",
+        "coroutine.wrap(function() repeat until false end)()",
+        "TheWorld:ListenForEvent('e', function() end) while true do TheWorld:PushEvent('e') end",
+        "string.find(string.rep('a', 50), string.rep('a*', 50) .. 'b')",
+        "table.sort({ 1, 2 }, function() while true do end end)",
+        "print(setmetatable({}, { __tostring = function() while true do end end }))",
+    ] {
+        let lines = serve(&format!("{ALIVE}\n{endless}"), &brief());
+        assert_start(&lines, &["server error: m/server.lua:3: it ran for more than 300ms", "server: alive"]);
+    }
+}
+
+#[test]
+fn a_callback_that_never_ends_is_given_up_after_three_tries() {
+    let script = format!("{ALIVE}TheWorld:DoPeriodicTask(0, function() print('try') while true do end end)");
+    let lines = serve(&script, &brief());
+    assert_eq!(lines.iter().filter(|line| *line == "server: try").count(), 3);
+    assert!(
+        lines.iter().any(|line| line.ends_with("m/server.lua:2 has done so 3 times, and will not be called again"))
+    );
+    assert!(lines.last().unwrap().starts_with("server: alive"), "{lines:?}");
+}
+
+#[test]
+fn runaway_memory_is_stopped_even_if_the_mod_keeps_it() {
+    for runaway in [
+        "local s = 'x' while true do s = s .. s end",
+        "string.rep('x', 1e9)",
+        "Hoard = {} while true do Hoard[#Hoard + 1] = string.rep('x', 1e4) .. #Hoard end",
+        "while true do Hoard = { Hoard } end",
+        "TheWorld:DoTaskInTime(0, function() while true do CreateEntity() end end)",
+    ] {
+        let settings = ModSettings::default().memory_limit(16 << 20).time_limit(Duration::from_secs(60));
+        let lines = serve(&format!("{ALIVE}\n{runaway}"), &settings);
+        assert_start(
+            &lines,
+            &["server error: m/server.lua:3: not enough memory: mods may take 16 MiB", "server: alive"],
+        );
+    }
+}
+
+#[test]
+fn a_table_that_unfolds_without_end_is_refused() {
+    let script = "local statecast = require('statecast')
+        statecast.add_component('Any', { value = 'value' })
+        local value, type = {}, 'bool'
+        for _ = 1, 20 do value, type = { value, value, value }, { 'struct', { a = type, b = type, c = type } } end
+        print(pcall(statecast.spawn, { Any = { value = value } }))
+        print(pcall(statecast.add_component, 'Huge', { value = type }))";
+    let lines = serve(script, &ModSettings::default().time_limit(Duration::from_secs(60)));
+    let starts =
+        ["server: false\tm/server.lua:5: spawn: Any: value: a value may have", "server: false\tm/server.lua:6: "];
+    assert_start(&lines, &starts);
+}
+
+#[test]
+fn a_flood_of_prints_and_an_error_on_every_tick_are_bounded() {
+    let settings = ModSettings::default().time_limit(Duration::from_secs(60));
+    let lines = serve("for _ = 1, 1000 do print(string.rep('é', 1e5)) end", &settings);
+    assert!(lines.iter().map(String::len).sum::<usize>() < 17 << 20);
+    assert!(lines.last().unwrap().starts_with("server warning: 74"), "{:?}", lines.last());
+    let lines = serve("TheWorld:DoPeriodicTask(0, function() error('again') end)", &settings);
+    assert_eq!(lines, ["server error: m/server.lua:1: again", "server error: m/server.lua:1: again (10 times so far)"]);
+}
+
+#[test]
+fn a_script_reaches_no_file_process_or_other_code() {
+    let script = "print(io, debug, package, load, loadstring, loadfile, dofile, getfenv, setfenv, collectgarbage)
+        print(os.execute, os.getenv, os.remove, os.exit, string.dump, GLOBAL.io, _G.loadstring)
+        for _, name in ipairs({ '../other/secret', '/etc/passwd', 'C:/x', '@self/x', 'io', 'runtime.raw', 'dst/nodes' }) do
+            assert(not pcall(require, name), name)
+        end
+        assert(not pcall(function() getmetatable('').__index.rep = nil end))
+        assert(not pcall(function() require('statecast').set = nil end))";
+    let nils = |count| format!("server: {}", vec!["nil"; count].join("\t"));
+    assert_eq!(serve(script, &ModSettings::default()), [nils(10), nils(7)]);
+}
+
+#[test]
+fn bytecode_is_not_run() {
+    let bytecode = mlua::chunk::Compiler::new().compile("print('ran')").unwrap();
+    let forged = statecast_lua::Mod::new("m", [("server.lua", bytecode)]).unwrap();
+    assert_start(&play(&[forged], &ModSettings::default(), 0), &["server error: m/server.lua:1: "]);
+}
+
+#[test]
+fn c11_a_seed_gives_the_same_numbers_on_each_run_and_others_on_each_node() {
+    let dice = [new_mod("m", &[("modmain.lua", "print(math.random(1e9))")])];
+    let run = |seed| play(&dice, &ModSettings::default().seed(seed), 2);
+    assert_eq!(run(4), run(4));
+    assert_ne!(run(4), run(5));
+    let numbers: std::collections::BTreeSet<_> =
+        run(4).iter().map(|line| line.split(' ').nth(1).unwrap().to_owned()).collect();
+    assert_eq!(numbers.len(), 3);
+}

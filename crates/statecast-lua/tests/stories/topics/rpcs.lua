@@ -1,0 +1,102 @@
+story("D14: the server's handler gets the true sender, and then the arguments, whatever their types", function()
+    AddModRPCHandler("Test", "Echo", function(sender, ...)
+        note(sender.name, select("#", ...))
+        SendModRPCToClient(MOD_RPC.Test.Back, sender, ...)
+    end)
+    AddClientModRPCHandler("Test", "Back", function(none, flag, number, text, inst, nested, ...)
+        note(none, flag, number, text == "\255é", inst == ThePlayer, select("#", ...))
+        note(nested[1], nested[3], nested.deep[TheWorld].who.name, nested[true], nested[""], #nested.list)
+    end)
+    at(2, 1, function()
+        local nested = { [1] = 1, [3] = 2 ^ 53, [true] = -0.5, [""] = "blank", list = { {}, {} } }
+        nested.deep = { [TheWorld] = { who = ThePlayer } }
+        SendModRPCToServer(GetModRPC("Test", "Echo"), nil, false, 0.1, "\255é", ThePlayer, nested, nil)
+    end)
+    expect({ server = "Player 2 7", [2] = "nil false 0.1 true true 1; 1 9007199254740992 Player 2 -0.5 blank 2" })
+end)
+
+story("D14: an RPC with no handler is logged and dropped, and what cannot be sent is an error", function()
+    AddModRPCHandler("Test", "Take", note)
+    at(1, 1, function()
+        local loop = {}
+        loop.again = loop
+        fails("a function cannot be sent", SendModRPCToServer, MOD_RPC.Test.Take, print)
+        fails("contains itself", SendModRPCToServer, MOD_RPC.Test.Take, loop)
+        fails("not a finite number", SendModRPCToServer, MOD_RPC.Test.Take, 0 / 0)
+        fails("on this side alone", SendModRPCToServer, MOD_RPC.Test.Take, CreateEntity())
+        fails("only the server can send to clients", SendModRPCToAllClients, MOD_RPC.Test.Take)
+        SendModRPCToServer(MOD_RPC.Test.Typo)
+    end)
+    at("server", 3, function()
+        SendModRPCToClient(CLIENT_MOD_RPC.Test.Take, player(2))
+    end)
+    complains(1, "Test.Typo was dropped: the server has no AddModRPCHandler")
+    complains(2, "Test.client.Take was dropped: this client has no AddClientModRPCHandler")
+    expect({})
+end)
+
+story("D15: a client RPC goes to a player, a user id, a list or all", function()
+    if not IS_SERVER then
+        AddClientModRPCHandler("Test", "Say", note)
+    end
+    local say = GetClientModRPC("Test", "Say")
+    AddPlayerPostInit(function(inst)
+        if IS_SERVER then
+            SendModRPCToClient(say, inst, "welcome")
+        end
+    end)
+    at("server", 9, function()
+        SendModRPCToClient(say, player(1), "player")
+        SendModRPCToClient(say, "2", "user")
+        SendModRPCToClient(say, { player(1), "3", "1", "nobody" }, "list")
+        SendModRPCToAllClients(say, "all")
+    end)
+    expect({ [1] = "welcome; player; list; all", [2] = "welcome; user; all", [3] = "welcome; list; all" })
+end)
+
+story("C6: an RPC comes after the entity that it names, and after that entity's dirty events", function()
+    prefab("chest", function(inst)
+        inst.gold = net_byte(inst.GUID, "gold")
+        note_dirty(inst, "golddirty", inst.gold)
+    end)
+    AddClientModRPCHandler("Test", "Look", function(chest)
+        note("look", chest.gold:value())
+    end)
+    at("server", 3, function()
+        local chest = SpawnPrefab("chest")
+        chest.gold:set(8)
+        SendModRPCToAllClients(CLIENT_MOD_RPC.Test.Look, chest)
+    end)
+    expect({ server = "golddirty 8", clients = "golddirty 8; look 8", [3] = "golddirty 8" })
+end)
+
+story("D16: RPCs past a sender's limit are dropped with a warning, and others' still run", function()
+    local counts = {}
+    AddModRPCHandler("Test", "Spam", function(sender)
+        counts[sender.userid] = (counts[sender.userid] or 0) + 1
+    end)
+    for client, count in ipairs({ 2000, 100 }) do
+        at(client, 1, function()
+            for _ = 1, count do
+                SendModRPCToServer(MOD_RPC.Test.Spam)
+            end
+        end)
+    end
+    at_end(function()
+        note(counts["1"] and counts["1"] >= 600 and counts["1"] < 2000, counts["2"])
+    end)
+    complains("server", "client 1 makes calls too fast")
+    complains(1, "call_rate")
+    expect({ server = "true 100", clients = "nil nil" })
+end)
+
+story("D17: a handler can check its arguments' types, and a table cannot pass for an entity", function()
+    AddModRPCHandler("Test", "Hit", function(_, target, damage, cry)
+        note(checkentity(target), checkuint(damage), optstring(cry))
+    end)
+    at(1, 1, function()
+        SendModRPCToServer(MOD_RPC.Test.Hit, ThePlayer, 3)
+        SendModRPCToServer(MOD_RPC.Test.Hit, { _node = {}, GUID = 1 }, -3, 5)
+    end)
+    expect({ server = "true true true; false false false" })
+end)

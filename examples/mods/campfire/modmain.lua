@@ -1,0 +1,33 @@
+-- In Don't Starve Together's names: players feed a shared fire from their own, secret, piles of wood.
+--
+--   statecast simulate examples/mods/campfire --seconds 8 --late 1
+
+PrefabFiles = { "campfire", "woodpile_classified" }
+
+AddReplicableComponent("fueled")
+
+AddPlayerPostInit(function(player)
+    if TheWorld.ismastersim then
+        player.woodpile = SpawnPrefab("woodpile_classified")
+        player.woodpile.entity:SetParent(player.entity)
+        player.woodpile.Network:SetClassifiedTarget(player)
+        player.woodpile.logs:set(2)
+    end
+end)
+
+-- A client may send anything, so the handler checks its argument.
+AddModRPCHandler(modname, "Feed", function(player, fire)
+    if not (checkentity(fire) and fire.components.fueled) then
+        return
+    end
+    local logs = player.woodpile.logs
+    if logs:value() == 0 then
+        SendModRPCToClient(CLIENT_MOD_RPC[modname].Tell, player, "You have no wood left")
+        return
+    end
+    logs:set(logs:value() - 1)
+    fire.components.fueled:DoDelta(3)
+    fire.flare:push()
+end)
+
+AddClientModRPCHandler(modname, "Tell", print)

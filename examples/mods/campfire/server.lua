@@ -1,0 +1,1 @@
+SpawnPrefab("campfire").Transform:SetPosition(4, 0, -2)
