@@ -37,12 +37,11 @@ impl ClientMods {
     /// Shows the mods an event. If the server turns out to have a mod that is missing here, or another version of one,
     /// the client leaves, and the error says which.
     pub fn handle(&mut self, client: &mut Client, event: &ClientEvent) -> Result<(), Error> {
-        if let ClientEvent::Connected { .. } = event
-            && let Err(error) = mods::compare(client.world().schema(), &self.mods)
-        {
-            client.disconnect(&error.to_string());
-            self.stage = Stage::Refused;
-            return Err(error);
+        if let ClientEvent::Connected { .. } = event {
+            self.mods = mods::compare(client.world().schema(), &self.mods).inspect_err(|error| {
+                client.disconnect(&error.to_string());
+                self.stage = Stage::Refused;
+            })?;
         }
         let for_mods = || events::of_client(event, client.world(), &self.vm.host.borrow().watched);
         match &mut self.stage {
@@ -82,7 +81,7 @@ impl ClientMods {
     fn start(&mut self, client: &mut Client, calls: Vec<Event>) {
         self.stage = Stage::Running(None);
         let story = story_so_far(client);
-        self.vm.start(client);
+        self.vm.start(client, &self.mods);
         story.into_iter().chain(calls).for_each(|event| self.vm.raise(client, event));
     }
 }

@@ -24,7 +24,7 @@ impl ServerMods {
         let vm = Vm::new(End::Server(Box::new(spare)), mods, settings)?;
         mods::publish(server.world_mut(), mods)?;
         server.world_mut().register::<Transform>().map_err(Error::new)?;
-        vm.start(server);
+        vm.start(server, mods);
         Ok(ServerMods { vm, ticks: 0, joined: None })
     }
 

@@ -120,6 +120,10 @@ Class = nil
 ---@type fun(name: string, fn: (fun(): Inst), ...): table
 Prefab = nil
 
+---It only describes a file, which nothing loads.
+---@type fun(sort: string, file: string): table
+Asset = nil
+
 ---@type fun(name: string): Inst
 SpawnPrefab = nil
 

@@ -75,6 +75,7 @@ fn every_file_of_the_page_is_served_and_every_answer_carries_the_policy() -> Out
 #[test]
 fn a_bad_request_is_told_why_and_the_next_is_answered() {
     let (mut game, []) = Game::new();
+    game.spawn(Body::default());
     let too_large = (431, "a request may have 32768 bytes and 64 headers");
     assert_eq!(game.get(&"a".repeat(40_000)).outcome(), too_large);
     assert_eq!(game.send(format!("GET / HTTP/1.1\r\n{}\r\n", "A: b\r\n".repeat(65))).outcome(), too_large);

@@ -4,6 +4,7 @@
 
 local core = require("runtime.core")
 local loader = require("runtime.loader")
+local nodes = require("dst.nodes")
 
 local components = {
     ---@type table<string, true>
@@ -33,7 +34,7 @@ end
 local function build_replica(node, name)
     if node.replicas[name] == nil then
         node.replicas[name] = false
-        node.replicas[name] = class_in(name .. "_replica")(node.inst)
+        node.replicas[name] = nodes.within(node, name, class_in(name .. "_replica"), node.inst)
     end
     node.inst.replica[name] = node.replicas[name] or nil
 end

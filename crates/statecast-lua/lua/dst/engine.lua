@@ -130,6 +130,7 @@ end
 
 function Engine:Hide()
     self._node.is_hidden = true
+    self._node.was_made_hidden = self._node.was_made_hidden or not self._node.is_pristine
     nodes.link.classified(self._node)
 end
 

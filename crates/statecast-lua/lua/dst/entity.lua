@@ -4,6 +4,7 @@ local Engine = require("dst.engine")
 local components = require("dst.components")
 local core = require("runtime.core")
 local events = require("dst.events")
+local netvars = require("dst.netvars")
 local nodes = require("dst.nodes")
 local tasks = require("dst.tasks")
 local twins = require("dst.twins")
@@ -29,6 +30,7 @@ function entity.create()
     local node = {
         inst = setmetatable({ GUID = last_guid, components = {}, replica = {} }, Script),
         guid = last_guid,
+        context = nodes.context,
         tags = {},
         children = {},
         netvars = {},
@@ -68,6 +70,7 @@ function entity.remove(node)
         return
     end
     nodes.insts[node.guid] = nil
+    netvars.fire_last(node)
     events.push(node, "onremove")
     for _, group in ipairs({ inst.components, inst.replica }) do
         for _, component in pairs(table.clone(group)) do
@@ -95,7 +98,7 @@ end
 
 -- Setting up ends with the turn, whether or not a script says so.
 core.hook("flush", function()
-    nodes.making = nil
+    nodes.making, nodes.context = nil, nil
     for _, node in ipairs(fresh) do
         node.is_pristine = true
     end

@@ -30,6 +30,13 @@ for name in pairs(kinds) do
     loader.modules[name], loader.modules.netvars[name] = G[name], G[name]
 end
 
+---Nothing is drawn here, but prefabs list their art.
+---@param sort string
+---@param file string
+function G.Asset(sort, file)
+    return { type = sort, file = file }
+end
+
 function G.CreateEntity()
     return entity.create().inst
 end

@@ -110,6 +110,9 @@ return {
         type = "hash",
         zero = 0,
         check = function(value, netvar)
+            if type(value) ~= "string" and type(value) ~= "number" then
+                refuse(netvar, "a string or a hash", value)
+            end
             return type(value) == "string" and statecast.hash(value) or uint.check(value, netvar)
         end,
     },

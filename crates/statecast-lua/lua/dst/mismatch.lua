@@ -35,7 +35,8 @@ end
 ---@param node Node
 ---@param id Entity
 local function check(node, id)
-    local what = node.prefab and string.format("prefab %q", node.prefab) or "an entity from CreateEntity()"
+    local what = node.prefab and string.format("prefab %q", node.prefab)
+        or "an entity from CreateEntity(), paired by its parent and the order of making,"
     local theirs, names = {}, {}
     for _, component in ipairs(statecast.components(id)) do
         local kind, name = component:match("^(net_%l+):(.*)$")

@@ -15,6 +15,7 @@ local set_field = statecast.set
 ---@field kind_name string
 ---@field name string
 ---@field component string
+---@field replica string? The replica that declared it.
 ---@field events string[]
 ---@field current any What this side reads.
 ---@field shared any The server's value, beneath a local one.
@@ -82,6 +83,9 @@ end
 ---@param value any
 ---@param is_forced boolean?
 function Netvar:set(value, is_forced)
+    if getmetatable(self) ~= Netvar then
+        core.fail("a netvar's methods are called with a colon, as in `netvar:set(value)`")
+    end
     local node, kind = self.node, self.kind
     if not IS_SERVER and (node.is_pristine or node.id) then
         refuse_client(self, "set")
@@ -149,6 +153,7 @@ function netvars.declare(kind_name, guid, name, event)
         kind = kind,
         kind_name = kind_name,
         name = name,
+        replica = nodes.context and nodes.context.node == node and nodes.context.replica or nil,
         component = kind_name .. ":" .. name,
         events = { event or name .. "dirty", not event and kind_name == "net_event" and name or nil },
         current = kind.zero,
@@ -199,6 +204,28 @@ function netvars.hear_pushes(netvar, times)
     enqueue(netvar)
 end
 
+---@param netvar NetvarState
+local function tell(netvar)
+    local times = (netvar.is_forced or netvar.shared ~= netvar.told) and 1 or netvar.pushes
+    netvar.told, netvar.is_forced, netvar.pushes = netvar.shared, false, 0
+    local node, first, second = netvar.node, netvar.events[1], netvar.events[2]
+    -- A late joiner builds a replica that has been removed, but only for its netvars to match.
+    if (node.listeners[first] or second) and not (netvar.replica and not node.inst.replica[netvar.replica]) then
+        for _ = 1, times do
+            events.push(node, first)
+            events.push(node, second)
+        end
+    end
+end
+
+---Fires an entity's dirty events now, since it is about to go.
+---@param node Node
+function netvars.fire_last(node)
+    for _, netvar in ipairs(node.netvars) do
+        tell(netvar)
+    end
+end
+
 ---Fires the dirty events that are due. Those that their listeners cause wait for the next time.
 function netvars.fire()
     if #queue == 0 then
@@ -210,16 +237,7 @@ function netvars.fire()
         due[index].is_queued = false
     end
     for index = 1, #due do
-        local netvar = due[index]
-        local times = (netvar.is_forced or netvar.shared ~= netvar.told) and 1 or netvar.pushes
-        netvar.told, netvar.is_forced, netvar.pushes = netvar.shared, false, 0
-        local node, first, second = netvar.node, netvar.events[1], netvar.events[2]
-        if node.listeners[first] or second then
-            for _ = 1, times do
-                events.push(node, first)
-                events.push(node, second)
-            end
-        end
+        tell(due[index])
     end
 end
 

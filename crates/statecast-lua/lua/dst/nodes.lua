@@ -19,15 +19,18 @@ local objects = require("runtime.objects")
 ---@field tasks table<TaskState, true>
 ---@field position number[]? Its own copy, for while it has no entity.
 ---@field target Node | false | nil `SetClassifiedTarget`'s; false for everyone.
+---@field keeper Node? The player whose hidden child it was, and to whom it goes until it has a target.
+---@field context { node: Node, replica: string? }? What was being set up when it was made.
 ---@field client integer? A player's, on the server.
 ---@field twin string? What pairs a bare entity with the other side's.
 ---@field twins table<string, Node>? Its bare children, by that.
----@field twin_count integer?
+---@field twin_counts table<string, integer>?
 ---@field pristine table? Its components at `SetPristine`, if its prefab has yet to be defined.
 ---@field pristine_tags table<string, true>?
 ---@field has_network boolean?
 ---@field is_player boolean?
 ---@field is_hidden boolean?
+---@field was_made_hidden boolean?
 ---@field is_classified boolean?
 ---@field is_pristine boolean?
 ---@field is_ripe boolean? On a client, it has had its replicas and its `OnEntityReplicated`.
@@ -62,6 +65,9 @@ local nodes = {
     ---The prefab whose function is running.
     ---@type string?
     making = nil,
+    ---The player whose post-inits are running, or the entity whose replica is being built, with that replica's name.
+    ---@type { node: Node, replica: string? }?
+    context = nil,
     ---@type Link
     link = {} --[[@as any]],
 }
@@ -93,6 +99,23 @@ end
 function nodes.is_networked(node)
     local parent = not node.prefab and #node.netvars > 0 and node.parent
     return node.has_network or (parent and nodes.is_networked(parent)) or false
+end
+
+---Calls a function, noting what it sets up in each entity that it makes.
+---@param node Node
+---@param replica string?
+---@param fn function
+---@param ... any
+---@return any
+function nodes.within(node, replica, fn, ...)
+    local outer = nodes.context
+    nodes.context = { node = node, replica = replica }
+    local is_done, result = pcall(fn, ...)
+    nodes.context = outer
+    if not is_done then
+        error(result, 0)
+    end
+    return result
 end
 
 ---Notes that its link to the network may have changed.

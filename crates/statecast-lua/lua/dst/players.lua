@@ -4,6 +4,7 @@ local core = require("runtime.core")
 local entity = require("dst.entity")
 local events = require("dst.events")
 local loader = require("runtime.loader")
+local nodes = require("dst.nodes")
 local prefabs = require("dst.prefabs")
 
 ---@param prefab string
@@ -47,7 +48,7 @@ function players.announce(node)
             loader.GLOBAL.ThePlayer = nil
         end
     end)
-    prefabs.run_post_inits(node)
+    nodes.within(node, nil, prefabs.run_post_inits, node)
 end
 
 ---`AddPrefabPostInit`. The world and the players that are here already get theirs at once.
@@ -61,7 +62,7 @@ function players.add_post_init(prefab, fn)
     for _, inst in
         ipairs(prefab == "player" and table.clone(players.all) or { prefab == "world" and players.world.inst or nil })
     do
-        core.guard(fn, inst)
+        nodes.within(inst._node, nil, core.guard, fn, inst)
     end
 end
 

@@ -99,7 +99,7 @@ local function clients_of(to, clients)
             clients[#clients + 1] = player.inst.userid == to and client or nil
         end
     elseif type(to) == "table" and not nodes.find(to) then
-        for _, one in ipairs(to) do
+        for _, one in pairs(to) do
             clients_of(one, clients)
         end
     elseif type(to) == "table" and to._node.is_player then
@@ -131,7 +131,8 @@ core.hook("call", function(event)
     end
     local count, player = args.n or #args, players.by_client[event.client]
     if count > MOST_ARGS or core.is_server and (not player or player.is_removed) then
-        core.warn("the mod RPC %s was dropped: it has too many arguments, or its sender has no player", event.name)
+        local why = count > MOST_ARGS and "it has too many arguments" or "its sender's player has been removed"
+        core.warn("the mod RPC %s was dropped: %s", event.name, why)
         return
     end
     for index = 1, count do

@@ -30,6 +30,9 @@ local fields = {}
 local defined = {}
 ---@type NetvarState[]
 local pushes = {}
+---Those with a trigger in this tick, which a despawn in the same tick would swallow.
+---@type table<Node, true>
+local triggered = {}
 
 ---@param netvar NetvarState
 ---@return any
@@ -69,7 +72,7 @@ local function prefab_of(node)
     node.pristine = nil
     if name and defined[name] == nil and name ~= "world" then
         local all = pristine or components_of(node, name)
-        if not pristine or node.is_hidden or node.target then
+        if not pristine or node.is_hidden or node.keeper or node.target then
             for component in pairs(all) do
                 all[component] = {}
             end
@@ -150,9 +153,16 @@ function link.moved(node, position)
 end
 
 function link.classified(node)
+    -- Showing a classified, or taking it from its player, must not give it away. An item that is put down again is for all.
+    local is_kept = node.keeper and (node.was_made_hidden or not node.prefab)
+    if node.parent and node.parent.is_player and (node.is_hidden or is_kept) then
+        node.keeper = node.parent
+    elseif not is_kept then
+        node.keeper = nil
+    end
     local id, target = living(node), node.target
-    if target == nil and node.is_hidden and node.parent and node.parent.is_player then
-        target = node.parent
+    if target == nil then
+        target = node.keeper
     end
     if id and (target or node.is_classified) then
         statecast.set_visibility(id, target and { clients = { target.client } } or "always")
@@ -177,6 +187,7 @@ function link.pushed(netvar)
     local id = living(netvar.node)
     if id and core.time - netvar.since > YOUNG then
         statecast.force(id, netvar.field)
+        triggered[netvar.node] = true
     elseif id then
         statecast.call(nodes.PUSH, { netvar = netvar.component }, id)
     else
@@ -190,6 +201,10 @@ function link.removed(node)
         statecast.remove(id, ENTITY)
         statecast.remove(id, nodes.PLAYER)
     elseif id then
+        -- A call on an entity brings its last state with it, so one that names no netvar saves the triggers.
+        if triggered[node] then
+            statecast.call(nodes.PUSH, { netvar = "" }, id)
+        end
         statecast.despawn(id)
     end
 end
@@ -228,6 +243,9 @@ core.hook("begin", function()
 end)
 
 core.hook("catch_up", netvars.fire)
+core.hook("sent", function()
+    table.clear(triggered)
+end)
 
 ---@param event { entity: Entity }
 core.hook("disappeared", function(event)

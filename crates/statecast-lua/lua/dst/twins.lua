@@ -1,5 +1,6 @@
 -- Names the entities that both sides make with a bare `CreateEntity()`, so that a client can pair its own with the
--- server's. A child's name is its number among its parent's. Any other's is its first netvar's name, with a number.
+-- server's. A child's name is its number among its parent's. Any other's is its first netvar's name, with a number
+-- among those that were made for the same player or replica.
 
 local nodes = require("dst.nodes")
 
@@ -12,15 +13,27 @@ local counts = {}
 
 ---@param node Node
 local function name(node)
-    local parent = node.parent
+    local parent, context = node.parent, node.context
+    -- A client builds replicas in an order of its own, so each counts apart.
+    local group = context and context.replica or ""
     if parent and nodes.is_networked(parent) then
-        parent.twin_count, parent.twins = (parent.twin_count or 0) + 1, parent.twins or {}
-        node.twin = tostring(parent.twin_count)
+        -- One with no netvars may well be the server's alone.
+        group = #node.netvars > 0 and group or group .. "?"
+        parent.twin_counts, parent.twins = parent.twin_counts or {}, parent.twins or {}
+        parent.twin_counts[group] = (parent.twin_counts[group] or 0) + 1
+        node.twin = group .. "/" .. parent.twin_counts[group]
         parent.twins[node.twin] = node
     elseif node.netvars[1] then
-        local first = node.netvars[1].name
-        counts[first] = (counts[first] or 0) + 1
-        node.twin = first .. "#" .. counts[first]
+        -- It meets the players in an order of its own too.
+        local made_for = context and nodes.link.id(context.node)
+        local tally = counts
+        if context and made_for then
+            context.node.twin_counts = context.node.twin_counts or {}
+            tally = context.node.twin_counts
+        end
+        group = string.format("%s %s %s#", tostring(made_for or ""), group, node.netvars[1].name)
+        tally[group] = (tally[group] or 0) + 1
+        node.twin = group .. tally[group]
         loose[node.twin] = node
     end
 end

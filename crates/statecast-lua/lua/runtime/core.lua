@@ -83,9 +83,9 @@ local hooks = {}
 ---@type table<string, { fn: function? }[]>
 local handlers = {}
 
----For the runtime's own parts, which hear an event before any mod does. They have four events of their own: `begin` before
----the mods' files run, `prepare` between modmain.lua and a side's file, `catch_up` before calls and ticks, and `flush`
----at the end of each turn.
+---For the runtime's own parts, which hear an event before any mod does. They have five events of their own: `begin` before
+---the mods' files run, `prepare` between modmain.lua and a side's file, `catch_up` before calls and ticks, `flush`
+---at the end of each turn, and `sent` after a tick's last write.
 ---@param name string
 ---@param fn function
 function core.hook(name, fn)

@@ -116,12 +116,13 @@ local function requirer(mod)
 end
 GLOBAL.require = requirer(nil)
 
-for index, given in ipairs(raw.mods) do
-    local globals = setmetatable({ modname = given.name }, { __index = GLOBAL })
+---@param given ModFiles
+function loader.add(given)
+    local globals = setmetatable({ modname = given.name, GLOBAL = GLOBAL }, { __index = GLOBAL })
     ---@type Mod
     local mod = { name = given.name, files = given.files, globals = globals, results = {} }
     globals.env, globals.require, globals.modimport = globals, requirer(mod), requirer(mod)
-    loader.mods[index] = mod
+    table.insert(loader.mods, mod)
 end
 
 ---Runs that file of each mod that has one.

@@ -7,7 +7,11 @@ local raw = require("runtime.raw")
 
 local main = {}
 
-function main.start()
+---@param mods ModFiles[]
+function main.start(mods)
+    for _, mod in ipairs(mods) do
+        loader.add(mod)
+    end
     if raw.seed then
         math.randomseed(raw.seed)
     end
@@ -45,6 +49,7 @@ function main.tick(time)
     prediction.run()
     core.emit("tick", passed)
     core.run_hooks("flush")
+    core.run_hooks("sent")
 end
 
 return main

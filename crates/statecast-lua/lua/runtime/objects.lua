@@ -55,6 +55,9 @@ function objects.export(value, depth)
             copy[sent] = objects.export(item, depth)
         end
     end
+    if objects.importers[next(copy)] and next(copy, (next(copy))) == nil then
+        core.fail("a table whose one key is %q cannot be sent: that is how a scene travels", (next(copy)))
+    end
     return copy
 end
 

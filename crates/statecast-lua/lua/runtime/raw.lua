@@ -8,7 +8,6 @@
 ---@class Raw
 ---@field is_server boolean
 ---@field seed integer?
----@field mods ModFiles[]
 ---@field public public table<string, function>
 ---@field stepping table<string, function>
 ---@field game table<string, function>

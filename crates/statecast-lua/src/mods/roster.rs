@@ -15,29 +15,33 @@ pub(crate) fn check_names(mods: &[Mod]) -> Result<(), Error> {
 }
 
 pub(crate) fn publish(world: &mut World, mods: &[Mod]) -> Result<(), Error> {
-    let versions = Value::Map(mods.iter().map(|one| (one.name().into(), one.version().into())).collect());
-    let field = FieldDef::new("versions", Type::Map(Type::Text.into(), Type::Text.into())).default(versions);
+    let versions = Value::List(mods.iter().map(|one| [one.name(), one.version()].into()).collect());
+    let field = FieldDef::new("versions", Type::Text.array(2).list()).default(versions);
     let added = world.add_component(ComponentDef::new(COMPONENT).field(field));
     added.map(drop).map_err(|error| Error::new(format_args!("this server has had other mods: {error}")))
 }
 
-/// A client may have further mods of its own.
-pub(crate) fn compare(schema: &Schema, mods: &[Mod]) -> Result<(), Error> {
+/// A client's mods in the order in which it must run them: the server's, and then any of its own.
+pub(crate) fn compare(schema: &Schema, mods: &[Mod]) -> Result<Vec<Mod>, Error> {
     let listed = schema.find_component(COMPONENT).and_then(|component| schema.component(component)?.fields.first());
-    let Some(Value::Map(versions)) = listed.map(|field| &field.default) else { return Ok(()) };
-    let difference = |pair: &(Value, Value)| {
-        let (Value::Text(name), Value::Text(version)) = pair else { return None };
-        match mods.iter().find(|own| own.name == *name) {
-            None => Some(format!("the server runs the mod {name:?} (version {version:?}), which this client lacks")),
-            Some(own) if own.version == *version => None,
-            Some(own) => Some(format!(
-                "the server has version {version:?} of the mod {name:?}, and this client has {:?}",
-                own.version
-            )),
+    let Some(Value::List(versions)) = listed.map(|field| &field.default) else { return Ok(mods.to_vec()) };
+    let (mut ordered, mut rest, mut differences) = (Vec::new(), mods.to_vec(), Vec::new());
+    for pair in versions {
+        let Value::List(pair) = pair else { continue };
+        let [Value::Text(name), Value::Text(version)] = &pair[..] else { continue };
+        match rest.iter().position(|own| own.name == *name).map(|index| rest.remove(index)) {
+            None => differences
+                .push(format!("the server runs the mod {name:?} (version {version:?}), which this client lacks")),
+            Some(own) if own.version == *version => ordered.push(own),
+            Some(Mod { version: own, .. }) => {
+                differences.push(format!(
+                    "the server has version {version:?} of the mod {name:?}, and this client has {own:?}"
+                ));
+            }
         }
-    };
-    match versions.iter().filter_map(difference).collect::<Vec<_>>().join("; ") {
-        text if text.is_empty() => Ok(()),
-        text => Err(Error::new(format_args!("{text}. Get the server's copy, and join with it"))),
     }
+    if !differences.is_empty() {
+        return Err(Error::new(format_args!("{}. Get the server's copy, and join with it", differences.join("; "))));
+    }
+    Ok([ordered, rest].concat())
 }

@@ -158,6 +158,8 @@ impl Guard {
     }
 
     pub(super) fn report(&self, lua: &Lua, mut failure: String) {
+        // An error that has been through mlua carries the runtime's own frames.
+        failure.truncate(failure.find("\nstack traceback:").unwrap_or(failure.len()));
         if failure.contains(NO_MEMORY) {
             let limit = format!("{NO_MEMORY}: mods may take {} MiB in all", self.memory_limit >> 20);
             failure = failure.replacen(NO_MEMORY, &limit, 1);

@@ -40,19 +40,15 @@ impl Vm {
     pub(crate) fn new(spare: End, mods: &[Mod], settings: &ModSettings) -> Result<Vm, Error> {
         settings.check()?;
         mods::check_names(mods)?;
-        Vm::build(spare, mods, settings).map_err(|error| Error::new(format_args!("the sandbox cannot start: {error}")))
+        Vm::build(spare, settings).map_err(|error| Error::new(format_args!("the sandbox cannot start: {error}")))
     }
 
-    fn build(spare: End, mods: &[Mod], settings: &ModSettings) -> mlua::Result<Vm> {
+    fn build(spare: End, settings: &ModSettings) -> mlua::Result<Vm> {
         let lua = Lua::new();
         let (guard, catcher) = Guard::install(&lua, settings)?;
         let raw = own_functions(&lua, &guard, &catcher)?;
         raw.set("is_server", matches!(spare, End::Server(_)))?;
         raw.set("seed", settings.seed.map(|seed| seed % i32::MAX as u64))?;
-        raw.set(
-            "mods",
-            lua.create_sequence_from(mods.iter().map(|one| files(&lua, one)).collect::<Result<Vec<_>, _>>()?)?,
-        )?;
         let host = Rc::new(RefCell::new(Host::new(spare)));
         native::add_all(&lua, &raw, &host, settings)?;
 
@@ -68,8 +64,8 @@ impl Vm {
         Ok(Vm { lua, guard, catcher, entries: [main.get("start")?, main.get("raise")?, main.get("tick")?], host })
     }
 
-    pub(crate) fn start(&self, end: &mut impl Lent) {
-        self.enter(end, &self.entries[0], Ok(()));
+    pub(crate) fn start(&self, end: &mut impl Lent, mods: &[Mod]) {
+        self.enter(end, &self.entries[0], mods.iter().map(|one| files(&self.lua, one)).collect::<Result<Vec<_>, _>>());
     }
 
     pub(crate) fn raise(&self, end: &mut impl Lent, event: Event) {
@@ -155,12 +151,17 @@ fn own_functions(lua: &Lua, guard: &Rc<Guard>, catcher: &Catcher) -> mlua::Resul
     Ok(raw)
 }
 
-/// The `version` that a `modinfo.lua` sets. It runs in a state of its own, with no library at all.
+/// The `version` that a `modinfo.lua` sets. It runs in a state of its own, with only the pure parts of the library.
 pub(crate) fn declared_version(name: &str, text: &[u8]) -> Result<Option<String>, Error> {
     let lua = Lua::new();
     let (guard, catcher) = Guard::install(&lua, &ModSettings::default().memory_limit(16 << 20)).map_err(Error::new)?;
     let globals = lua.create_table().map_err(Error::new)?;
     lua.sandbox(true).map_err(Error::new)?;
+    for name in
+        ["ipairs", "math", "next", "pairs", "select", "string", "table", "tonumber", "tostring", "type", "unpack"]
+    {
+        lua.globals().get::<Value>(name).and_then(|value| globals.set(name, value)).map_err(Error::new)?;
+    }
     let chunk = compile(&lua, &format!("{name}/modinfo.lua"), text, globals.clone()).map_err(Error::new)?;
     guard.call(&lua, &catcher, &chunk, ()).map_err(Error::new)?;
     if let Some(failure) = guard.log.borrow_mut().poll() {

@@ -135,9 +135,22 @@ fn a_client_that_lacks_a_mod_or_has_another_version_is_told_which_and_leaves() {
         outcome
     };
     assert_eq!(join(&[versioned("boats", "1"), versioned("farm", "2"), versioned("own", "1")]), Ok(()));
-    let words = "the server runs the mod \"boats\" (version \"1\"), which this client lacks; the server has version \"2\" \
-                 of the mod \"farm\", and this client has \"3\". Get the server's copy, and join with it";
+    let words = "the server has version \"2\" of the mod \"farm\", and this client has \"3\"; the server runs the mod \
+                 \"boats\" (version \"1\"), which this client lacks. Get the server's copy, and join with it";
     assert_eq!(join(&[versioned("farm", "3")]), Err(words.into()));
+}
+
+#[test]
+fn a_client_runs_its_mods_in_the_servers_order() {
+    let [a, b, own] = ["a", "b", "own"].map(|name| new_mod(name, &[("client.lua", "print(modname)")]));
+    let mut sim = Sim::new(1);
+    ServerMods::start(sim.server_mut(), &[a.clone(), b.clone()], &ModSettings::default()).unwrap();
+    let (id, mut mods) =
+        (sim.join(LinkSettings::default()), ClientMods::new(&[own, b, a], &ModSettings::default()).unwrap());
+    sim.run(10);
+    sim.take_events(id).iter().for_each(|event| mods.handle(sim.client_mut(id), event).unwrap());
+    let printed: Vec<_> = std::iter::from_fn(|| mods.poll_output()).map(|output| output.text().to_owned()).collect();
+    assert_eq!(printed, ["a", "b", "own"]);
 }
 
 #[test]

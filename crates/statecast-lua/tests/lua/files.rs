@@ -44,7 +44,10 @@ fn a_version_is_the_declared_one_or_follows_the_files_that_both_sides_run() {
     let version = |files: &[(&str, &str)]| new_mod("m", files).version().to_owned();
     assert_eq!(version(&[("modmain.lua", "a()"), ("server.lua", "b()")]), version(&[("modmain.lua", "a()")]));
     assert_ne!(version(&[("modmain.lua", "a()"), ("prefabs/b.lua", "")]), version(&[("modmain.lua", "a()")]));
-    assert_eq!(version(&[("modmain.lua", ""), ("modinfo.lua", "name = 'M'\nversion = '1.' .. 2")]), "1.2");
+    assert_eq!(
+        version(&[("modmain.lua", ""), ("modinfo.lua", "name = 'M'\nversion = table.concat({ 1, 2 }, '.')")]),
+        "1.2"
+    );
     for (info, words) in [("version = {}", "must be a string"), ("\nwhile true do end", "m/modinfo.lua:2: it ran")] {
         let error = Mod::new("m", [("modmain.lua", ""), ("modinfo.lua", info)]).unwrap_err().to_string();
         assert!(error.contains(words), "{error}");
@@ -80,7 +83,11 @@ fn a_link_cannot_bring_in_a_file_from_outside() {
 #[test]
 fn mods_load_in_order_with_their_own_globals_and_share_modules_and_global() {
     let first = [
-        ("modmain.lua", "Own = 'a' GLOBAL.Shared = 'from a' print(modname, require('lib').owner)"),
+        (
+            "modmain.lua",
+            "GLOBAL.setmetatable(env, { __index = function(_, key) return GLOBAL.rawget(GLOBAL, key) end })
+             Own = 'a' GLOBAL.Shared = 'from a' print(modname, require('lib').owner)",
+        ),
         ("server.lua", "print('a', Own, require('only_b'))"),
         ("lib.lua", "return { owner = modname }"),
     ];

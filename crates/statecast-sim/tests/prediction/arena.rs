@@ -202,7 +202,11 @@ pub(crate) fn enter(sim: &mut Sim, link: LinkSettings) -> (ClientId, EntityId) {
 
 /// One player who has been standing still for a while, and empty logs.
 pub(crate) fn start_with(settings: ServerSettings, link: LinkSettings) -> (Sim, Arena, ClientId, EntityId) {
-    let (mut sim, mut game) = (empty(settings, 5), Arena::new());
+    start_from(5, settings, link)
+}
+
+pub(crate) fn start_from(seed: u64, settings: ServerSettings, link: LinkSettings) -> (Sim, Arena, ClientId, EntityId) {
+    let (mut sim, mut game) = (empty(settings, seed), Arena::new());
     let (client, pawn) = enter(&mut sim, link);
     sim.play(&mut game, 200);
     assert!(sim.client(client).is_predicted(pawn));

@@ -49,15 +49,21 @@ fn the_lead_follows_the_link_up_and_down_by_small_changes_of_speed() {
 
 #[test]
 fn a_longer_way_back_and_a_run_of_short_stalls_make_no_input_late_afterwards() {
-    let (mut sim, mut game, client, _) = start(slow().jitter(ms(20)));
-    sim.set_one_way(client, Direction::ToClient, slow().delay(ms(200)));
-    sim.play(&mut game, 300);
-    for _ in 0..10 {
-        sim.stall_server(ms(200));
-        sim.play(&mut game, 10);
-    }
-    sim.play(&mut game, 1200);
-    assert!(game.missing() <= 6 && lead(&sim, client) <= 5, "{} late, {} ahead", game.missing(), lead(&sim, client));
+    let late = |seed| {
+        let (mut sim, mut game, client, _) = start_from(seed, ServerSettings::default(), slow().jitter(ms(20)));
+        sim.set_one_way(client, Direction::ToClient, slow().delay(ms(200)));
+        sim.play(&mut game, 300);
+        for _ in 0..10 {
+            sim.stall_server(ms(200));
+            sim.play(&mut game, 10);
+        }
+        let before = game.missing();
+        sim.play(&mut game, 1200);
+        assert!(lead(&sim, client) <= 5, "seed {seed}: {} ahead", lead(&sim, client));
+        (game.missing(), game.missing() - before)
+    };
+    let all: Vec<_> = (0..12).map(late).collect();
+    assert!(all.iter().all(|(total, afterwards)| *total <= 6 && *afterwards == 0), "in all, and afterwards: {all:?}");
 }
 
 #[test]

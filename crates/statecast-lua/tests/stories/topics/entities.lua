@@ -166,6 +166,11 @@ story("D10: a replica follows a component that is added and removed long after S
     at_end(function()
         note(player(1).replica.hunger)
     end)
+    AddPlayerPostInit(function(inst)
+        inst:ListenForEvent("hungerdirty", function()
+            assert(inst.replica.hunger, "a replica that is gone has a dirty event")
+        end)
+    end)
     expect({ server = "replica; component true; nil", clients = "replica; nil", [2] = "replica; 150; nil" })
 end)
 
@@ -302,3 +307,58 @@ story("a prefab that fails leaves nothing, and a misuse says what to do", functi
     end)
     expect({ all = "4" })
 end)
+
+story(
+    "D13: bare children pair rightly from replicas in any order, past the server's own, and with no parent",
+    function()
+        AddReplicableComponent("purse")
+        AddReplicableComponent("bank")
+        AddPlayerPostInit(function(inst)
+            local loose, child = CreateEntity(), CreateEntity()
+            if IS_SERVER then
+                loose.effect = CreateEntity()
+                loose.effect.entity:AddNetwork()
+                loose.effect:SetParent(inst)
+                inst:AddComponent("purse")
+                inst:AddComponent("bank")
+            end
+            inst.loose, inst.child = net_byte(loose.GUID, "gold"), net_byte(child.GUID, "gold")
+            child:SetParent(inst)
+            loose.entity:AddNetwork():SetClassifiedTarget(inst)
+            if IS_SERVER then
+                inst.loose:set(tonumber(inst.userid))
+                inst.child:set(33)
+            end
+        end)
+        at_end(function()
+            local third = player(3)
+            note(third.replica.purse.gold:value(), third.replica.bank.gold:value(), third.child:value())
+            note(player(1).loose:value(), player(2).loose:value(), third.loose:value())
+        end)
+        local third = "11 22 33; "
+        expect({ server = third .. "1 2 3", [1] = third .. "1 0 0", [2] = third .. "0 2 0", [3] = third .. "0 0 3" })
+    end
+)
+
+story(
+    "C3, D13: a player's hidden child stays that player's when it is shown or detached, until it has a target",
+    function()
+        prefab("secret", function(inst)
+            inst:Hide()
+            note("secret", IS_SERVER or TheWorld:HasTag("targeted"))
+        end)
+        at("server", 3, function()
+            local secret = SpawnPrefab("secret")
+            secret:SetParent(player(1))
+            secret:DoTaskInTime(1, secret.Show)
+            secret:DoTaskInTime(2, secret.SetParent, nil)
+            secret:DoTaskInTime(5, function()
+                TheWorld:AddTag("targeted")
+            end)
+            secret:DoTaskInTime(7, function()
+                secret.Network:SetClassifiedTarget(nil)
+            end)
+        end)
+        expect({ all = "secret true", [1] = "secret false" })
+    end
+)

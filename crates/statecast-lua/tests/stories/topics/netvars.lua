@@ -263,3 +263,21 @@ story("D12: a first value is dirty only if it differs from the pristine one, for
     end)
     expect({ all = "heightdirty 0; 5 tree" })
 end)
+
+story("D9: a push just before Remove is heard, whether the entity is young or old", function()
+    prefab("bomb", function(inst)
+        inst.boom = net_event(inst.GUID, "boom")
+        inst:ListenForEvent("boom", function()
+            note("boom")
+        end)
+    end)
+    for _, fuse in ipairs({ 1.5, 2.5 }) do
+        at("server", 3, function()
+            SpawnPrefab("bomb"):DoTaskInTime(fuse, function(inst)
+                inst.boom:push()
+                inst:Remove()
+            end)
+        end)
+    end
+    expect({ all = "boom; boom", [3] = "" })
+end)

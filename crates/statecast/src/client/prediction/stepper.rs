@@ -143,7 +143,9 @@ impl Stepper {
         match (&self.pace, measured) {
             (Some(pace), _) if !self.is_far_ahead => pace.lead(),
             (None, Some(round_trip)) => guess(round_trip),
-            _ => guess(measured.unwrap_or(cx.handshake).min(DOUBTFUL_TRIP)),
+            // The server has stalled. Each tick of margin here is one that it must run with no input.
+            (Some(_), Some(round_trip)) => round_trip.min(DOUBTFUL_TRIP).as_secs_f64() * cx.welcome.tick_rate + 1.0,
+            _ => guess(cx.handshake.min(DOUBTFUL_TRIP)),
         }
     }
 

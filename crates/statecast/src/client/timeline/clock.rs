@@ -13,6 +13,8 @@ use crate::base::{Moment, Order, Tick, Time, Within};
 const MEMORY: f64 = 2.0;
 /// Packets that are this many seconds off, for as long, mean that one side has stalled.
 const STALL: f64 = 0.25;
+/// A packet that comes this many seconds later than its tick explains spoils a measure of drift.
+const HITCH: f64 = 0.125;
 /// The least step in seconds, which is more than waiting for a frame explains, and how long it must last.
 const STEP: (f64, f64) = (0.025, 0.5);
 /// Drift is measured over this many spells of this many seconds.
@@ -111,8 +113,12 @@ impl Clock {
         if newest == lock.newest {
             return;
         }
-        self.drift.observe(now, Moment::new(newest, rate));
         let (aim, elapsed) = (lock.dial.aim(now), now.since(lock.heard).as_secs_f64());
+        // Stalls that come one after another would pass for a slow server, and be believed long after the last.
+        if elapsed - newest.0.saturating_sub(lock.newest.0) as f64 / rate > HITCH {
+            (self.drift.spell, self.drift.last) = (None, None);
+        }
+        self.drift.observe(now, Moment::new(newest, rate));
         let (early, speed) = (-aim.ticks_after(newest), rate * (1.0 + self.drift.share));
         (lock.newest, lock.heard) = (newest, now);
 

@@ -81,6 +81,11 @@ impl Lens<'_> {
         let (pages, lives) = (&self.scene.state.store.pages, self.scene.lives);
         let ended: BTreeMap<Slot, Departure> = lives.ended.iter().copied().collect();
         let mut runs: Vec<Run> = ended.keys().map(|slot| slot.run()).collect();
+        // Becoming the successor, or ceasing to be, changes the access to every field.
+        let is_successor = self.client.is_some_and(|(eyes, _)| eyes.own.is_successor);
+        if std::mem::replace(&mut told.is_successor, is_successor) != is_successor {
+            runs.extend(pages.alive.runs());
+        }
         match self.client {
             _ if !std::mem::replace(&mut told.has_begun, true) => runs.extend(pages.alive.runs()),
             Some((_, view)) => runs.extend(view.stirred.iter().flatten()),

@@ -90,6 +90,7 @@ pub(super) struct Scene<'a> {
 #[derive(Debug, Default)]
 struct Told {
     has_begun: bool,
+    is_successor: bool,
     slots: SlotSet,
     definitions: Known,
     level: u64,

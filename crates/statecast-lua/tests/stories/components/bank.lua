@@ -1,0 +1,3 @@
+return Class(function(_, inst)
+    inst.replica.bank.gold:set(22)
+end)

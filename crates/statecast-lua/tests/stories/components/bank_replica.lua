@@ -1,0 +1,1 @@
+return require("components/purse_replica")

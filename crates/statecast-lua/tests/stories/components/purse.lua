@@ -1,0 +1,3 @@
+return Class(function(_, inst)
+    inst.replica.purse.gold:set(11)
+end)

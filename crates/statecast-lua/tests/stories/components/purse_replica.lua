@@ -1,0 +1,5 @@
+return Class(function(self, inst)
+    local child = CreateEntity()
+    child:SetParent(inst)
+    self.gold = net_byte(child.GUID, "gold")
+end)
