@@ -101,6 +101,7 @@
 ---Values.
 ---@field get fun(entity: Entity, part: Field): any A field, or a component as a table; nil if it is not here.
 ---@field set fun(entity: Entity, part: Field, value: any) A field, or those of a component that a table names.
+---@field set_many fun(field: Field, entities: Entity[], values: any[]) Faster for many. It passes over those that lack the field.
 ---@field set_local fun(entity: Entity, field: Field, value: any) For this side alone, until the field changes.
 ---@field force fun(entity: Entity, field: Field) Makes it count as changed, or fires a trigger.
 ---@field tie fun(entities: Entity[]) On the server: each client gets this tick's changes to them in one step.

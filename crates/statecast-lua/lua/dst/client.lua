@@ -4,6 +4,7 @@
 
 local components = require("dst.components")
 local core = require("runtime.core")
+local dirty = require("dst.dirty")
 local entity = require("dst.entity")
 local loader = require("runtime.loader")
 local mismatch = require("dst.mismatch")
@@ -87,7 +88,7 @@ local function unbind(node)
     nodes.set_id(node, nil)
     node.is_ripe = false
     for _, netvar in ipairs(node.netvars) do
-        netvar.current, netvar.shared, netvar.told = netvar.pristine, netvar.pristine, netvar.pristine
+        netvar.netvar[1], netvar.is_local = netvar.pristine, false
     end
 end
 
@@ -221,7 +222,7 @@ end
 
 local function catch_up()
     build_all()
-    netvars.fire()
+    dirty.fire()
 end
 core.hook("catch_up", catch_up)
 
@@ -319,7 +320,7 @@ on("call", function(node, _, event)
     local netvar = event.name == nodes.PUSH and node.by_component[event.args.netvar]
     if netvar then
         netvars.hear_pushes(netvar, 1)
-        netvars.fire()
+        dirty.fire()
     end
 end)
 

@@ -3,8 +3,8 @@
 local Engine = require("dst.engine")
 local components = require("dst.components")
 local core = require("runtime.core")
+local dirty = require("dst.dirty")
 local events = require("dst.events")
-local netvars = require("dst.netvars")
 local nodes = require("dst.nodes")
 local tasks = require("dst.tasks")
 local twins = require("dst.twins")
@@ -70,7 +70,9 @@ function entity.remove(node)
         return
     end
     nodes.insts[node.guid] = nil
-    netvars.fire_last(node)
+    for _, state in ipairs(node.netvars) do
+        dirty.tell(state)
+    end
     events.push(node, "onremove")
     for _, group in ipairs({ inst.components, inst.replica }) do
         for _, component in pairs(table.clone(group)) do

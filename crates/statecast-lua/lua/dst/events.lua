@@ -8,7 +8,12 @@ local core = require("runtime.core")
 ---@field event string
 ---@field fn function? None once it is removed.
 
-local events = {}
+local events = {
+    ---The names that anyone has ever listened for, and how many they are.
+    ---@type table<string, true>
+    heard = {},
+    heard_count = 0,
+}
 
 ---@param owner Node
 ---@param source Node
@@ -19,6 +24,9 @@ function events.listen(owner, source, event, fn)
     core.expect(fn, "function", "a listener")
     if owner.is_removed or source.is_removed then
         return
+    end
+    if not events.heard[event] then
+        events.heard[event], events.heard_count = true, events.heard_count + 1
     end
     ---@type Listener
     local listener = { owner = owner, source = source, event = event, fn = fn }
@@ -47,7 +55,7 @@ function events.stop(owner, source, event, fn)
 end
 
 ---@param source Node
----@param event string
+---@param event string?
 ---@param data any
 function events.push(source, event, data)
     local all = source.listeners[event]

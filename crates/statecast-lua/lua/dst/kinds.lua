@@ -10,6 +10,8 @@ local MOST_ITEMS = 31
 ---@field type FieldType
 ---@field zero any
 ---@field check fun(value: any, netvar: NetvarState): any Gives the kept form of what a script sets.
+---@field low number? With `high`, the range of a whole number.
+---@field high number?
 ---@field read (fun(kept: any): any)? Gives what a script reads.
 ---@field encode (fun(kept: any): any)? Gives what is sent.
 ---@field decode (fun(sent: any): any)?
@@ -34,7 +36,7 @@ local function whole(low, high)
         end
         return value
     end
-    return { type = { "int", low, high }, zero = 0, check = check }
+    return { type = { "int", low, high }, zero = 0, check = check, low = low, high = high }
 end
 
 ---@param kept string

@@ -1,47 +1,49 @@
--- Netvars, and their dirty events. Each is a component with one field, `value`.
+-- Netvars. Each is a component with one field, `value`.
 
+local batches = require("dst.batches")
 local core = require("runtime.core")
-local events = require("dst.events")
+local dirty = require("dst.dirty")
 local kinds = require("dst.kinds")
 local nodes = require("dst.nodes")
 local statecast = require("statecast")
 
 local IS_SERVER = core.is_server
-local set_field = statecast.set
+
+---What a script holds: the value that this side reads; its entity's id, while `dst.batches` may set it; and the rest.
+---@alias NetvarHandle [any, Entity | false, NetvarState]
 
 ---@class NetvarState
+---@field netvar NetvarHandle
 ---@field node Node
 ---@field kind Kind
 ---@field kind_name string
 ---@field name string
 ---@field component string
 ---@field replica string? The replica that declared it.
----@field events string[]
----@field current any What this side reads.
----@field shared any The server's value, beneath a local one.
----@field told any What `shared` was at the last dirty event, or when it was pristine.
+---@field event string
+---@field bare_event string? A net_event's own name.
+---@field beneath any The server's value, while there is a local one.
+---@field old any The server's value before the changes that are queued.
 ---@field pristine any
----@field field integer? On the server, once its entity has the component.
----@field is_local boolean
----@field is_forced boolean
----@field is_queued boolean
+---@field field integer? On the server.
+---@field is_local boolean?
+---@field is_forced boolean?
+---@field is_queued boolean?
 ---@field pushes integer
 ---@field since number? When it was declared, or on the server, first sent.
 ---@field place string? Where a client declared it.
-local Netvar = {}
-Netvar.__index = Netvar
 
 local netvars = {}
+local Netvar = {}
 
----@type NetvarState[]
-local queue = {}
-
----@param netvar NetvarState
-local function enqueue(netvar)
-    if not netvar.is_queued then
-        netvar.is_queued = true
-        queue[#queue + 1] = netvar
+---@param netvar any
+---@return NetvarState
+local function state_of(netvar)
+    local state = type(netvar) == "table" and netvar[3]
+    if type(state) ~= "table" or state.netvar ~= netvar then
+        core.fail("a netvar's methods are called with a colon, as in `netvar:set(value)`")
     end
+    return state --[[@as NetvarState]]
 end
 
 ---@param netvar NetvarState
@@ -62,77 +64,96 @@ end
 ---@param sent any
 function netvars.write(id, field, sent)
     if type(sent) ~= "userdata" then
-        set_field(id, field, sent)
+        statecast.set(id, field, sent)
     elseif statecast.contains(sent) then
-        set_field(id, field, sent)
+        statecast.set(id, field, sent)
         statecast.tie({ id, sent })
     else
-        set_field(id, field, nil)
+        statecast.set(id, field, nil)
     end
 end
 
 ---@return any
 function Netvar:value()
-    local read = self.kind.read
+    local read = state_of(self).kind.read
     if read then
-        return read(self.current)
+        return read(self[1])
     end
-    return self.current
+    return self[1]
 end
 
 ---@param value any
 ---@param is_forced boolean?
 function Netvar:set(value, is_forced)
-    if getmetatable(self) ~= Netvar then
-        core.fail("a netvar's methods are called with a colon, as in `netvar:set(value)`")
+    local state = state_of(self)
+    local kind, id, old = state.kind, state.node.id, dirty.shared(state)
+    if not IS_SERVER and (state.node.is_pristine or id) then
+        refuse_client(state, "set")
     end
-    local node, kind = self.node, self.kind
-    if not IS_SERVER and (node.is_pristine or node.id) then
-        refuse_client(self, "set")
-    end
-    value = kind.check(value, self)
-    is_forced = is_forced == true or self.is_local
-    if value == self.shared and not is_forced then
+    value = kind.check(value, state)
+    is_forced = is_forced == true or state.is_local
+    if value == old and not is_forced then
         return
     end
-    local field, id = self.field, node.id
-    if field and id then
+    if id and state.field and statecast.contains(id) then
+        batches.flush()
+        local sent = value
         if kind.encode then
-            netvars.write(id, field, kind.encode(value))
-        else
-            set_field(id, field, value)
+            sent = kind.encode(value)
         end
+        netvars.write(id, state.field, sent)
         if is_forced then
-            statecast.force(id, field)
+            statecast.force(id, state.field)
         end
     end
-    self.current, self.shared, self.is_local, self.is_forced = value, value, false, self.is_forced or is_forced
-    if IS_SERVER and not self.is_queued then
-        self.is_queued = true
-        queue[#queue + 1] = self
+    self[1], self[2], state.is_local = value, IS_SERVER and id or false, false
+    if IS_SERVER then
+        state.is_forced = state.is_forced or is_forced
+        dirty.add(state, old)
     end
 end
 
 ---@param value any
 function Netvar:set_local(value)
-    self.current, self.is_local = self.kind.check(value, self), true
+    local state = state_of(self)
+    value = state.kind.check(value, state)
+    state.beneath, state.is_local, self[1], self[2] = dirty.shared(state), true, value, false
 end
 
 function Netvar:push()
-    if self.kind_name ~= "net_event" then
-        core.fail("%s %q has a value, so `set` it; only a net_event is pushed", self.kind_name, self.name)
+    local state = state_of(self)
+    if state.kind_name ~= "net_event" then
+        core.fail("%s %q has a value, so `set` it; only a net_event is pushed", state.kind_name, state.name)
     elseif not IS_SERVER then
-        refuse_client(self, "push")
+        refuse_client(state, "push")
     end
-    nodes.link.pushed(self)
-    netvars.hear_pushes(self, 1)
+    nodes.link.pushed(state)
+    netvars.hear_pushes(state, 1)
+end
+
+---The metatables, by component and event.
+---@type table<string, table>
+local classes = {}
+
+---@param state NetvarState
+---@return table
+local function class_of(state)
+    local key = state.component .. "\n" .. state.event
+    if not classes[key] then
+        local class = table.clone(Netvar)
+        if state.field and not state.kind.encode then
+            class.set = batches.setter(state.kind, state.field, state.event, Netvar.set)
+        end
+        class.__index, classes[key] = class, class
+    end
+    return classes[key]
 end
 
 ---@param kind_name string
 ---@param guid integer
 ---@param name string
 ---@param event string?
----@return NetvarState
+---@return NetvarHandle
 function netvars.declare(kind_name, guid, name, event)
     local inst = nodes.insts[guid]
     if not inst then
@@ -148,97 +169,59 @@ function netvars.declare(kind_name, guid, name, event)
             core.fail("%s has a netvar named %q already; give each its own name", tostring(inst), name)
         end
     end
-    local netvar = setmetatable({
+    local netvar = { kind.zero, false, false }
+    ---@type NetvarState
+    local state = {
+        netvar = netvar,
         node = node,
         kind = kind,
         kind_name = kind_name,
         name = name,
-        replica = nodes.context and nodes.context.node == node and nodes.context.replica or nil,
         component = kind_name .. ":" .. name,
-        events = { event or name .. "dirty", not event and kind_name == "net_event" and name or nil },
-        current = kind.zero,
-        shared = kind.zero,
-        told = kind.zero,
+        replica = nodes.context and nodes.context.node == node and nodes.context.replica or nil,
+        event = event or name .. "dirty",
+        bare_event = not event and kind_name == "net_event" and name or nil,
         pristine = kind.zero,
-        is_local = false,
-        is_forced = false,
-        is_queued = false,
         pushes = 0,
-    }, Netvar)
-    nodes.link.declared(netvar)
-    table.insert(node.netvars, netvar)
-    node.by_component[netvar.component] = netvar
+    }
+    netvar[3] = state
+    nodes.link.declared(state)
+    table.insert(node.netvars, state)
+    node.by_component[state.component] = state
     if not node.id then
         nodes.stir(node)
     end
-    return netvar
+    return setmetatable(netvar, class_of(state))
 end
 
 ---Makes an entity's values so far those that it starts with.
 ---@param node Node
 function netvars.settle(node)
-    for _, netvar in ipairs(node.netvars) do
-        netvar.told, netvar.pristine, netvar.is_forced = netvar.shared, netvar.shared, false
+    for _, state in ipairs(node.netvars) do
+        state.old, state.pristine, state.is_forced = dirty.shared(state), dirty.shared(state), false
     end
 end
 
 ---Takes the server's value, on a client.
----@param netvar NetvarState
+---@param state NetvarState
 ---@param sent any
 ---@param is_forced boolean
-function netvars.hear(netvar, sent, is_forced)
-    local value = sent
-    if netvar.kind.decode then
-        value = netvar.kind.decode(sent)
+function netvars.hear(state, sent, is_forced)
+    local value, old = sent, dirty.shared(state)
+    if state.kind.decode then
+        value = state.kind.decode(sent)
     end
-    if netvar.kind_name ~= "net_event" and (is_forced or value ~= netvar.shared) then
-        netvar.current, netvar.shared, netvar.is_local, netvar.is_forced = value, value, false, true
-        enqueue(netvar)
+    if state.kind_name ~= "net_event" and (is_forced or value ~= old) then
+        state.netvar[1], state.is_local, state.is_forced = value, false, true
+        dirty.add(state, old)
     end
 end
 
----@param netvar NetvarState
+---@param state NetvarState
 ---@param times integer
-function netvars.hear_pushes(netvar, times)
-    netvar.pushes = netvar.pushes + times
-    enqueue(netvar)
-end
-
----@param netvar NetvarState
-local function tell(netvar)
-    local times = (netvar.is_forced or netvar.shared ~= netvar.told) and 1 or netvar.pushes
-    netvar.told, netvar.is_forced, netvar.pushes = netvar.shared, false, 0
-    local node, first, second = netvar.node, netvar.events[1], netvar.events[2]
-    -- A late joiner builds a replica that has been removed, but only for its netvars to match.
-    if (node.listeners[first] or second) and not (netvar.replica and not node.inst.replica[netvar.replica]) then
-        for _ = 1, times do
-            events.push(node, first)
-            events.push(node, second)
-        end
-    end
-end
-
----Fires an entity's dirty events now, since it is about to go.
----@param node Node
-function netvars.fire_last(node)
-    for _, netvar in ipairs(node.netvars) do
-        tell(netvar)
-    end
-end
-
----Fires the dirty events that are due. Those that their listeners cause wait for the next time.
-function netvars.fire()
-    if #queue == 0 then
-        return
-    end
-    local due = queue
-    queue = {}
-    for index = 1, #due do
-        due[index].is_queued = false
-    end
-    for index = 1, #due do
-        tell(due[index])
-    end
+function netvars.hear_pushes(state, times)
+    state.pushes = state.pushes + times
+    dirty.add(state, false)
 end
 
 return netvars

@@ -3,7 +3,9 @@
 -- An entity is spawned as late as it can be: when its prefab's function has returned, when its id is needed, or at the
 -- end of the turn. By then it is known which prefab it is of.
 
+local batches = require("dst.batches")
 local core = require("runtime.core")
+local dirty = require("dst.dirty")
 local entity = require("dst.entity")
 local events = require("dst.events")
 local netvars = require("dst.netvars")
@@ -39,9 +41,9 @@ local triggered = {}
 local function encode(netvar)
     local encoder = netvar.kind.encode
     if encoder then
-        return encoder(netvar.shared)
+        return encoder(dirty.shared(netvar))
     end
-    return netvar.shared
+    return dirty.shared(netvar)
 end
 
 ---Without references, since two new entities may name each other.
@@ -89,7 +91,7 @@ local function attach(node, id)
     nodes.set_id(node, id)
     link.classified(node)
     for _, netvar in ipairs(node.netvars) do
-        netvar.field, netvar.since = fields[netvar.component], core.time
+        netvar.netvar[2], netvar.since = not netvar.is_local and id, core.time
     end
     for _, netvar in ipairs(node.netvars) do
         -- Nil is written too where the prefab may have another value.
@@ -176,10 +178,11 @@ function link.declared(netvar)
         statecast.add_component(component, { value = netvar.kind.type })
         fields[component] = statecast.field(component .. ".value")
     end
+    netvar.field = fields[component]
     if id then
         statecast.insert(id, component)
         statecast.set(id, ENTITY, { netvars = #netvar.node.netvars + 1 })
-        netvar.field, netvar.since = fields[component], core.time
+        netvar.netvar[2], netvar.since = id, core.time
     end
 end
 
@@ -196,6 +199,10 @@ function link.pushed(netvar)
 end
 
 function link.removed(node)
+    batches.flush()
+    for _, netvar in ipairs(node.netvars) do
+        netvar.netvar[2] = false
+    end
     local id = living(node)
     if id and node.is_spared then
         statecast.remove(id, ENTITY)
@@ -242,7 +249,7 @@ core.hook("begin", function()
     statecast.insert(link.id(players.world) --[[@as Entity]], nodes.WORLD)
 end)
 
-core.hook("catch_up", netvars.fire)
+core.hook("flush", batches.flush)
 core.hook("sent", function()
     table.clear(triggered)
 end)

@@ -53,6 +53,7 @@ pub(super) const ALL: &[(&str, Native)] = &[
         read(world, part, has_of(world, entity), |field| world.get_field(entity, field))
     }),
     ("set", set),
+    ("set_many", set_many),
     ("set_local", |host, args| {
         let (entity, field) = (args.entity()?, args.field(host)?);
         let value = from_lua(type_of(host.world(), field), &args.any())?;
@@ -152,4 +153,28 @@ fn set(host: &mut Host, args: &mut Args) -> Answer {
         Part::Component(component) => world.insert_values(entity, component, &record(world, component, &value)?)?,
     }
     Ok(Value::Nil)
+}
+
+fn set_many(host: &mut Host, args: &mut Args) -> Answer {
+    let (field, entities, values) = (args.field(host)?, args.table()?, args.table()?);
+    let (world, mut ids) = (host.world(), Vec::with_capacity(entities.raw_len()));
+    let listed = entities.for_each_value(|id| {
+        ids.push(entity_of(id));
+        Ok(())
+    });
+    if listed.is_err() || ids.len() != values.raw_len() {
+        return Err("give a list of entities, and a list of as many values".into());
+    }
+    let (ty, mut ids, mut failure) = (type_of(world, field).clone(), ids.into_iter(), None);
+    let mut write = |entity, value: &LuaValue| match world.set_field(entity, field, from_lua(&ty, value)?) {
+        Err(error) if matches!(error.kind(), ErrorKind::NoEntity | ErrorKind::NoComponent) => Ok(()),
+        written => written.map_err(Fault::from),
+    };
+    values.for_each_value(|value: LuaValue| {
+        if let Some(entity) = ids.next().filter(|_| failure.is_none()) {
+            failure = write(entity, &value).err();
+        }
+        Ok(())
+    })?;
+    failure.map_or(Ok(Value::Nil), Err)
 }

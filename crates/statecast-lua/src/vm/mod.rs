@@ -22,8 +22,9 @@ macro_rules! prelude {
 
 const PRELUDE: &[(&str, &str)] = &prelude![
     "runtime/core" "runtime/loader" "runtime/main" "runtime/module" "runtime/objects" "runtime/prediction"
-    "dst/class" "dst/client" "dst/components" "dst/engine" "dst/entity" "dst/events" "dst/globals" "dst/kinds"
-    "dst/mismatch" "dst/netvars" "dst/nodes" "dst/players" "dst/prefabs" "dst/rpc" "dst/server" "dst/tasks" "dst/twins"
+    "dst/batches" "dst/class" "dst/client" "dst/components" "dst/dirty" "dst/engine" "dst/entity" "dst/events"
+    "dst/globals" "dst/kinds" "dst/mismatch" "dst/netvars" "dst/nodes" "dst/players" "dst/prefabs"
+    "dst/rpc" "dst/server" "dst/tasks" "dst/twins"
     "upside/client" "upside/engine" "upside/object" "upside/server" "upside/signal"
 ];
 
