@@ -19,6 +19,9 @@ Script.__index = Script
 local entity = { Script = Script }
 
 local last_guid = 100000
+local new_inst = core.pool(function()
+    return { GUID = 0, components = false, replica = false, _node = false, entity = false }
+end)
 ---Those that were made in this turn.
 ---@type Node[]
 local fresh = {}
@@ -28,7 +31,7 @@ function entity.create()
     last_guid = last_guid + 1
     ---@type Node
     local node = {
-        inst = setmetatable({ GUID = last_guid, components = {}, replica = {} }, Script),
+        inst = setmetatable(new_inst(), Script),
         guid = last_guid,
         context = nodes.context,
         tags = {},
@@ -40,6 +43,7 @@ function entity.create()
         listening = {},
         tasks = {},
     }
+    node.inst.GUID, node.inst.components, node.inst.replica = last_guid, {}, {}
     node.inst._node, node.inst.entity = node, setmetatable({ _node = node }, Engine)
     nodes.insts[last_guid], fresh[#fresh + 1] = node.inst, node
     return node

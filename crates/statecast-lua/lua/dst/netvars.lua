@@ -35,6 +35,9 @@ local IS_SERVER = core.is_server
 
 local netvars = {}
 local Netvar = {}
+local new_netvar = core.pool(function()
+    return { false, false, false }
+end)
 
 ---@param netvar any
 ---@return NetvarState
@@ -169,7 +172,7 @@ function netvars.declare(kind_name, guid, name, event)
             core.fail("%s has a netvar named %q already; give each its own name", tostring(inst), name)
         end
     end
-    local netvar = { kind.zero, false, false }
+    local netvar = new_netvar()
     ---@type NetvarState
     local state = {
         netvar = netvar,
@@ -184,7 +187,7 @@ function netvars.declare(kind_name, guid, name, event)
         pristine = kind.zero,
         pushes = 0,
     }
-    netvar[3] = state
+    netvar[1], netvar[3] = kind.zero, state
     nodes.link.declared(state)
     table.insert(node.netvars, state)
     node.by_component[state.component] = state

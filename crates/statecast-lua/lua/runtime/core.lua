@@ -78,6 +78,26 @@ function core.without(list, item)
     return rest
 end
 
+---Hands out tables that are made many at a time. They then lie side by side in memory, so a loop over thousands of them
+---has fewer cache misses.
+---@param make fun(): table
+---@return fun(): any
+function core.pool(make)
+    local made, taken = {}, 0
+    return function()
+        if taken == #made then
+            for index = 1, math.min(2 * taken + 1, 256) do
+                made[index] = make()
+            end
+            taken = 0
+        end
+        taken = taken + 1
+        local next_one = made[taken]
+        made[taken] = false
+        return next_one
+    end
+end
+
 ---@type table<string, function[]>
 local hooks = {}
 ---@type table<string, { fn: function? }[]>
