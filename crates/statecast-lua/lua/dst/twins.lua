@@ -28,8 +28,8 @@ local function name(node)
         local made_for = context and nodes.link.id(context.node)
         local tally = counts
         if context and made_for then
-            context.node.twin_counts = context.node.twin_counts or {}
-            tally = context.node.twin_counts
+            tally = context.node.twin_counts or {}
+            context.node.twin_counts = tally
         end
         group = string.format("%s %s %s#", tostring(made_for or ""), group, node.netvars[1].name)
         tally[group] = (tally[group] or 0) + 1
