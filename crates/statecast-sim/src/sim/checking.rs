@@ -9,7 +9,7 @@ impl Sim {
     /// [`Violation`](crate::Violation). Call it before adding clients.
     ///
     /// Each entity is compared with a copy of the server's at its confirmed tick (C2, C3), and each packet's events are
-    /// replayed (C4, C5, C7). For that, clients [watch](World::watch) every component. It reads every world whole each
+    /// replayed (C4, C5, C7). For that, clients [watch](statecast::World::watch) every component. It reads every world whole each
     /// time, so it suits hundreds of entities and not a hundred thousand.
     ///
     /// ```

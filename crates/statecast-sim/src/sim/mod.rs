@@ -147,7 +147,7 @@ impl Sim {
     }
 
     /// Makes a client tick that many times a second, as a game that draws does, and not after each datagram. A
-    /// [`Probe`] is told of each [frame](Probe::frame). `None` undoes it.
+    /// [`Probe`](crate::Probe) is told of each [frame](crate::Probe::frame). `None` undoes it.
     #[track_caller]
     pub fn set_frame_rate(&mut self, id: ClientId, per_second: Option<f64>) {
         known(self.peers.get_mut(&id), id).frames = per_second.map(|per_second| Frames::new(self.now, per_second));

@@ -121,12 +121,12 @@ impl Sim {
         }
     }
 
-    /// Has the server check clients' calls with the game's own hook from now on: see [`Server::poll_validated`].
+    /// Has the server check clients' calls with the game's own hook from now on: see [`poll_validated`](statecast::Server::poll_validated).
     pub fn validate(&mut self, hook: impl FnMut(&IncomingCall, &World) -> Result<(), String> + Send + 'static) {
         self.validator.calls = Box::new(hook);
     }
 
-    /// The same for the changes that the server [accepts automatically](Server::auto_accept).
+    /// The same for the changes that the server [accepts automatically](statecast::Server::auto_accept).
     pub fn validate_changes(&mut self, hook: impl FnMut(&Request, &World) -> Result<(), String> + Send + 'static) {
         self.validator.changes = Box::new(hook);
     }
