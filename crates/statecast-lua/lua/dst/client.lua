@@ -257,6 +257,13 @@ local function leave(event)
     if node == players.world or node and node.twin and event.reason == "out_of_view" then
         unbind(node)
     elseif node then
+        -- The server's children go first, so one that is still here has another parent, of which it has yet to hear.
+        for _, child in ipairs(table.clone(node.children)) do
+            if child.id then
+                nodes.set_parent(child, nil)
+                ripening[#ripening + 1] = child
+            end
+        end
         entity.remove(node)
     end
 end

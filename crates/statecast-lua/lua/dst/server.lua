@@ -208,6 +208,12 @@ function link.removed(node)
         statecast.remove(id, ENTITY)
         statecast.remove(id, nodes.PLAYER)
     elseif id then
+        -- An inst that has left it in this turn is still its entity's child.
+        for _, child in ipairs(statecast.children(id)) do
+            if nodes.by_id[child] then
+                statecast.set_parent(child, nil)
+            end
+        end
         -- A call on an entity brings its last state with it, so one that names no netvar saves the triggers.
         if triggered[node] then
             statecast.call(nodes.PUSH, { netvar = "" }, id)

@@ -104,7 +104,9 @@ stop = statecast.on("tick", function()
         stop()
         TheWorld:PushEvent("end")
         local noted = table.concat(notes, "; ")
-        assert(noted == expected, string.format("\n   noted: %s\nexpected: %s", noted, tostring(expected)))
+        if noted ~= expected then
+            error(string.format("\n   noted: %s\nexpected: %s", noted, tostring(expected)))
+        end
         print("done")
     end
 end)

@@ -23,8 +23,10 @@ fn choose(game: &mut Game, client: ClientId, test: impl Fn(&Game, EntityId) -> b
     game.dice.pick(entities)
 }
 
+/// One that was accepted and torn off may be on any client, whose own it then is, before its maker has the verdict.
 fn is_offered(game: &Game, entity: EntityId) -> bool {
-    game.dealings.asked.values().any(|asked| asked.entity == entity && asked.kind == RequestKind::Spawn)
+    !game.sim.server().is_torn_off(entity)
+        && game.dealings.asked.values().any(|asked| asked.entity == entity && asked.kind == RequestKind::Spawn)
 }
 
 fn is_servers(game: &Game, client: ClientId, entity: EntityId) -> bool {

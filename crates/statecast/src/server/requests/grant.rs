@@ -10,6 +10,7 @@ use super::{Desk, Entry};
 use crate::base::{ClientId, Slot};
 use crate::requests::Write;
 use crate::schema::{FieldId, Stored};
+use crate::store::Cell;
 use crate::world::State;
 
 #[derive(Debug)]
@@ -77,8 +78,15 @@ impl Grant {
                 let component = state.schema.info(*field).component;
                 self.written.retain(|field, _| state.schema.info(*field).component != component);
             }
+            // It adds what is there, since its earlier removal was not applied. The client takes the rest to be new.
+            let is_old = |cell: Cell| state.store.column(*field).changed(cell.row) < state.store.now;
+            if state.schema.is_presence(*field) && state.store.cell(slot, *field).is_some_and(is_old) {
+                let fields = state.schema.component_info(state.schema.info(*field).component).own_fields();
+                reordered.extend(fields.filter(|own| entry.proposal.writes.iter().all(|write| write.0 != *own)));
+            }
             self.written.insert(*field, (entry.number, state.stored(slot, *field)));
         }
+        reordered.sort_unstable();
         self.overrule(state, slot, reordered, desk);
     }
 }
