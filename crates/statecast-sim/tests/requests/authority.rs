@@ -108,6 +108,23 @@ fn c7_a_change_that_waited_while_authority_was_taken_cannot_be_accepted() -> Out
 }
 
 #[test]
+fn c7_a_holder_ends_with_the_servers_values_when_a_removal_is_accepted_after_the_adding_that_followed_it() -> Outcome {
+    let (mut sim, [holder]) = game(slow());
+    let entity = sim.lend(holder, ball(5));
+    sim.at(holder).remove::<Ball>(entity)?;
+    let removal = sim.request();
+    sim.at(holder).insert(entity, Ball { x: 0, spin: 2 })?;
+    let adding = sim.request();
+    sim.server_mut().accept(adding.id)?;
+    sim.step();
+    sim.server_mut().accept(removal.id)?;
+    sim.rest();
+    assert_eq!(sim.client(holder).world().get::<Ball>(entity), sim.world().get(entity));
+    assert_eq!(sim.read(holder, entity, Ball::SPIN), 2);
+    Ok(())
+}
+
+#[test]
 fn granting_authority_to_its_holder_changes_nothing() -> Outcome {
     let (mut sim, [holder]) = game(slow());
     let entity = sim.lend(holder, ball(0));
