@@ -35,7 +35,7 @@ local function rain(around)
     end
 end
 
-statecast.on("joined", function(event)
+statecast.on("loaded", function(event)
     announce('Say "rain", and see what falls', event.client)
 end)
 
