@@ -24,8 +24,8 @@ fn choose(game: &mut Game, client: ClientId, test: impl Fn(&Game, EntityId) -> b
 }
 
 /// One that was accepted and torn off may be on any client, whose own it then is, before its maker has the verdict.
-fn is_offered(game: &Game, entity: EntityId) -> bool {
-    !game.sim.server().is_torn_off(entity)
+fn is_offered(game: &Game, client: ClientId, entity: EntityId) -> bool {
+    game.sim.client(client).confirmed_tick(entity).is_none()
         && game.dealings.asked.values().any(|asked| asked.entity == entity && asked.kind == RequestKind::Spawn)
 }
 
@@ -38,7 +38,8 @@ fn is_servers(game: &Game, client: ClientId, entity: EntityId) -> bool {
 fn writable(game: &mut Game) -> Option<(ClientId, EntityId)> {
     let client = dealer(game)?;
     let may_write = |game: &Game, entity| {
-        game.sim.client(client).has_authority(entity) || !is_servers(game, client, entity) && is_offered(game, entity)
+        game.sim.client(client).has_authority(entity)
+            || !is_servers(game, client, entity) && is_offered(game, client, entity)
     };
     Some((client, choose(game, client, may_write)?))
 }
@@ -140,14 +141,16 @@ pub(super) fn write_without_authority(game: &mut Game) -> Option<()> {
 
 pub(super) fn ask_for_authority(game: &mut Game) -> Option<()> {
     let client = dealer(game)?;
-    let entity = choose(game, client, |game, entity| is_servers(game, client, entity) || is_offered(game, entity))?;
+    let entity =
+        choose(game, client, |game, entity| is_servers(game, client, entity) || is_offered(game, client, entity))?;
     let made = game.sim.client_mut(client).request_authority(entity);
     note(game, made, entity, RequestKind::Authority)
 }
 
 pub(super) fn ask_to_despawn(game: &mut Game) -> Option<()> {
     let client = dealer(game)?;
-    let entity = choose(game, client, |game, entity| is_servers(game, client, entity) || is_offered(game, entity))?;
+    let entity =
+        choose(game, client, |game, entity| is_servers(game, client, entity) || is_offered(game, client, entity))?;
     let made = game.sim.client_mut(client).request_despawn(entity);
     note(game, made, entity, RequestKind::Despawn)
 }
