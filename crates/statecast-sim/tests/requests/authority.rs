@@ -125,6 +125,22 @@ fn c7_a_holder_ends_with_the_servers_values_when_a_removal_is_accepted_after_the
 }
 
 #[test]
+fn c7_a_holder_ends_with_the_servers_values_when_a_write_is_accepted_before_the_adding_of_its_component() -> Outcome {
+    let (mut sim, [holder]) = game(slow());
+    let entity = sim.lend(holder, ball(5));
+    sim.at(holder).insert(entity, Sign::default())?;
+    let adding = sim.request();
+    sim.at(holder).set_field(entity, Sign::TEXT, "mine".into())?;
+    let write = sim.request();
+    sim.server_mut().accept(write.id)?;
+    sim.step();
+    sim.server_mut().accept(adding.id)?;
+    sim.rest();
+    assert_eq!(sim.read(holder, entity, Sign::TEXT), sim.world().get_field(entity, Sign::TEXT)?);
+    Ok(())
+}
+
+#[test]
 fn granting_authority_to_its_holder_changes_nothing() -> Outcome {
     let (mut sim, [holder]) = game(slow());
     let entity = sim.lend(holder, ball(0));

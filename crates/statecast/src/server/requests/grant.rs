@@ -69,7 +69,9 @@ impl Grant {
         let mut reordered = Vec::new();
         for (field, _) in entry.proposal.writes.iter().filter(|write| !matches!(write.1, Write::Fire(_))) {
             // Edits that were accepted out of order may have left something that the client never had.
-            if self.is_replaced(*field, entry.number) {
+            // Nor has a write been kept that came before the adding of its component.
+            let is_lost = !state.schema.is_presence(*field) && state.store.cell(slot, *field).is_none();
+            if is_lost || self.is_replaced(*field, entry.number) {
                 self.written.remove(field);
                 reordered.push(*field);
                 continue;
