@@ -143,13 +143,7 @@ end
 ---@param node Node
 ---@param id Entity?
 function nodes.set_id(node, id)
-    if node.id then
-        nodes.by_id[node.id], objects.by_entity[node.id] = nil, nil
-    end
-    node.id = id
-    if id then
-        nodes.by_id[id], objects.by_entity[id] = node, node.inst
-    end
+    objects.set_id(nodes.by_id, node, node.inst, id)
 end
 
 ---@param node Node

@@ -22,6 +22,21 @@ local function metamethod(value, name)
     return type(meta) == "table" and rawget(meta, name) or nil
 end
 
+---Gives a dialect's record another entity, or none, in that dialect's index and in `by_entity`.
+---@param index table<Entity, any>
+---@param record { id: Entity? }
+---@param object table What scripts hold.
+---@param id Entity?
+function objects.set_id(index, record, object, id)
+    if record.id then
+        index[record.id], objects.by_entity[record.id] = nil, nil
+    end
+    record.id = id
+    if id then
+        index[id], objects.by_entity[id] = record, object
+    end
+end
+
 ---@param object any
 ---@return Entity?
 function objects.entity_of(object)

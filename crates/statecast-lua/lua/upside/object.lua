@@ -172,13 +172,7 @@ end
 ---@param state ObjectState
 ---@param id Entity?
 function object.set_id(state, id)
-    if state.id then
-        object.by_id[state.id], objects.by_entity[state.id] = nil, nil
-    end
-    state.id = id
-    if id then
-        object.by_id[id], objects.by_entity[id] = state, state.object
-    end
+    objects.set_id(object.by_id, state, state.object, id)
 end
 
 ---Ends it on this side. Its properties can still be read.
