@@ -86,6 +86,7 @@ export class Driver {
     this.#isRunning = true;
     this.#lastRun = now;
     try {
+      this.link.receive();
       this.#drain();
       try {
         runSteps?.(now);

@@ -110,6 +110,7 @@ for (const transport of ["webtransport", "websocket"]) {
     const now = await server.tick();
     await until(async () => (await page.clock()) > now);
     await page.waitForFunction((now) => client.shown.moment > now, now);
-    assert.deepEqual(await page.evaluate(() => [client.pawn, client.state]), [pawn, "connected"]);
+    const state = await page.evaluate(() => [client.pawn, client.state, events]);
+    assert.deepEqual(state, [pawn, "connected", ["interrupted", "resumed"]]);
   });
 }

@@ -20,6 +20,8 @@ export class Link {
   #dial;
   #incoming = new Lane();
   #outgoing = new Lane();
+  /** @type {(() => void)[]} What has come since the last run. */
+  #arrivals = [];
   #wait = 0;
   /** @type {number | undefined} */
   #redialAt;
@@ -37,6 +39,11 @@ export class Link {
     this.conditions = conditions;
     this.address = route.address;
     this.#open();
+  }
+
+  /** Before events are read. The world changes only here, so nobody finds it ahead of the events that tell of it. */
+  receive() {
+    for (const arrival of this.#arrivals.splice(0)) arrival();
   }
 
   /**
@@ -71,6 +78,7 @@ export class Link {
   close(code, reason) {
     this.#outgoing.flush();
     this.#incoming.clear();
+    this.#arrivals = [];
     this.#dial?.close(code, reason);
     this.#dial = undefined;
   }
@@ -88,18 +96,22 @@ export class Link {
           this.#onNews();
         },
         datagram: (datagram) =>
-          this.#incoming.carry(this.conditions, () => {
-            this.#core.run("link.datagram", datagram);
-            this.#onNews();
-          }),
+          this.#incoming.carry(this.conditions, () => this.#hear(() => this.#core.run("link.datagram", datagram))),
         closed: (code, reason) => {
           this.#outgoing.clear();
           this.#incoming.flush();
-          this.#dial = undefined;
-          this.#core.run("link.closed", code, reason);
-          this.#onNews();
+          this.#hear(() => {
+            this.#dial = undefined;
+            this.#core.run("link.closed", code, reason);
+          });
         },
       },
     );
+  }
+
+  /** @param {() => void} arrival */
+  #hear(arrival) {
+    this.#arrivals.push(arrival);
+    this.#onNews();
   }
 }
