@@ -108,12 +108,14 @@ pub use schema::{
 };
 #[cfg(feature = "server")]
 pub use server::{
-    Admission, Capture, Forced, LeavePolicy, MissingInput, Observer, Rewind, SecondLogin, Server, ServerEvent,
-    ServerSettings, Space, Spectate, Subject, To, Viewpoint, Visibility,
+    Admission, Capture, Forced, IdCount, LeavePolicy, Migrate, MissingInput, Observer, Rewind, SecondLogin, Server,
+    ServerEvent, ServerSettings, Space, Spectate, Subject, To, Tracker, Viewpoint, Visibility,
 };
+#[cfg(feature = "server")]
+pub use snapshot::Migration;
 pub use snapshot::{Changes, Delta, Snapshot};
 pub use statecast_derive::{Call, Replicate};
-pub use wire::{Access, CallTraffic, Traffic};
+pub use wire::{Access, CallTraffic, Ticket, Traffic};
 pub use world::{
     Bundle, Component, Departure, Field, FieldKey, ListField, MapField, SetField, Step, World, WorldEvent,
 };

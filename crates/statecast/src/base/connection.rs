@@ -88,6 +88,9 @@ pub enum DisconnectReason {
     /// The transport failed, or could not connect.
     #[error("transport failed: {0}")]
     Transport(String),
+    /// The client was [sent away](crate::Server::send_away), to follow its player to another server.
+    #[error("moved to another server")]
+    Moved,
 }
 
 impl DisconnectReason {
@@ -106,6 +109,7 @@ impl DisconnectReason {
             DisconnectReason::Refused(text) => (5, text.as_str()),
             DisconnectReason::Protocol(text) => (6, text.as_str()),
             DisconnectReason::Transport(text) => (7, text.as_str()),
+            DisconnectReason::Moved => (8, ""),
         };
         (code, &text[..text.floor_char_boundary(limits::MAX_REASON)])
     }
@@ -121,6 +125,7 @@ impl DisconnectReason {
             4 => DisconnectReason::Shutdown(text),
             5 => DisconnectReason::Refused(text),
             6 => DisconnectReason::Protocol(text),
+            8 => DisconnectReason::Moved,
             _ => DisconnectReason::Transport(text),
         }
     }

@@ -54,6 +54,12 @@ pub const MAX_CREDENTIALS: usize = 900;
 /// The longest room code, in bytes.
 pub const MAX_ROOM: usize = 64;
 
+/// The longest address that a client can be sent on to, in bytes.
+pub const MAX_ADDRESS: usize = 900;
+
+/// How many [tickets](crate::Server::issue_ticket) may be waiting to be used.
+pub const MAX_TICKETS: usize = 4096;
+
 /// The largest input, encoded, in bytes.
 pub const MAX_INPUT: usize = 128;
 

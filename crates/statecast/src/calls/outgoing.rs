@@ -36,6 +36,31 @@ impl DynamicCall {
     pub fn new(namespace: impl Into<Name>, name: impl Into<Name>, args: Value) -> DynamicCall {
         DynamicCall { namespace: namespace.into(), name: name.into(), args }
     }
+
+    /// A typed call as plain values.
+    pub fn of<C: Call>(call: &C) -> Result<DynamicCall, Error> {
+        Ok(DynamicCall::new(Name::from_static(C::NAMESPACE), Name::from_static(C::NAME), call.to_args()?))
+    }
+
+    /// Its arguments as `C`, if it is that call and they fit.
+    pub fn get<C: Call>(&self) -> Option<C> {
+        (self.name == *C::NAME && self.namespace == *C::NAMESPACE).then(|| C::from_args(&self.args))?
+    }
+
+    /// Its namespace.
+    pub fn namespace(&self) -> &str {
+        &self.namespace
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its arguments.
+    pub fn args(&self) -> &Value {
+        &self.args
+    }
 }
 
 /// A [`Call`] or a [`DynamicCall`].

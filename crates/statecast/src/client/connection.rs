@@ -10,11 +10,13 @@ use super::requests::Link;
 use super::timeline::Clock;
 use super::{ClientEvent, ClientSettings};
 use crate::base::limits::MAX_SCHEMA;
-use crate::base::{Credentials, DisconnectReason, Time, Within};
+use crate::base::{Credentials, DisconnectReason, Run, Time, Within};
 use crate::bits::{BitReader, Malformed};
 use crate::link::{Delivery, Messages, Packer, Socket};
 use crate::schema::Schema;
-use crate::wire::{CallMessage, Control, Datagram, Header, Hello, Kind, Level, Report, Welcome, write_client_header};
+use crate::wire::{
+    CallMessage, Control, Datagram, Header, Hello, Kind, Level, Report, Ticket, Welcome, write_client_header,
+};
 use crate::world::{Departure, World};
 
 const HELLO_INTERVAL: Duration = Duration::from_millis(100);
@@ -55,6 +57,8 @@ pub(super) struct Connection {
     pub(super) progress: f32,
     pub(super) hello: Hello,
     pub(super) outage: Option<Outage>,
+    /// Where it has been sent, until that server welcomes it.
+    pub(super) destination: Option<String>,
     pub(super) level: Level,
     /// The level of the last `LevelChanged` that the game has read, and those of the ones that it has not.
     pub(super) announced: u64,
@@ -85,6 +89,7 @@ impl Connection {
             progress: 0.0,
             hello: Hello::default(),
             outage: None,
+            destination: None,
             level: Level::default(),
             announced: 0,
             unannounced: VecDeque::new(),
@@ -112,6 +117,10 @@ impl Connection {
         self.replica.decoder.traffic.total += 8 * datagram.len() as u64;
         let result = match Datagram::open(datagram) {
             _ if matches!(self.stage, Stage::Ended) => Ok(()),
+            // It is from the connection that the client has just left.
+            _ if self.destination.is_some() && self.socket.is_closing() => Ok(()),
+            Ok(Datagram::Forward(None)) => Ok(()),
+            Ok(Datagram::Forward(Some((ticket, address)))) => return self.follow(world, ticket, address),
             Ok(Datagram::Bye(reason)) => return self.end(world, reason, Socket::close_quietly),
             Ok(Datagram::Packet(mut r)) => self.read_packet(world, &mut r),
             Ok(Datagram::Hello(_)) => Err(Malformed("the other end is a client too")),
@@ -220,7 +229,7 @@ impl Connection {
         match (control, self.stage) {
             (Control::Welcome(welcome), Stage::Silent | Stage::Greeting) => {
                 world.follow_server(Some(self.hello.definitions).filter(|_| welcome.keep_schema))?;
-                self.hello.credentials = Credentials::default();
+                (self.hello.credentials, self.hello.ticket, self.destination) = (Credentials::default(), None, None);
                 self.calls.max_size = welcome.max_call;
                 self.stage = Stage::Learning(welcome);
             }
@@ -278,7 +287,8 @@ impl Connection {
 
     /// The transport's connection has closed.
     pub(super) fn lose_link(&mut self, world: &mut World, reason: DisconnectReason) {
-        if !self.interrupt(&reason) {
+        let may_dial_again = self.destination.is_some() && reason.is_interruption();
+        if !may_dial_again && !self.interrupt(&reason) {
             self.end(world, reason, Socket::close_quietly);
         }
     }
@@ -316,7 +326,27 @@ impl Connection {
         self.replica.interpolator.end(&world.state, &mut self.events);
         self.calls.abandon(world.schema(), &mut self.events);
         self.events.push_back(ClientEvent::Disconnected { reason });
-        (self.stage, self.messages, self.outage) = (Stage::Ended, Messages::default(), None);
+        (self.stage, self.messages, self.outage, self.destination) = (Stage::Ended, Messages::default(), None, None);
+    }
+
+    /// Ends this connection, for one to another server. [`succeed`](Self::succeed) follows when the game has heard.
+    fn follow(&mut self, world: &mut World, ticket: Ticket, address: &str) {
+        self.keep_world = false;
+        self.end(world, DisconnectReason::Moved, Socket::close_quietly);
+        self.events.pop_back();
+        let own: Vec<_> = world.state.store.pages.alive.runs().flat_map(Run::slots).collect();
+        own.into_iter().for_each(|slot| world.state.end(slot, Departure::Disconnected));
+        self.finish_step(world);
+        (self.hello.ticket, self.destination) = (Some(ticket), Some(address.into()));
+        self.events.push_back(ClientEvent::Moving { address: address.into() });
+    }
+
+    /// Starts afresh, with only what the next server needs.
+    pub(super) fn succeed(&mut self, settings: &ClientSettings) {
+        let last = std::mem::replace(self, Connection::new(settings));
+        (self.socket, self.destination) = (last.socket, last.destination);
+        (self.hello.key, self.hello.ticket) = (last.hello.key, last.hello.ticket);
+        self.socket.restart(self.socket.capacity);
     }
 
     /// Interrupts or ends a connection that has been silent for too long.
@@ -346,7 +376,7 @@ impl Connection {
             self.greeting.1.get_or_insert(now);
             self.make_messages(world, settings, now);
             self.send_packets(world.schema(), now, quiet >= Socket::keep_alive(settings.timeout));
-        } else if quiet >= HELLO_INTERVAL {
+        } else if quiet >= HELLO_INTERVAL && !(self.destination.is_some() && self.socket.is_closing()) {
             self.greeting.0.get_or_insert(now);
             self.say_hello(world, now);
         }

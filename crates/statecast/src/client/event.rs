@@ -32,6 +32,11 @@ pub enum ClientEvent {
     /// world is [kept](crate::ClientSettings::keep_world). Only events about the client's own writes follow.
     #[non_exhaustive]
     Disconnected { reason: DisconnectReason },
+    /// The client is following its player to the server at this address. Every entity has disappeared first, and it is
+    /// now as a new client: [`Connected`](Self::Connected) or [`Disconnected`](Self::Disconnected) follows. Ids of
+    /// components and fields, and what was set for prediction, were the last server's.
+    #[non_exhaustive]
+    Moving { address: String },
     /// The server's entity for a [predicted spawn](crate::Step::spawn) has arrived. The stand-in disappears next, and
     /// the entity appears with its predicted values.
     #[non_exhaustive]

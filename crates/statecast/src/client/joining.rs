@@ -53,6 +53,14 @@ impl Client {
     pub fn is_resuming(&self) -> bool {
         self.connection.outage.is_some()
     }
+
+    /// The address of the server that it is [moving](crate::ClientEvent::Moving) to, until that one welcomes it.
+    ///
+    /// Meanwhile its transport must connect there whenever the last connection has closed or
+    /// [`poll_close`](Self::poll_close) has ended it.
+    pub fn destination(&self) -> Option<&str> {
+        self.connection.destination.as_deref()
+    }
 }
 
 /// Levels and resyncs.

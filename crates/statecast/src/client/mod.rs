@@ -215,7 +215,13 @@ impl Client {
             self.connection.send_changes(&mut self.world);
             self.connection.send_packets(self.world.schema(), self.time, false);
         }
-        self.connection.end(&mut self.world, DisconnectReason::Left(why.into()), Socket::close);
+        let reason = DisconnectReason::Left(why.into());
+        self.connection.end(&mut self.world, reason.clone(), Socket::close);
+        // It had been sent on, and the game had yet to hear.
+        if self.connection.destination.take().is_some() {
+            self.connection.socket.close(reason.clone());
+            self.connection.events.push_back(ClientEvent::Disconnected { reason });
+        }
     }
 
     /// For a transport: a datagram arrived. Bytes that break the protocol end the connection.
@@ -256,8 +262,16 @@ impl Client {
     pub fn poll_event(&mut self) -> Option<ClientEvent> {
         while self.connection.events.is_empty() && self.open_next() {}
         let event = self.connection.events.pop_front();
-        if let Some(ClientEvent::LevelChanged { .. }) = event {
-            self.connection.announced = self.connection.unannounced.pop_front().unwrap_or_default();
+        match event {
+            Some(ClientEvent::LevelChanged { .. }) => {
+                self.connection.announced = self.connection.unannounced.pop_front().unwrap_or_default();
+            }
+            Some(ClientEvent::Moving { .. }) if self.connection.destination.is_some() => {
+                self.connection.succeed(&self.settings);
+                self.world.leave_server();
+                (self.inbox, self.overdue, self.clock) = Default::default();
+            }
+            _ => {}
         }
         event
     }

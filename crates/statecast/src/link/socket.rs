@@ -107,4 +107,9 @@ impl Socket {
     pub(crate) fn poll_close(&mut self) -> Option<DisconnectReason> {
         self.closing.take()
     }
+
+    /// Whether the transport has yet to hear that it must close.
+    pub(crate) fn is_closing(&self) -> bool {
+        self.closing.is_some()
+    }
 }

@@ -8,5 +8,6 @@ mod transform;
 
 pub use animator::{Animator, Clip, Pose};
 pub(crate) use placement::{Placement, TransformFields};
+pub(crate) use ramp::retime;
 pub use timer::Timer;
 pub use transform::Transform;

@@ -120,7 +120,9 @@ impl Server {
     /// Sets how far away an entity is seen from, in place of each viewpoint's radius.
     pub fn set_radius(&mut self, entity: EntityId, radius: Option<f64>) -> Result<(), Error> {
         require(radius.is_none_or(Grid::is_radius), "a radius must be a number above zero")?;
-        self.replicator.interest.grid.set_radius(self.world.state.slot(entity)?, radius);
+        let slot = self.world.state.slot(entity)?;
+        self.replicator.interest.grid.set_radius(slot, radius);
+        self.record_policy(slot);
         Ok(())
     }
 
@@ -137,7 +139,7 @@ impl Server {
     /// entity loses its parent.
     pub fn tear_off(&mut self, entity: EntityId) -> Result<(), Error> {
         let state = &mut self.world.state;
-        let slot = state.slot(entity)?;
+        let slot = state.writable(entity)?;
         state.check_not_controller(slot, "torn off")?;
         for slot in state.living_tree(slot) {
             self.requests.set_authority(state, &mut self.replicator.pacing, slot, None);
@@ -161,14 +163,18 @@ impl Server {
     /// Sets an entity's share of a budget that is too small. It is 1 at first, and 2 is sent twice as often.
     pub fn set_priority(&mut self, entity: EntityId, priority: f32) -> Result<(), Error> {
         require((0.001..=1000.0).contains(&priority), "a priority must be from 0.001 to 1,000")?;
-        self.replicator.pacing.set_priority(self.world.state.slot(entity)?, priority);
+        let slot = self.world.state.slot(entity)?;
+        self.replicator.pacing.set_priority(slot, priority);
+        self.record_policy(slot);
         Ok(())
     }
 
     /// Sets how many times a second, at most, an entity's changes are sent, in place of its components' rates.
     pub fn set_send_rate(&mut self, entity: EntityId, per_second: Option<f64>) -> Result<(), Error> {
         require(per_second.is_none_or(|rate| rate > 0.0), "a send rate must be a number above zero")?;
-        self.replicator.pacing.set_rate(self.world.state.slot(entity)?, per_second);
+        let slot = self.world.state.slot(entity)?;
+        self.replicator.pacing.set_rate(slot, per_second);
+        self.record_policy(slot);
         Ok(())
     }
 

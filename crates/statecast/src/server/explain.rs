@@ -124,6 +124,7 @@ fn decide(state: &State, interest: &Interest, eyes: &Eyes, session: &Session, sl
     let why = match interest.rules.get(slot) {
         _ if slot == eyes.own.controller => "that is its controller".into(),
         _ if interest.rules.torn.contains(slot) => "it was torn off".into(),
+        _ if eyes.own.held_back.contains(slot) => "it is back, and the client has yet to acknowledge its going".into(),
         _ if eyes.own.waiting.as_ref().is_some_and(|seen| !seen.contains(slot)) => {
             "the client is not ready for the level".into()
         }

@@ -23,6 +23,7 @@ pub(super) struct Graves {
     torn: SlotSet,
     /// Those that a replay took away, and may bring back.
     withdrawn: SlotSet,
+    moved: SlotSet,
 }
 
 impl Graves {
@@ -32,6 +33,7 @@ impl Graves {
             self.fresh.push(slot.run());
             self.torn.set(slot, why == Departure::TornOff);
             self.withdrawn.set(slot, why == Departure::OutOfView);
+            self.moved.set(slot, why == Departure::Moved);
         }
         tidy(&mut self.fresh);
         self.resting.extend(self.fresh.iter().map(|run| (*run, now)));
@@ -66,10 +68,11 @@ impl Graves {
         tidy(&mut runs);
         for run in runs {
             view.visible.remove(run);
-            let (torn, withdrawn) = (self.torn.page(run.page), self.withdrawn.page(run.page));
+            let [torn, withdrawn, moved] = [&self.torn, &self.withdrawn, &self.moved].map(|set| set.page(run.page));
             view.leave(run.only(torn), Departure::TornOff, now);
             view.leave(run.only(withdrawn), Departure::OutOfView, now);
-            view.leave(run.only(!(torn | withdrawn)), Departure::Despawned, now);
+            view.leave(run.only(moved), Departure::Moved, now);
+            view.leave(run.only(!(torn | withdrawn | moved)), Departure::Despawned, now);
         }
     }
 

@@ -4,13 +4,13 @@ use super::{Server, Visibility};
 use crate::base::{ClientId, EntityId, Error, ErrorKind, Slot};
 use crate::schema::{PAWN, Schema, Type};
 use crate::snapshot::Snapshot;
-use crate::world::State;
+use crate::world::{Side, State};
 
 /// Hosting a world that another server ran.
 impl Server {
     /// A copy of the world, with each entity's visibility and audiences.
     pub fn snapshot(&self) -> Snapshot {
-        let mut snapshot = Snapshot::of(&self.world, |slot| self.policy(slot));
+        let mut snapshot = Snapshot::of(&self.world, |slot| self.policy(slot, None));
         snapshot.level = self.replicator.level.name.clone().map(|name| (self.replicator.level.number, name));
         snapshot
     }
@@ -18,7 +18,8 @@ impl Server {
     /// Fills a new server with a snapshot's entities, under their own ids. New ones get an origin that the snapshot
     /// has not used: the settings' if that is later. If it fails, nothing has changed.
     ///
-    /// Register the game's components and prefabs first. They are matched by name, and the snapshot's others are added.
+    /// Register the game's components and prefabs first. They are matched as for [`import`](Self::import), and the
+    /// snapshot's others are added.
     /// Where a snapshot [is not whole](Snapshot::is_whole), a field that its client was not sent takes the prefab's
     /// value, and every entity is visible to all until [`set_visibility`](Self::set_visibility) says otherwise.
     ///
@@ -29,11 +30,14 @@ impl Server {
             let text = "this server has had entities or clients; restore a snapshot into a new one";
             return Err(Error::new(ErrorKind::NotAllowed, text));
         }
-        snapshot.import(&mut self.world).map_err(|error| error.about("the snapshot was not restored"))?;
+        let plan = snapshot.plan_whole(&self.world).map_err(|error| error.about("the snapshot was not restored"))?;
+        if let Side::Server { next, .. } = &mut self.world.state.side {
+            *next = EntityId::new(snapshot.origin_after(next.origin()), next.counter());
+        }
+        self.carry_out(plan)?;
         for controller in self.vacant_controllers().collect::<Vec<_>>() {
             self.set_visibility(controller, Visibility::OwnerOnly)?;
         }
-        self.adopt_policies();
         Ok(())
     }
 
@@ -55,12 +59,12 @@ impl Server {
     /// Any client can learn an old controller's id, so it is for the game to decide whose it was.
     pub fn reclaim(&mut self, client: ClientId, vacant: EntityId) -> Result<(), Error> {
         let controller = self.peers.session(client)?.controller;
-        let (old, new) = (self.world.state.slot(vacant)?, self.world.state.slot(controller)?);
-        let state = &self.world.state;
-        if state.store.cell(old, PAWN).is_none() || state.graph.controls(old).is_some() {
+        let new = self.world.state.slot(vacant).and(self.world.state.slot(controller))?;
+        let Some(old) = self.take_vacant(vacant) else {
             let text = format_args!("entity {vacant} is not one of `vacant_controllers`");
             return Err(Error::new(ErrorKind::NotAllowed, text));
-        }
+        };
+        let state = &self.world.state;
         let pawn = state.link(old, PAWN).filter(|pawn| self.world.owner(*pawn) == Some(vacant));
         let owned: Vec<_> =
             state.graph.owners.below(old).filter(|slot| state.store.pages.alive.contains(*slot)).collect();
@@ -70,6 +74,7 @@ impl Server {
         copy_components(&mut self.world.state, old, new);
         owned.into_iter().for_each(|slot| self.world.state.link_owner(slot, Some(new)));
         pawn.map_or(Ok(()), |pawn| self.possess(client, pawn))?;
+        self.vacancies.held.remove(&vacant);
         self.world.despawn(vacant)
     }
 }

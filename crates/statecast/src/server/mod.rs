@@ -8,19 +8,24 @@ mod event;
 mod explain;
 mod graves;
 mod hosting;
+mod ids;
 mod inputs;
 mod intake;
 mod interest;
 mod levels;
+mod moving;
 mod observer;
 mod peers;
 mod playback;
 mod repairs;
 mod replicator;
 mod requests;
+mod returns;
 mod send;
 mod settings;
 mod succession;
+mod tracker;
+mod vacancies;
 mod view;
 
 use std::time::Duration;
@@ -28,17 +33,21 @@ use std::time::Duration;
 pub use capture::{Capture, Subject};
 pub use dispatch::To;
 pub use event::ServerEvent;
+pub use ids::IdCount;
 pub use inputs::{MissingInput, Rewind};
 use intake::{Intake, Polled};
 pub use interest::{Forced, Space, Spectate, Viewpoint, Visibility};
+pub use moving::Migrate;
 pub use observer::Observer;
 use peers::Peers;
 pub use peers::{Admission, SecondLogin};
 use replicator::Replicator;
 use requests::{Requests, Sender};
 pub use settings::{LeavePolicy, ServerSettings};
+pub use tracker::Tracker;
+use vacancies::Vacancies;
 
-use crate::base::{ClientId, DisconnectReason, EntityId, Error, Slot, Stats, Tick, Time};
+use crate::base::{ClientId, DisconnectReason, EntityId, Error, Stats, Tick, Time};
 use crate::bits::Malformed;
 use crate::calls::IncomingCall;
 use crate::requests::Request;
@@ -62,8 +71,7 @@ pub struct Server {
     intake: Intake,
     requests: Requests,
     replicator: Replicator,
-    /// The controllers of clients that have left since the last tick.
-    leavers: Vec<Slot>,
+    vacancies: Vacancies,
     time: Option<Time>,
     shutdown: Option<String>,
     observers: Vec<Box<dyn Observer>>,
@@ -76,6 +84,7 @@ impl Server {
         let mut world = World::new(Side::Server {
             next: EntityId::new(settings.origin, settings.first_counter),
             lent: EntityId::MAX_COUNTER,
+            reserved: (u64::MAX, 0),
         });
         world.state.store.now = settings.first_tick;
         let (peers, intake, replicator) = (Peers::default(), Intake::default(), Replicator::new(&settings));
@@ -86,7 +95,7 @@ impl Server {
             intake,
             requests: Requests::default(),
             replicator,
-            leavers: Vec::new(),
+            vacancies: Vacancies::default(),
             time: None,
             shutdown: None,
             observers: Vec::new(),
@@ -184,9 +193,7 @@ impl Server {
 
     fn run_tick(&mut self, now: Time) {
         let _span = tracing::debug_span!("server_tick", tick = self.current_tick().0).entered();
-        for controller in std::mem::take(&mut self.leavers) {
-            self.release_leaver(controller);
-        }
+        self.release_leavers(now);
         let elapsed = self.time.replace(now).map_or(Duration::ZERO, |last| now.since(last));
         self.check_connections(now, elapsed);
         for refused in self.requests.tick(&self.world.state, &mut self.peers) {
@@ -197,21 +204,6 @@ impl Server {
             self.intake.push(ServerEvent::RequestRefused(refused));
         }
         self.replicator.tick(&mut self.world.state, &mut self.peers, &mut self.intake, &self.settings, now);
-    }
-
-    fn release_leaver(&mut self, controller: Slot) {
-        let state = &mut self.world.state;
-        let doomed = match self.settings.leave_policy {
-            LeavePolicy::Despawn => state.graph.owners.tree(controller),
-            LeavePolicy::ToServer => vec![(controller, 0)],
-            LeavePolicy::Keep => Vec::new(),
-        };
-        state.graph.set_controller(controller, None);
-        for (slot, _) in doomed.into_iter().rev() {
-            if state.store.pages.alive.contains(slot) {
-                state.despawn(slot);
-            }
-        }
     }
 }
 

@@ -1,9 +1,7 @@
 //! Plays captured changes into a server's world, for its clients to watch.
 
-use super::interest::Viewers;
-use super::peers::Peers;
 use super::{Server, To};
-use crate::base::{EntityId, Error, ErrorKind, Map, Slot};
+use crate::base::{EntityId, Error, ErrorKind, Slot};
 use crate::calls::DynamicCall;
 use crate::schema::{
     Audience, Definition, FIRST_OWN_FIELD, FieldId, HOLDER, OWNER, PAWN, Recorded, Schema, Stored, Type,
@@ -93,8 +91,8 @@ impl Server {
         let slots = changes.left.iter().map(|left| played_slot(state, left.0)).collect::<Result<Vec<_>, _>>()?;
         for (&slot, &(entity, why)) in slots.iter().zip(&changes.left) {
             // A client would keep an entity that was torn off as its own, and could then not be sent it again.
-            state.end(slot, if why == Departure::Despawned { why } else { Departure::OutOfView });
-            self.replicator.returns.graves.entry(entity).or_default().push(slot);
+            state.end(slot, if why == Departure::TornOff { Departure::OutOfView } else { why });
+            self.replicator.returns.expect(entity, slot);
         }
         let children = slots.iter().flat_map(|slot| state.graph.parents.below(*slot));
         for orphan in children.filter(|child| state.store.pages.alive.contains(*child)).collect::<Vec<_>>() {
@@ -171,37 +169,4 @@ fn put(state: &mut State, slot: Slot, field: FieldId, value: &Stored) -> Result<
         state.store.put(cell, value);
     }
     Ok(())
-}
-
-/// Lets a client have one life of an entity at a time (C4). A played entity can end in one slot and enter in another, and
-/// the client must have acknowledged the end of the first before it is sent the second.
-#[derive(Debug, Default)]
-pub(super) struct Returns {
-    /// The slots in which played entities have ended, oldest first, until they are reused.
-    graves: Map<EntityId, Vec<Slot>>,
-}
-
-impl Returns {
-    pub(super) fn hold_back(&mut self, state: &State, viewers: &mut Viewers, peers: &Peers) {
-        let pages = &state.store.pages;
-        self.graves.retain(|&entity, graves| {
-            graves.retain(|&slot| pages.used.contains(slot) && !pages.alive.contains(slot) && pages.id(slot) == entity);
-            // One that has ended on this tick can still come into view, for the sake of a call.
-            let lives = || graves.iter().copied().chain(pages.slot(entity));
-            if graves.len() > 1 || pages.slot(entity).is_some() {
-                for (viewer, (_, session)) in viewers.all.iter_mut().zip(peers.sessions()) {
-                    let held =
-                        lives().find(|slot| session.view.visible.contains(*slot) || session.view.known.contains(*slot));
-                    let shown = held.or(lives().next_back());
-                    for slot in lives() {
-                        if viewer.forced_off.contains(slot) != (shown != Some(slot)) {
-                            viewer.forced_off.set(slot, shown != Some(slot));
-                            viewer.dirty.push(slot.run());
-                        }
-                    }
-                }
-            }
-            !graves.is_empty()
-        });
-    }
 }

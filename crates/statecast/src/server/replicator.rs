@@ -7,8 +7,9 @@ use super::inputs::Reception;
 use super::intake::Intake;
 use super::interest::{Grid, Interest};
 use super::peers::{Peers, Session};
-use super::playback::Returns;
+use super::returns::Returns;
 use super::send::{Changes, Frame, Pacing, Sender, Target};
+use super::tracker::Trackers;
 use super::view::Scratch;
 use super::{ServerEvent, ServerSettings};
 use crate::base::{ClientId, Run, Tick, Time, prefetch};
@@ -31,6 +32,7 @@ pub(super) struct Replicator {
     pub(super) inputs: Reception,
     pub(super) captures: Captures,
     pub(super) returns: Returns,
+    pub(super) trackers: Trackers,
     written: Vec<(FieldId, Run)>,
     changes: Changes,
     sender: Sender,
@@ -48,6 +50,7 @@ impl Replicator {
             inputs: Reception::default(),
             captures: Captures::default(),
             returns: Returns::default(),
+            trackers: Trackers::default(),
             written: Vec::new(),
             changes: Changes::default(),
             sender: Sender::default(),
@@ -72,6 +75,7 @@ impl Replicator {
         let span = tracing::debug_span!("changes").entered();
         let lives = state.finish_step(|event| intake.push(ServerEvent::World(event)));
         self.list_changes(state);
+        self.trackers.tick(state, &lives, &self.written);
         drop(span);
         self.returns.hold_back(state, &mut self.interest.viewers, peers);
         tracing::debug_span!("interest").in_scope(|| self.interest.prepare(state, &lives));

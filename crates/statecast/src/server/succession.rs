@@ -4,8 +4,9 @@
 //! are also kept in a built-in component, in words that outlive this server's client ids and field numbers.
 
 use super::{Server, Visibility};
-use crate::base::{ClientId, Error, Run, Slot};
+use crate::base::{ClientId, EntityId, Error, Run, Slot};
 use crate::schema::{AUDIENCES, Audience, FieldId, Stored, VISIBILITY, Value};
+use crate::snapshot::Policy;
 use crate::wire::Control;
 
 const RULES: [(&str, Visibility); 6] = [
@@ -26,6 +27,9 @@ const NAMED_AUDIENCES: [(&str, Audience); 5] = [
 ];
 
 const GROUP: &str = "group ";
+const RADIUS: &str = "radius";
+const PRIORITY: &str = "priority";
+const RATE: &str = "send rate";
 
 /// Whatever names clients becomes "nobody".
 fn word<T: PartialEq>(table: &[(&str, T)], rule: &T, group: Option<&str>) -> Value {
@@ -33,8 +37,7 @@ fn word<T: PartialEq>(table: &[(&str, T)], rule: &T, group: Option<&str>) -> Val
     group.map_or(listed.into(), |group| format!("{GROUP}{group}").into())
 }
 
-fn meaning<T: Clone>(table: &[(&str, T)], word: &Value, group: fn(crate::Name) -> T, nobody: T) -> T {
-    let Value::Text(word) = word else { return nobody };
+fn meaning<T: Clone>(table: &[(&str, T)], word: &str, group: fn(crate::Name) -> T, nobody: T) -> T {
     let listed = table.iter().find(|entry| entry.0 == word).map(|entry| entry.1.clone());
     listed.or(word.strip_prefix(GROUP).map(|name| group(name.into()))).unwrap_or(nobody)
 }
@@ -76,10 +79,11 @@ impl Server {
 
     /// For when an entity's visibility or audiences have changed.
     pub(super) fn record_policy(&mut self, slot: Slot) {
+        self.replicator.trackers.touch(slot);
         if self.successor().is_none() {
             return;
         }
-        for (field, stored) in self.policy(slot) {
+        for (field, stored) in self.policy(slot, None) {
             let state = &mut self.world.state;
             if !state.holds(slot, field, &stored) {
                 let presence = state.schema.component_info(state.schema.info(field).component).presence();
@@ -89,35 +93,60 @@ impl Server {
         }
     }
 
-    /// An entity's visibility and audiences, as the built-in fields hold them.
-    pub(super) fn policy(&self, slot: Slot) -> Vec<(FieldId, Stored)> {
-        let (state, interest) = (&self.world.state, &self.replicator.interest);
-        let rule = if interest.rules.torn.contains(slot) { &Visibility::Hidden } else { interest.rules.get(slot) };
-        let visibility = word(&RULES, rule, if let Visibility::Group(name) = rule { Some(name) } else { None });
+    /// An entity's visibility and audiences, as the built-in fields hold them. What is for `owner` alone is for its
+    /// owner. The audiences are by fields' titles, which have a dot; the other settings share their map.
+    pub(super) fn policy(&self, slot: Slot, owner: Option<ClientId>) -> Vec<(FieldId, Stored)> {
+        let (state, interest, pacing) = (&self.world.state, &self.replicator.interest, &self.replicator.pacing);
+        let is_owner = |clients: &[ClientId]| owner.is_some_and(|owner| clients == [owner]);
+        let visibility = match interest.rules.get(slot) {
+            _ if interest.rules.torn.contains(slot) => word(&RULES, &Visibility::Hidden, None),
+            Visibility::Clients(clients) if is_owner(clients) => word(&RULES, &Visibility::OwnerOnly, None),
+            rule => word(&RULES, rule, if let Visibility::Group(name) = rule { Some(name) } else { None }),
+        };
         let audiences = interest.audiences.overrides(slot).map(|(field, audience)| {
-            let group = if let Audience::Group(name) = audience { Some(name.as_str()) } else { None };
-            (state.schema.title(field).into(), word(&NAMED_AUDIENCES, audience, group))
+            let word = match audience {
+                Audience::Clients(clients) if is_owner(clients) => word(&NAMED_AUDIENCES, &Audience::Owner, None),
+                Audience::Group(name) => word(&NAMED_AUDIENCES, audience, Some(name)),
+                _ => word(&NAMED_AUDIENCES, audience, None),
+            };
+            (state.schema.title(field).into(), word)
         });
-        let words = [(VISIBILITY, visibility), (AUDIENCES, Value::Map(audiences.collect()))].into_iter();
-        words.filter_map(|(field, value)| Some((field, state.schema.store(field, &value).ok()?))).collect()
+        let priority = Some(f64::from(pacing.priority(slot))).filter(|priority| *priority != 1.0);
+        let numbers = [(RADIUS, interest.grid.radius(slot)), (PRIORITY, priority), (RATE, pacing.rate(slot))];
+        let numbers = numbers.into_iter().filter_map(|(name, number)| Some((name.into(), number?.to_string().into())));
+        let words = [(VISIBILITY, visibility), (AUDIENCES, Value::Map(audiences.chain(numbers).collect()))];
+        let stored = |(field, value): (FieldId, Value)| match &value {
+            Value::Text(text) if text.is_empty() => Some((field, state.schema.info(field).default.clone())),
+            Value::Map(pairs) if pairs.is_empty() => Some((field, state.schema.info(field).default.clone())),
+            _ => Some((field, state.schema.store(field, &value).ok()?)),
+        };
+        words.into_iter().filter_map(stored).collect()
     }
 
-    /// Gives each entity the visibility and audiences that were recorded on it by an earlier server.
-    pub(crate) fn adopt_policies(&mut self) {
-        let state = &self.world.state;
-        let holders = state.store.holders(state.schema.info(VISIBILITY).component).iter();
-        for slot in holders.flat_map(|run| run.only(state.store.pages.alive.page(run.page)).slots()) {
-            let read = |field| state.schema.info(field).def.ty.load(&state.stored(slot, field));
-            let interest = &mut self.replicator.interest;
-            interest.set_visibility(slot, meaning(&RULES, &read(VISIBILITY), Visibility::Group, Visibility::Hidden));
-            let Value::Map(audiences) = read(AUDIENCES) else { continue };
-            for (title, audience) in audiences {
-                let Value::Text(title) = title else { continue };
-                if let Ok(field) = crate::FieldKey::id(title.as_str(), &self.world) {
-                    let audience = meaning(&NAMED_AUDIENCES, &audience, Audience::Group, Audience::Clients(Vec::new()));
-                    interest.audiences.set(slot, field, audience);
+    /// Gives an entity the visibility and audiences that another server recorded.
+    pub(super) fn adopt_policy(&mut self, entity: EntityId, policy: &Policy) {
+        let Some(slot) = self.world.state.store.pages.slot(entity) else { return };
+        let interest = &mut self.replicator.interest;
+        interest.set_visibility(slot, meaning(&RULES, &policy.visibility, Visibility::Group, Visibility::Hidden));
+        for (title, word) in &policy.audiences {
+            let (state, number) = (&self.world.state, word.parse::<f64>().ok());
+            match title.as_str() {
+                RADIUS => _ = self.set_radius(entity, number),
+                PRIORITY => _ = self.set_priority(entity, number.unwrap_or(1.0) as f32),
+                RATE => _ = self.set_send_rate(entity, number),
+                title => {
+                    let audience = meaning(&NAMED_AUDIENCES, word, Audience::Group, Audience::Clients(Vec::new()));
+                    let field = crate::FieldKey::id(title, &self.world).ok();
+                    match field.filter(|field| state.schema.info(*field).def.audience != Audience::Server) {
+                        Some(field) => match state.store.cell(slot, field) {
+                            Some(cell) => self.replicator.interest.set_audience(state, cell, audience),
+                            None => self.replicator.interest.audiences.set(slot, field, audience),
+                        },
+                        None => continue,
+                    }
                 }
             }
         }
+        self.record_policy(slot);
     }
 }

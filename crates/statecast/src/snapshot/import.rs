@@ -1,176 +1,270 @@
-//! Puts a snapshot into a server's empty world. All that can fail is done on copies first.
+//! Puts a snapshot's entities into a server's world. All that can fail is done first, in a plan.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Record, Snapshot};
+use super::migration::{KEPT, Migration, Policy};
+use super::{Links, Record, Snapshot};
 use crate::base::limits::{MAX_DEPTH, MAX_ENTITIES};
-use crate::base::{EntityId, Error, ErrorKind};
-use crate::schema::{Audience, FieldId, PAWN, PrefabId, Schema, Stored};
+use crate::base::{EntityId, Error, ErrorKind, Name};
+use crate::schema::{
+    Audience, ComponentDef, ComponentId, FieldDef, FieldId, PAWN, PrefabId, Recorded, Schema, Stored, Type, Value,
+};
 use crate::store::Pool;
-use crate::world::{Side, State, World};
+use crate::world::{State, World};
+
+type Hook<'a> = Option<&'a dyn Fn(&mut Migration) -> Result<(), Error>>;
+type Values = Vec<(FieldId, Stored)>;
 
 /// An entity as it will be, in the new schema.
 struct Planned {
     id: EntityId,
     prefab: Option<PrefabId>,
     pool: Pool,
-    is_controller: bool,
+    links: Links,
     /// To write over the prefab's.
-    values: Vec<(FieldId, Stored)>,
+    values: Values,
+    policy: Policy,
 }
 
-struct Import<'a> {
+/// An import that cannot fail any more.
+pub(crate) struct Plan {
+    /// If it must grow.
+    schema: Option<Schema>,
+    entities: Vec<Planned>,
+}
+
+struct Planner<'a> {
     snapshot: &'a Snapshot,
     /// The game's own definitions, and then those that only the snapshot has.
-    schema: Schema,
-    /// By the snapshot's numbers.
-    fields: Vec<Option<FieldId>>,
-    prefabs: Vec<PrefabId>,
+    schema: Cow<'a, Schema>,
+    /// By the snapshot's numbers, the fields of the components whose values can be copied as they are.
+    alike: Vec<Option<FieldId>>,
 }
 
-impl<'a> Import<'a> {
-    fn new(snapshot: &'a Snapshot, mut schema: Schema) -> Result<Import<'a>, Error> {
-        let theirs = &snapshot.schema;
-        let mut fields = Vec::new();
-        for (index, info) in theirs.components.iter().enumerate() {
-            let built_in = (index < Schema::BUILT_IN as usize).then(|| theirs.info(info.presence()).component);
-            let known = built_in.or_else(|| schema.find_component(&info.def.name));
-            let component = known.map_or_else(|| schema.add_component(info.def.clone()), Ok)?;
-            fields.push(Some(schema.component_info(component).presence()));
-            fields.extend(info.def.fields.iter().map(|field| schema.find_field(component, &field.name)));
-        }
-        let mut prefabs = Vec::new();
-        for (_, def) in theirs.prefabs() {
-            prefabs.push(schema.find_prefab(&def.name).map_or_else(|| schema.import_prefab(def.clone()), Ok)?);
-        }
-        for def in theirs.calls() {
-            if schema.find_call(&def.namespace, &def.name).is_none() {
-                schema.add_call(def.clone())?;
-            }
-        }
-        Ok(Import { snapshot, schema, fields, prefabs })
+impl<'a> Planner<'a> {
+    fn new(snapshot: &'a Snapshot, schema: &'a Schema) -> Planner<'a> {
+        let mut planner =
+            Planner { snapshot, schema: Cow::Borrowed(schema), alike: vec![None; snapshot.schema.fields.len()] };
+        snapshot.schema.components().for_each(|(_, def)| planner.compare(&def.name));
+        planner
     }
 
-    fn plan(&self, record: &Record) -> Result<Planned, Error> {
-        let (theirs, prefab) = (&self.snapshot.schema, record.prefab.map(|prefab| self.prefabs[prefab.0 as usize]));
-        let mut values = Vec::new();
-        for (field, value) in record.values.iter().filter(|(field, value)| self.was_seen(record, *field, value)) {
-            let info = theirs.info(*field);
-            match self.fields[field.0 as usize] {
-                Some(own) if self.schema.info(own).def.ty == info.def.ty => values.push((own, value.clone())),
-                Some(own) => values.push((own, self.schema.store(own, &info.def.ty.load(value))?)),
-                None if *value == info.default => {}
-                None => {
-                    let text = "this program's component lacks the field, so its value would be lost";
-                    return Err(Error::new(ErrorKind::Unknown, text).about(theirs.title(*field)));
-                }
+    fn compare(&mut self, name: &str) {
+        let (theirs, own) = (&self.snapshot.schema, &self.schema);
+        let Some((old, new)) = theirs.find_component(name).zip(own.find_component(name)).filter(|_| name != KEPT)
+        else {
+            return;
+        };
+        let same = |field: FieldId| {
+            let def = &theirs.info(field).def;
+            own.find_field(new, &def.name).filter(|found| own.info(*found).def.ty == def.ty)
+        };
+        if theirs.fields_of(old).all(|field| same(field).is_some()) {
+            theirs.fields_of(old).for_each(|field| self.alike[field.0 as usize] = same(field));
+            self.alike[theirs.component_info(old).presence().0 as usize] = Some(own.component_info(new).presence());
+        }
+    }
+
+    /// The game's component of that name, or else the snapshot's.
+    fn component(&mut self, name: &str) -> Result<ComponentId, Error> {
+        if let Some(own) = self.schema.find_component(name) {
+            return Ok(own);
+        }
+        let theirs = &self.snapshot.schema;
+        let def = match theirs.find_component(name) {
+            _ if name == KEPT => ComponentDef::new(KEPT)
+                .field(FieldDef::new("values", Type::Dynamic).to(Audience::Server).record(Recorded::Never)),
+            Some(component) => theirs.component_info(component).def.clone(),
+            None => return Err(Error::new(ErrorKind::Unknown, format_args!("register component `{name}` first"))),
+        };
+        self.schema.to_mut().add_component(def).inspect(|_| self.compare(name))
+    }
+
+    /// The game's prefab of that name, or else the snapshot's, less the starting values that no longer fit.
+    fn prefab(&mut self, name: &str) -> Result<PrefabId, Error> {
+        if let Some(own) = self.schema.find_prefab(name) {
+            return Ok(own);
+        }
+        let theirs = &self.snapshot.schema;
+        let unknown = || Error::new(ErrorKind::Unknown, format_args!("register prefab `{name}` first"));
+        let mut def = theirs.find_prefab(name).and_then(|prefab| theirs.prefab(prefab)).ok_or_else(unknown)?.clone();
+        for (component, record) in &mut def.components {
+            let (component, Value::Record(members)) = (self.component(component)?, record) else { continue };
+            let field = |name: &Name| self.schema.find_field(component, name);
+            members.retain(|(name, value)| field(name).is_some_and(|field| self.schema.store(field, value).is_ok()));
+        }
+        self.schema.to_mut().import_prefab(def)
+    }
+
+    fn entity(&mut self, record: &Record, hook: Hook) -> Result<Planned, Error> {
+        let (snapshot, theirs) = (self.snapshot, &self.snapshot.schema);
+        let own = || record.values.iter().filter(|value| !Schema::is_built_in(theirs.info(value.0).component));
+        let old_prefab = record.prefab.and_then(|prefab| theirs.prefab(prefab));
+        let is_plain = hook.is_none() && own().all(|value| self.alike[value.0.0 as usize].is_some());
+        let (prefab, mut values, policy) = if is_plain {
+            let seen = own().filter(|(field, value)| snapshot.was_seen(record, *field, value));
+            let values = seen.filter_map(|(field, value)| Some((self.alike[field.0 as usize]?, value.clone())));
+            (old_prefab.map(|def| def.name.clone()), values.collect(), Policy::of(theirs, record))
+        } else {
+            let mut migration = Migration::of(snapshot, record, |field, value| snapshot.was_seen(record, field, value));
+            hook.map_or(Ok(()), |hook| hook(&mut migration))?;
+            (migration.prefab, self.convert(migration.components)?, migration.policy)
+        };
+        let prefab = prefab.map(|name| self.prefab(&name)).transpose()?;
+        let pool =
+            prefab.map_or(Pool::Plain(values.first().map(|value| self.schema.info(value.0).component)), Pool::Prefab);
+        // What its old prefab gave it and it lacks was removed. What only the new one has is new to it.
+        for (name, _) in old_prefab.iter().flat_map(|def| &def.components) {
+            let Some(info) = self.schema.find_component(name).map(|id| self.schema.component_info(id)) else {
+                continue;
+            };
+            if values.iter().all(|value| value.0 != info.presence())
+                && (snapshot.is_whole || !info.def.is_server_only())
+            {
+                values.push((info.presence(), self.schema.info(info.presence()).default.clone()));
             }
         }
-        let first = values.iter().map(|value| self.schema.info(value.0).component).find(|id| !Schema::is_built_in(*id));
-        let starting = prefab.iter().flat_map(|prefab| &self.schema.prefabs[prefab.0 as usize].values);
-        let removed = starting.map(|value| value.0).filter(|field| self.was_removed(record, *field));
-        values.extend(removed.map(|presence| (presence, self.schema.info(presence).default.clone())));
-        let pool = prefab.map_or(Pool::Plain(first), Pool::Prefab);
-        Ok(Planned { id: record.id, prefab, pool, is_controller: record.links.is_controller, values })
+        Ok(Planned { id: record.id, prefab, pool, links: record.links, values, policy })
+    }
+
+    fn convert(&mut self, components: Vec<(Name, Vec<(Name, Value)>)>) -> Result<Values, Error> {
+        let (mut values, mut kept) = (Values::new(), Vec::new());
+        for (name, members) in components {
+            let (component, mut unknown) = (self.component(&name)?, Vec::new());
+            values.push((self.schema.component_info(component).presence(), Stored::present()));
+            for (member, value) in members {
+                let field = self.schema.find_field(component, &member);
+                let Some(field) = field.filter(|field| self.schema.info(*field).def.ty != Type::Trigger) else {
+                    unknown.push((member, value));
+                    continue;
+                };
+                let mut known = value.clone();
+                self.schema.info(field).def.ty.trim(&mut known);
+                values.push((field, self.schema.store(field, &known)?));
+                unknown.extend((known != value).then_some((member, value)));
+            }
+            kept.extend((!unknown.is_empty()).then_some((name, Value::Record(unknown))));
+        }
+        if !kept.is_empty() {
+            let component = self.component(KEPT)?;
+            values.push((self.schema.component_info(component).presence(), Stored::present()));
+            values.extend(self.schema.store_record(component, &Value::record([("values", Value::Record(kept))]))?);
+        }
+        Ok(values)
+    }
+
+    fn finish(mut self, world: &World, hook: Hook, stand_ins: BTreeSet<EntityId>) -> Result<Plan, Error> {
+        let records = self.snapshot.records.values();
+        let plan =
+            |record| self.entity(record, hook).map_err(|error| error.about(format_args!("entity {}", record.id)));
+        let mut entities = records.map(plan).collect::<Result<Vec<_>, _>>()?;
+        let (links, pool) = (Links { is_controller: true, ..Links::default() }, Pool::Plain(None));
+        let stand_in = |id| Planned { id, prefab: None, pool, links, values: Vec::new(), policy: Policy::default() };
+        entities.extend(stand_ins.into_iter().map(stand_in));
+        let mut pools = BTreeMap::<Pool, usize>::new();
+        entities.iter().for_each(|planned| *pools.entry(planned.pool).or_default() += 1);
+        if !world.state.store.pages.has_room(pools.into_iter()) {
+            return Err(Error::new(
+                ErrorKind::TooLarge,
+                format_args!("it does not fit a world of {MAX_ENTITIES} slots"),
+            ));
+        }
+        Ok(Plan { schema: if let Cow::Owned(schema) = self.schema { Some(schema) } else { None }, entities })
+    }
+}
+
+impl Snapshot {
+    /// For a world that is running. Only the definitions that the entities need are added.
+    pub(crate) fn plan(&self, world: &World, hook: Hook) -> Result<Plan, Error> {
+        Planner::new(self, world.schema()).finish(world, hook, BTreeSet::new())
+    }
+
+    /// For an empty world, which takes every definition. The owners that the snapshot lacks, other clients'
+    /// controllers as a rule, get stand-ins, so that what each owned stays together.
+    pub(crate) fn plan_whole(&self, world: &World) -> Result<Plan, Error> {
+        let mut planner = Planner::new(self, world.schema());
+        self.schema.components().try_for_each(|(_, def)| planner.component(&def.name).map(drop))?;
+        self.schema.prefabs().try_for_each(|(_, def)| planner.prefab(&def.name).map(drop))?;
+        for def in self.schema.calls().filter(|def| world.schema().find_call(&def.namespace, &def.name).is_none()) {
+            planner.schema.to_mut().add_call(def.clone())?;
+        }
+        let owners = self.records.values().filter_map(|record| record.links.owner);
+        planner.finish(world, None, owners.filter(|owner| !self.contains(*owner)).collect())
+    }
+
+    /// An origin that the world has not used: `wanted`, if that is later than all of its own.
+    pub(crate) fn origin_after(&self, wanted: u32) -> u32 {
+        let taken: BTreeSet<u32> = self.entities().map(EntityId::origin).collect();
+        let mut free = (wanted.max(self.last_origin + 1)..=EntityId::MAX_ORIGIN).chain(1..self.last_origin);
+        free.find(|origin| !taken.contains(origin)).unwrap_or(1)
     }
 
     /// A client reads the default of a field that it is not sent. The prefab's value is then the better guess.
     fn was_seen(&self, record: &Record, field: FieldId, value: &Stored) -> bool {
-        let info = self.snapshot.schema.info(field);
+        let info = self.schema.info(field);
         // The only controller that a client sees is its own.
         let is_owned = || {
-            let owners = std::iter::successors(Some(record), |record| self.snapshot.record(record.links.owner?));
+            let owners = std::iter::successors(Some(record), |record| self.record(record.links.owner?));
             owners.take(MAX_DEPTH).any(|owner| owner.links.is_controller)
         };
         match info.def.audience {
-            _ if self.snapshot.is_whole || *value != info.default => true,
+            _ if self.is_whole || *value != info.default => true,
             Audience::Everyone | Audience::FirstSend | Audience::FirstSendThenOwner => true,
             Audience::Owner => is_owned(),
             Audience::AllButOwner => !is_owned(),
             Audience::Group(_) | Audience::Clients(_) | Audience::Server => false,
         }
     }
+}
 
-    /// Whether this is the presence of a component that the entity is known not to have.
-    fn was_removed(&self, record: &Record, field: FieldId) -> bool {
-        let (theirs, def) = (&self.snapshot.schema, &self.schema.component_info(self.schema.info(field).component).def);
-        let known = self.schema.is_presence(field).then(|| theirs.find_component(&def.name)).flatten();
-        known.map(|component| theirs.component_info(component)).is_some_and(|info| {
-            record.value(info.presence()).is_none() && (self.snapshot.is_whole || !info.def.is_server_only())
-        })
+impl Plan {
+    pub(crate) fn without_owners(mut self) -> Plan {
+        self.entities.iter_mut().for_each(|planned| planned.links.owner = None);
+        self
+    }
+
+    /// An entity that is here already is brought up to date. Returns who is to see each.
+    pub(crate) fn carry_out(self, world: &mut World) -> Result<Vec<(EntityId, Policy)>, Error> {
+        if let Some(grown) = self.schema {
+            world.extend_schema(|schema| Ok(std::mem::replace(schema, grown)))?;
+        }
+        self.entities.iter().for_each(|planned| seat(&mut world.state, planned));
+        self.entities.iter().for_each(|planned| link(world, planned.id, planned.links));
+        Ok(self.entities.into_iter().map(|planned| (planned.id, planned.policy)).collect())
     }
 }
 
-impl Snapshot {
-    /// Fills a server's world, which has never had an entity, or changes nothing.
-    pub(crate) fn import(&self, world: &mut World) -> Result<(), Error> {
-        let Side::Server { next, lent } = world.state.side else {
-            return Err(Error::new(ErrorKind::NotAllowed, "only a server can restore a snapshot"));
-        };
-        let origin = if next.origin() > self.last_origin { next.origin() } else { self.fresh_origin() };
-        let import = Import::new(self, world.schema().clone())?;
-        let plan = |record| import.plan(record).map_err(|error| error.about(format_args!("entity {}", record.id)));
-        let mut planned = self.records.values().map(plan).collect::<Result<Vec<_>, _>>()?;
-        planned.extend(self.unseen_owners().into_iter().map(|id| Planned {
-            id,
-            prefab: None,
-            pool: Pool::Plain(None),
-            is_controller: true,
-            values: Vec::new(),
-        }));
-        check_room(&planned)?;
-
-        world.extend_schema(|schema| Ok(std::mem::replace(schema, import.schema)))?;
-        let state = &mut world.state;
-        state.side = Side::Server { next: EntityId::new(origin, next.counter()), lent };
-        planned.into_iter().for_each(|planned| seat(state, planned));
-        self.records.values().for_each(|record| link(world, record));
-        Ok(())
+fn seat(state: &mut State, planned: &Planned) {
+    if let Some(slot) = state.store.pages.slot(planned.id) {
+        let starting = planned.prefab.iter().flat_map(|prefab| &state.schema.prefabs[prefab.0 as usize].values);
+        let named: Vec<FieldId> = planned.values.iter().chain(starting).map(|value| value.0).collect();
+        let own = state.store.components(slot).filter(|component| !Schema::is_built_in(*component));
+        let gone = own.map(|id| state.schema.component_info(id).presence()).filter(|field| !named.contains(field));
+        let gone: Values = gone.map(|presence| (presence, state.schema.info(presence).default.clone())).collect();
+        return gone.iter().chain(&planned.values).for_each(|(field, value)| state.write(slot, *field, value));
     }
-
-    /// An origin that the world has not used.
-    fn fresh_origin(&self) -> u32 {
-        let taken: BTreeSet<u32> = self.entities().map(EntityId::origin).collect();
-        let mut free = (self.last_origin + 1..=EntityId::MAX_ORIGIN).chain(1..self.last_origin);
-        free.find(|origin| !taken.contains(origin)).unwrap_or(1)
-    }
-
-    /// Other clients' controllers, as a rule. They get stand-ins, so that what each owned stays together.
-    fn unseen_owners(&self) -> BTreeSet<EntityId> {
-        self.records.values().filter_map(|record| record.links.owner).filter(|owner| !self.contains(*owner)).collect()
-    }
-}
-
-fn check_room(planned: &[Planned]) -> Result<(), Error> {
-    let mut pools = BTreeMap::<Pool, usize>::new();
-    planned.iter().for_each(|planned| *pools.entry(planned.pool).or_default() += 1);
-    if pools.values().map(|count| count.next_multiple_of(64)).sum::<usize>() > MAX_ENTITIES {
-        return Err(Error::new(ErrorKind::TooLarge, format_args!("it does not fit a world of {MAX_ENTITIES} slots")));
-    }
-    Ok(())
-}
-
-fn seat(state: &mut State, planned: Planned) {
     let slot = state.store.pages.vacancy(planned.pool, 0).expect("the pages were counted");
     state.arrive(slot, planned.id, planned.prefab);
-    if planned.is_controller {
+    if planned.links.is_controller {
         state.mark_controller(slot);
     }
-    for (field, value) in planned.values {
-        let cell = state.store.cell_or_make(slot, field);
-        state.store.put(cell, &value);
+    for (field, value) in &planned.values {
+        let cell = state.store.cell_or_make(slot, *field);
+        state.store.put(cell, value);
     }
 }
 
 /// A client's entities are of different ticks, so its links can form a ring that the server's never did.
-fn link(world: &mut World, record: &Record) {
-    let parent = record.links.parent.map(|parent| world.set_parent(record.id, Some(parent)));
-    let owner = record.links.owner.map(|owner| world.set_owner(record.id, Some(owner)));
+fn link(world: &mut World, entity: EntityId, links: Links) {
+    let [parent, owner, pawn] =
+        [links.parent, links.owner, links.pawn].map(|link| link.filter(|it| world.contains(*it)));
+    let parent = (world.parent(entity) != parent).then(|| world.set_parent(entity, parent));
+    let owner = owner.map(|owner| world.set_owner(entity, Some(owner)));
     for error in parent.into_iter().chain(owner).filter_map(Result::err) {
         tracing::warn!("a link of the snapshot was left out: {error}");
     }
-    if let Some(slot) = world.state.store.pages.slot(record.id) {
-        let pawn = record.links.pawn.filter(|pawn| world.contains(*pawn));
+    if let Some(slot) = world.state.store.pages.slot(entity).filter(|_| links.is_controller) {
         world.state.set_link(slot, PAWN, pawn);
     }
 }

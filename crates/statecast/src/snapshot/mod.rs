@@ -6,11 +6,20 @@ mod difference;
 mod form;
 #[cfg(feature = "server")]
 mod import;
+#[cfg(feature = "server")]
+mod migration;
+mod parts;
 
 use std::collections::BTreeMap;
 
 pub(crate) use changes::{Called, Known, Op, Patch, Signal};
 pub use changes::{Changes, Delta};
+#[cfg(feature = "server")]
+pub(crate) use import::Plan;
+#[cfg(feature = "server")]
+pub use migration::Migration;
+#[cfg(feature = "server")]
+pub(crate) use migration::Policy;
 
 use crate::base::{EntityId, Name, Run, Slot, Tick};
 use crate::schema::{
@@ -119,8 +128,15 @@ impl World {
 impl Snapshot {
     /// `policy` gives the built-in fields that say who sees an entity.
     pub(crate) fn of(world: &World, policy: impl Fn(Slot) -> Vec<(FieldId, Stored)>) -> Snapshot {
+        Snapshot::of_slots(world, world.state.store.pages.alive.runs().flat_map(Run::slots), policy)
+    }
+
+    pub(crate) fn of_slots(
+        world: &World,
+        slots: impl Iterator<Item = Slot>,
+        policy: impl Fn(Slot) -> Vec<(FieldId, Stored)>,
+    ) -> Snapshot {
         let state = &world.state;
-        let slots = state.store.pages.alive.runs().flat_map(Run::slots);
         let records = slots.map(|slot| Record::read(state, slot, policy(slot)));
         let records: BTreeMap<_, _> = records.map(|record| (record.id, record)).collect();
         let own = match state.side {

@@ -119,6 +119,16 @@ impl Pages {
         Some(Slot::at(page, self.used.page(page).trailing_ones() as usize))
     }
 
+    /// Whether a server has slots for that many more entities of each pool.
+    pub(crate) fn has_room(&self, wanted: impl Iterator<Item = (Pool, usize)>) -> bool {
+        let free = |pool: Pool| {
+            let pages = self.with_room.range((pool, 0)..=(pool, u32::MAX));
+            pages.map(|(_, page)| self.used.page(*page).count_zeros() as usize).sum()
+        };
+        let pages: usize = wanted.map(|(pool, count)| count.saturating_sub(free(pool)).div_ceil(64)).sum();
+        self.pages.end(0) as usize + pages <= FIRST_LOCAL_PAGE as usize
+    }
+
     /// Seats an unborn entity in a free slot.
     pub(crate) fn occupy(&mut self, slot: Slot, entity: EntityId, prefab: Option<PrefabId>) {
         self.seat(slot, entity, prefab);

@@ -68,7 +68,7 @@ pub(crate) enum Form {
     Leave(Departure),
 }
 
-const DEPARTURES: [Departure; 3] = [Departure::Despawned, Departure::OutOfView, Departure::TornOff];
+const DEPARTURES: [Departure; 4] = [Departure::Despawned, Departure::OutOfView, Departure::TornOff, Departure::Moved];
 
 impl Form {
     /// The same, for a block that will arrive after its samples may have been forgotten.

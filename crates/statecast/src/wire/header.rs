@@ -1,15 +1,17 @@
-//! How a datagram starts. Its lowest bits say what it is: `0` and `01` begin packets, and `11` a hello or a goodbye.
+//! How a datagram starts. Its lowest bits say what it is: `0` and `01` begin packets, and `11` all else.
 
-use super::read_below;
+use super::{Ticket, read_below};
+use crate::base::limits::MAX_ADDRESS;
 use crate::base::{DisconnectReason, Tick};
 use crate::bits::{BitReader, BitWriter, Malformed};
 use crate::schema::{read_sized, write_sized};
 
 /// The version of everything but the first three bytes of a hello and the whole of a goodbye, which never change.
-pub(crate) const VERSION: u16 = 2;
+pub(crate) const VERSION: u16 = 3;
 
 pub(super) const HELLO: u8 = 0xfb;
 const BYE: u8 = 0xff;
+const FORWARD: u8 = 0xf7;
 const TICK_BITS: u32 = 14;
 
 /// The number that ends in `low` and is at most `newest`, if there is one.
@@ -21,6 +23,8 @@ pub(crate) fn restore(low: u64, bits: u32, newest: u64) -> Option<u64> {
 pub(crate) enum Datagram<'a> {
     Hello(&'a [u8]),
     Bye(DisconnectReason),
+    /// The client must go on with this ticket, at this address; or wait to be told.
+    Forward(Option<(Ticket, &'a str)>),
     Packet(BitReader<'a>),
 }
 
@@ -29,10 +33,24 @@ impl Datagram<'_> {
         match bytes {
             [HELLO, rest @ ..] => Ok(Datagram::Hello(rest)),
             [BYE, code, text @ ..] => Ok(Datagram::Bye(DisconnectReason::from_parts(*code, text))),
+            [FORWARD] => Ok(Datagram::Forward(None)),
+            [FORWARD, rest @ ..] => {
+                let (ticket, address) = rest.split_first_chunk().ok_or(Malformed("a ticket is cut short"))?;
+                let address = str::from_utf8(address).ok().filter(|address| is_address(address));
+                Ok(Datagram::Forward(Some((Ticket(*ticket), address.ok_or(Malformed("an unreadable address"))?))))
+            }
             [first, ..] if first & 3 != 3 => Ok(Datagram::Packet(BitReader::new(bytes))),
             _ => Err(Malformed("an unknown sort of datagram")),
         }
     }
+}
+
+pub(crate) fn is_address(text: &str) -> bool {
+    (1..=MAX_ADDRESS).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_graphic())
+}
+
+pub(crate) fn write_forward(to: Option<(Ticket, &str)>) -> Vec<u8> {
+    to.map_or(vec![FORWARD], |(ticket, address)| [&[FORWARD][..], &ticket.0, address.as_bytes()].concat())
 }
 
 pub(crate) fn write_bye(reason: &DisconnectReason) -> Vec<u8> {

@@ -22,6 +22,23 @@ impl std::fmt::Debug for ResumeKey {
     }
 }
 
+/// The secret with which a client that follows its player is admitted to another server, once. It must be random.
+#[derive(Clone, Copy, Eq)]
+pub struct Ticket(pub [u8; 16]);
+
+/// It takes the same time wherever they differ.
+impl PartialEq for Ticket {
+    fn eq(&self, other: &Ticket) -> bool {
+        ResumeKey(self.0).opens(&ResumeKey(other.0))
+    }
+}
+
+impl std::fmt::Debug for Ticket {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Ticket(..)")
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Hello {
     /// How many definitions the client already has, and their hash.
@@ -30,6 +47,7 @@ pub(crate) struct Hello {
     pub(crate) key: Option<ResumeKey>,
     /// Who it was, if it is not new.
     pub(crate) resumes: Option<ClientId>,
+    pub(crate) ticket: Option<Ticket>,
     pub(crate) room: String,
     pub(crate) credentials: Credentials,
 }
@@ -41,9 +59,11 @@ impl Hello {
         w.bits(VERSION.into(), 16);
         w.bits(self.definitions.into(), 32);
         w.bits(self.hash, 64);
-        w.bits(u64::from(self.key.is_some()) | u64::from(self.resumes.is_some()) << 1, 8);
+        let [key, resumes, ticket] = [self.key.is_some(), self.resumes.is_some(), self.ticket.is_some()].map(u64::from);
+        w.bits(key | resumes << 1 | ticket << 2, 8);
         self.key.iter().for_each(|key| w.bytes(&key.0));
         self.resumes.iter().for_each(|client| w.bits(client.0, 64));
+        self.ticket.iter().for_each(|ticket| w.bytes(&ticket.0));
         w.bits(self.room.len() as u64, 8);
         w.bytes(self.room.as_bytes());
         w.bits(self.credentials.as_bytes().len() as u64, 16);
@@ -61,6 +81,7 @@ impl Hello {
         let (definitions, hash, has) = (r.bits(32)? as u32, r.bits(64)?, r.bits(8)?);
         let key = (has & 1 != 0).then(|| r.bytes(16)).transpose()?.and_then(|key| key.try_into().ok()).map(ResumeKey);
         let resumes = (has & 2 != 0).then(|| r.bits(64)).transpose()?.map(ClientId);
+        let ticket = (has & 4 != 0).then(|| r.bytes(16)).transpose()?.and_then(|it| it.try_into().ok()).map(Ticket);
         let mut sized = |bits, limit, what| match r.bits(bits)? as usize {
             len if len > limit => Err(Malformed(what)),
             len => r.bytes(len),
@@ -68,6 +89,6 @@ impl Hello {
         let room = String::from_utf8(sized(8, MAX_ROOM, "a room code is longer than the limit")?).ok();
         let room = room.filter(|room| !room.contains(char::is_control)).ok_or(Malformed("a room code is not text"))?;
         let credentials = Credentials(sized(16, MAX_CREDENTIALS, "credentials are longer than the limit")?);
-        Ok(Ok(Hello { definitions, hash, key, resumes, room, credentials }))
+        Ok(Ok(Hello { definitions, hash, key, resumes, ticket, room, credentials }))
     }
 }

@@ -22,7 +22,10 @@ pub(crate) use checksum::Checksum;
 pub(crate) use decode::Decoder;
 pub use encode::Access;
 pub(crate) use encode::{Encoder, Sights};
-pub(crate) use header::{Datagram, Header, VERSION, restore, write_bye, write_client_header};
+pub(crate) use header::{
+    Datagram, Header, VERSION, is_address, restore, write_bye, write_client_header, write_forward,
+};
+pub use hello::Ticket;
 pub(crate) use hello::{Hello, ResumeKey};
 pub(crate) use input::{Aim, Input, Inputs, Report, window};
 pub(crate) use message::{CallMessage, Control, Fragment, Level, Waits, Welcome};

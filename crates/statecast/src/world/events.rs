@@ -21,6 +21,8 @@ pub enum Departure {
     OutOfView,
     /// The server stopped replicating it. It stays in this world with its last state, and the client may write to it.
     TornOff,
+    /// It has moved to another shard, or been put away in a save with its player. It may appear again.
+    Moved,
     /// The connection ended.
     Disconnected,
     /// This client made it, and the server refused to replicate it.

@@ -140,7 +140,10 @@ impl State {
 
     fn next_id(&mut self) -> Result<EntityId, Error> {
         match &mut self.side {
-            Side::Server { next, lent } if next.counter() < *lent => {
+            Side::Server { next, reserved, .. } if next.counter() >= reserved.0 => {
+                Err(Error::new(ErrorKind::TooLarge, "the reserved ids are used up, until the save is next written"))
+            }
+            Side::Server { next, lent, .. } if next.counter() < *lent => {
                 Ok(std::mem::replace(next, EntityId::from_bits(next.to_bits() + 1)))
             }
             Side::Server { .. } => {
@@ -153,8 +156,9 @@ impl State {
     /// The first of a block of ids for a client. Blocks come from the top of the origin, so that the server's own ids
     /// stay close together, and never from its lower half, so that clients cannot leave the server without any.
     pub(crate) fn lend_ids(&mut self) -> Option<EntityId> {
-        let Side::Server { next, lent } = &mut self.side else { return None };
-        *lent = Some(*lent - ID_LEASE).filter(|first| *first > (next.counter() + EntityId::MAX_COUNTER) / 2)?;
+        let Side::Server { next, lent, reserved } = &mut self.side else { return None };
+        let is_free = |first: &u64| *first > (next.counter() + EntityId::MAX_COUNTER) / 2 && *first >= reserved.1;
+        *lent = lent.checked_sub(ID_LEASE).filter(is_free)?;
         Some(EntityId::new(next.origin(), *lent))
     }
 
@@ -201,9 +205,13 @@ impl State {
     }
 
     pub(crate) fn despawn(&mut self, top: Slot) {
-        let tree = self.living_tree(top);
+        self.end_all(&self.living_tree(top), Departure::Despawned);
+    }
+
+    /// What they owned goes to the server. Their children are the caller's business.
+    pub(crate) fn end_all(&mut self, tree: &[Slot], why: Departure) {
         tree.iter().for_each(|slot| self.leave_pawn(*slot));
-        tree.iter().for_each(|slot| self.end(*slot, Departure::Despawned));
+        tree.iter().for_each(|slot| self.end(*slot, why));
         let owned = tree.iter().flat_map(|slot| self.graph.owners.below(*slot));
         for orphan in owned.filter(|slot| self.store.pages.alive.contains(*slot)).collect::<Vec<_>>() {
             self.link_owner(orphan, None);
@@ -259,6 +267,8 @@ impl State {
     }
 
     pub(crate) fn release(&mut self, slot: Slot) {
+        #[cfg(feature = "server")]
+        self.mirrors.remove(slot.run());
         self.release_draft(slot);
         self.graph.release(slot);
         self.store.release(slot);

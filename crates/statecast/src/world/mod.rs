@@ -109,6 +109,17 @@ impl World {
         result
     }
 
+    /// Empties a client's world, for another server. Its wishes for events stay.
+    pub(crate) fn leave_server(&mut self) {
+        self.state.side = Side::Unconnected;
+        self.restart();
+    }
+
+    fn restart(&mut self) {
+        self.state.restart();
+        self.types = Types::default();
+    }
+
     /// Makes this a replica of a server that has the first `shared` of its definitions, or none of them.
     pub(crate) fn follow_server(&mut self, shared: Option<u32>) -> Result<(), Malformed> {
         self.state.side = Side::Replica;
@@ -118,8 +129,7 @@ impl World {
         // More may have been registered here since the hello.
         let kept = (Schema::BUILT_IN..shared.unwrap_or(0)).map(|index| self.schema().encoded(index).to_vec());
         let kept: Vec<Vec<u8>> = kept.collect();
-        self.state.restart();
-        self.types = Types::default();
+        self.restart();
         kept.iter().try_for_each(|definition| self.learn(definition, usize::MAX))
     }
 

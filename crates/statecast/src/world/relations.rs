@@ -1,5 +1,7 @@
 //! Parents, owners and ties.
 
+use std::collections::BTreeSet;
+
 use super::{State, World};
 use crate::base::limits::MAX_DEPTH;
 use crate::base::{ClientId, EntityId, Error, ErrorKind, FIRST_LOCAL_PAGE, Slot};
@@ -52,7 +54,7 @@ impl World {
     pub fn set_owner(&mut self, entity: EntityId, owner: Option<EntityId>) -> Result<(), Error> {
         let state = &mut self.state;
         state.check_is_server("set an owner")?;
-        let slot = state.slot(entity)?;
+        let slot = state.writable(entity)?;
         state.check_not_controller(slot, "given an owner")?;
         let above = owner.map(|owner| state.slot(owner).map_err(|error| error.about("owner"))).transpose()?;
         if let Some((_, owner)) = above.zip(owner).filter(|(above, _)| state.graph.owners.would_cycle(slot, *above)) {
@@ -66,6 +68,17 @@ impl World {
     /// The next link in an entity's chain of owners. A client may not have that entity.
     pub fn owner(&self, entity: EntityId) -> Option<EntityId> {
         self.state.link(self.state.store.pages.slot(entity)?, OWNER)
+    }
+
+    /// Whether an entity is a controller, with or without a client.
+    pub fn is_controller(&self, entity: EntityId) -> bool {
+        self.state.store.pages.slot(entity).is_some_and(|slot| self.state.store.cell(slot, PAWN).is_some())
+    }
+
+    /// The controller whose pawn an entity is, if that is here.
+    pub fn possessor(&self, entity: EntityId) -> Option<EntityId> {
+        let pawn = |owner: &EntityId| self.state.link(self.state.store.pages.slot(*owner)?, PAWN);
+        self.owner(entity).filter(|owner| pawn(owner) == Some(entity))
     }
 
     /// On a server, the client that owns an entity. A client asks [`Client::owns`](crate::Client::owns).
@@ -96,6 +109,18 @@ impl World {
 }
 
 impl State {
+    /// On a server, these and all that hangs from them by parents and owners, each once.
+    pub(crate) fn belongings(&self, tops: impl IntoIterator<Item = Slot>) -> Vec<Slot> {
+        let mut all: Vec<Slot> = tops.into_iter().collect();
+        let (mut seen, mut next) = (all.iter().copied().collect::<BTreeSet<_>>(), 0);
+        while let Some(&slot) = all.get(next) {
+            let below = self.graph.parents.below(slot).chain(self.graph.owners.below(slot));
+            all.extend(below.filter(|slot| self.store.pages.alive.contains(*slot) && seen.insert(*slot)));
+            next += 1;
+        }
+        all
+    }
+
     /// Whether any client has ever had authority here.
     pub(crate) fn has_authorities(&self) -> bool {
         !self.store.holders(self.schema.info(HOLDER).component).is_empty()

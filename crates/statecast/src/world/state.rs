@@ -19,6 +19,8 @@ pub(crate) enum Side {
         next: EntityId,
         /// The counters from here up are for clients.
         lent: u64,
+        /// A save has reserved the server's own counters below the first, and clients' from the second up.
+        reserved: (u64, u64),
     },
     /// A client that has not connected, whose schema is still its own.
     Unconnected,
@@ -43,6 +45,9 @@ pub(crate) struct State {
     pub(crate) is_whole: bool,
     /// Whether it is a replica that has outlived its server, and is now all the client's.
     pub(crate) is_kept: bool,
+    /// Read-only copies of other servers' entities.
+    #[cfg(feature = "server")]
+    pub(crate) mirrors: crate::base::SlotSet,
     watched: SortedSet<Name>,
     /// How many of the schema's components the store has.
     grown: usize,
@@ -63,6 +68,8 @@ impl State {
             ids: Ids::default(),
             is_whole: matches!(side, Side::Server { .. }),
             is_kept: false,
+            #[cfg(feature = "server")]
+            mirrors: Default::default(),
             watched: SortedSet::new(),
             grown: 0,
             staged: Staged::new(),
@@ -133,17 +140,34 @@ impl State {
         self.slot(entity).map(|slot| self.face(slot))
     }
 
-    /// The write rule: a server may write to anything, and a client to its own entities and to its drafts.
+    /// The write rule: a server may write to all but mirrors, and a client to its own entities and to its drafts.
     #[inline]
     pub(crate) fn writable(&self, entity: EntityId) -> Result<Slot, Error> {
         let slot = self.slot(entity)?;
         if self.is_server() || self.is_kept {
-            return Ok(slot);
+            return self.unmirrored(slot);
         }
         match self.face(slot) {
             face if face.page() >= FIRST_LOCAL_PAGE && !self.drafts.locked.contains(face) => Ok(face),
             _ => Err(self.no_authority(slot)),
         }
+    }
+
+    #[inline]
+    fn unmirrored(&self, slot: Slot) -> Result<Slot, Error> {
+        #[cfg(feature = "server")]
+        if self.mirrors.contains(slot) {
+            return Err(self.read_only(slot));
+        }
+        Ok(slot)
+    }
+
+    #[cold]
+    #[cfg(feature = "server")]
+    fn read_only(&self, slot: Slot) -> Error {
+        let entity = self.store.pages.id(slot);
+        let text = format_args!("entity {entity} mirrors one of another shard, and is read-only; call that shard");
+        Error::new(ErrorKind::NotAllowed, text)
     }
 
     #[cold]
@@ -159,7 +183,7 @@ impl State {
     pub(super) fn disposable(&self, entity: EntityId, advice: &str) -> Result<Slot, Error> {
         let slot = self.slot(entity)?;
         if self.is_server() || self.is_kept || slot.page() >= FIRST_LOCAL_PAGE && !self.drafts.offered.contains(slot) {
-            return Ok(slot);
+            return self.unmirrored(slot);
         }
         let text = format_args!("the server has authority over the life and links of entity {entity}; {advice}");
         Err(Error::new(ErrorKind::NotAllowed, text))

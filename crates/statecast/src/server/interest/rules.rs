@@ -105,6 +105,6 @@ impl Rules {
         let wanted =
             if eyes.own.is_successor { u64::MAX } else { (wanted | eyes.forced_on(page)) & !eyes.forced_off(page) };
         let allowed = eyes.own.waiting.as_ref().map_or(u64::MAX, |seen| seen.page(page));
-        (wanted & allowed & !self.torn.page(page) | controller) & run.mask
+        (wanted & allowed & !(self.torn.page(page) | eyes.own.held_back.page(page)) | controller) & run.mask
     }
 }

@@ -40,6 +40,8 @@ pub(crate) struct Viewer {
     pub(crate) owned: SlotSet,
     pub(crate) forced_on: SlotSet,
     pub(crate) forced_off: SlotSet,
+    /// Entities that are back, while it may still have their earlier lives.
+    pub(crate) held_back: SlotSet,
     /// What the game's own rule approved.
     pub(crate) judged: SlotSet,
     pub(crate) eyes: Vec<Eye>,
@@ -81,7 +83,7 @@ impl Viewer {
     }
 
     pub(super) fn release(&mut self, run: Run) {
-        for set in [&mut self.owned, &mut self.forced_on, &mut self.forced_off, &mut self.judged]
+        for set in [&mut self.owned, &mut self.forced_on, &mut self.forced_off, &mut self.held_back, &mut self.judged]
             .into_iter()
             .chain(&mut self.waiting)
         {
@@ -148,6 +150,7 @@ impl Viewers {
             owned: SlotSet::default(),
             forced_on: SlotSet::default(),
             forced_off: SlotSet::default(),
+            held_back: SlotSet::default(),
             judged: SlotSet::default(),
             eyes: vec![Eye::of_pawn()],
             spectates: None,

@@ -1,12 +1,12 @@
 //! The server's front for who may join, and as whom.
 
-use super::{Session, Stage};
-use crate::base::{ClientId, DisconnectReason, Error, ErrorKind, Name, Slot};
+use super::{Session, Stage, is_key};
+use crate::base::{ClientId, DisconnectReason, EntityId, Error, ErrorKind, Name, Slot};
 use crate::bits::Malformed;
 use crate::schema::check_name;
 use crate::server::send::Budget;
 use crate::server::{Server, ServerEvent, Visibility};
-use crate::wire::{Datagram, Hello, VERSION};
+use crate::wire::{Datagram, Hello, Ticket, VERSION};
 
 /// Who decides whether a client may join.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -43,7 +43,7 @@ impl Server {
     pub fn admit(&mut self, client: ClientId, user: Option<&str>) -> Result<(), Error> {
         user.map_or(Ok(()), check_name).map_err(|error| error.about("user id"))?;
         let hello = self.application(client)?.clone();
-        self.join(client, &hello, user.map(Name::from)).map_err(|text| {
+        self.join(client, &hello, user.map(Name::from), None).map_err(|text| {
             self.close(client, DisconnectReason::Refused(text.clone()));
             Error::new(ErrorKind::NotAllowed, format_args!("client {client} was refused: {text}"))
         })
@@ -75,7 +75,8 @@ impl Server {
         client
     }
 
-    fn is_local(&self, client: ClientId) -> bool {
+    /// Whether a client is the host's own player, on a [`LocalLink`](crate::LocalLink).
+    pub fn is_local(&self, client: ClientId) -> bool {
         self.peers.all.get(&client).is_some_and(|peer| peer.socket.is_local)
     }
 
@@ -91,8 +92,11 @@ impl Server {
         let outcome = match Hello::read(hello)? {
             Err(theirs) => Err(format!("the server speaks protocol version {VERSION}, and the client {theirs}")),
             Ok(Hello { resumes: Some(old), key, .. }) => self.resume(client, old, key),
-            Ok(hello) if self.is_local(client) => self.join(client, &hello, self.peers.all[&client].local_user.clone()),
-            Ok(hello) if self.settings.admission == Admission::Open => self.join(client, &hello, None),
+            Ok(hello @ Hello { ticket: Some(ticket), .. }) => self.redeem(client, &hello, ticket),
+            Ok(hello) if self.is_local(client) => {
+                self.join(client, &hello, self.peers.all[&client].local_user.clone(), None)
+            }
+            Ok(hello) if self.settings.admission == Admission::Open => self.join(client, &hello, None, None),
             Ok(hello) => {
                 let (credentials, room) = (hello.credentials.clone(), hello.room.clone());
                 self.intake.push(ServerEvent::Applied { client, credentials, room });
@@ -117,14 +121,42 @@ impl Server {
             SecondLogin::Replace => false,
         };
         self.close(older, DisconnectReason::Kicked("this user has connected from somewhere else".into()));
-        Ok(self.leavers.pop_if(|_| inherits))
+        Ok(self.vacancies.leavers.pop_if(|_| inherits))
     }
 
-    fn join(&mut self, client: ClientId, hello: &Hello, user: Option<Name>) -> Result<(), String> {
-        let inherited = user.as_ref().map_or(Ok(None), |user| self.displace(user))?;
+    /// Admits the bearer of a ticket. If its first connection failed before it was welcomed, it comes again with the
+    /// same ticket, and its resume key shows that it is the same client.
+    fn redeem(&mut self, client: ClientId, hello: &Hello, ticket: Ticket) -> Result<(), String> {
+        let is_same = |session: &Session| session.ticket == Some(ticket) && is_key(session.key, hello.key);
+        let earlier = self.peers.sessions().find(|session| is_same(session.1));
+        let (user, controller) = match earlier.map(|(id, session)| (id, session.user.clone(), session.controller)) {
+            Some((earlier, user, controller)) => {
+                self.close(earlier, DisconnectReason::Transport("the client has connected again".into()));
+                (user, Some(controller))
+            }
+            None => {
+                let booking =
+                    self.vacancies.find(ticket).ok_or("the ticket is unknown, too old or used; log in again")?;
+                (booking.user.clone(), booking.controller)
+            }
+        };
+        self.vacancies.spend(ticket);
+        self.join(client, hello, user, controller)
+    }
+
+    fn join(
+        &mut self,
+        client: ClientId,
+        hello: &Hello,
+        user: Option<Name>,
+        kept: Option<EntityId>,
+    ) -> Result<(), String> {
+        let displaced = user.as_ref().map_or(Ok(None), |user| self.displace(user))?;
+        let inherited = displaced.or_else(|| self.take_vacant(kept?));
+        let is_full = inherited.is_none() && self.free_places() == 0;
         let budget = self.settings.budget.filter(|_| !self.is_local(client));
         let (state, interest) = (&mut self.world.state, &mut self.replicator.interest);
-        if interest.viewers.all.len() >= self.settings.max_clients {
+        if is_full {
             return Err(format!("the server is full, with {} clients", self.settings.max_clients));
         }
         let slot = inherited.map_or_else(|| state.spawn(None, &Vec::new()).and_then(|new| state.slot(new)), Ok);

@@ -1,17 +1,23 @@
 //! Connections, from the first hello to the last goodbye.
 
 mod admission;
+mod forwarding;
 mod session;
 mod transport;
 
 use std::collections::BTreeMap;
 
 pub use admission::{Admission, SecondLogin};
+use forwarding::Forwarding;
 pub(super) use session::Session;
 
 use crate::base::{Capacity, ClientId, DisconnectReason, Error, Name, Stats, Time};
 use crate::link::Socket;
-use crate::wire::Hello;
+use crate::wire::{Hello, ResumeKey};
+
+fn is_key(own: Option<ResumeKey>, given: Option<ResumeKey>) -> bool {
+    own.zip(given).is_some_and(|(own, given)| own.opens(&given))
+}
 
 #[derive(Debug)]
 pub(super) enum Stage {
@@ -20,6 +26,8 @@ pub(super) enum Stage {
     /// The game has been asked about it, since this time.
     Applying(Box<Hello>, Option<Time>),
     Playing(Box<Session>),
+    /// It has been sent away, and has yet to go.
+    Forwarding(Box<Forwarding>),
     /// Over, since this time. It waits for the transport to collect the goodbye.
     Closed(Option<Time>),
 }
@@ -84,11 +92,23 @@ impl Peers {
     /// Puts a client that is on no connection on one that is no client's.
     fn attach(&mut self, client: ClientId, connection: ClientId) {
         let capacity = self.take(connection).map(|new| new.socket.capacity).unwrap_or_default();
-        if let Some(Peer { socket, stage: Stage::Playing(session), carrier, .. }) = self.all.get_mut(&client) {
+        if let Some(Peer { socket, stage, carrier, .. }) = self.all.get_mut(&client) {
             socket.restart(capacity);
-            session.restart();
+            match stage {
+                Stage::Playing(session) => session.restart(),
+                Stage::Forwarding(forwarding) => forwarding.restart(),
+                _ => {}
+            }
             *carrier = Some(connection);
             self.resumed.insert(connection, client);
+        }
+    }
+
+    fn resume_key(&self, client: ClientId) -> Option<ResumeKey> {
+        match &self.all.get(&client)?.stage {
+            Stage::Playing(session) => session.key,
+            Stage::Forwarding(forwarding) => forwarding.key,
+            _ => None,
         }
     }
 

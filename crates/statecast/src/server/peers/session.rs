@@ -14,7 +14,7 @@ use crate::server::repairs::Repairs;
 use crate::server::requests::Desk;
 use crate::server::send::{Budget, Flow, Pacing};
 use crate::server::view::{Phase, View};
-use crate::wire::{Ack, Batch, CallMessage, Control, Header, Hello, Kind, Level, ResumeKey, Welcome};
+use crate::wire::{Ack, Batch, CallMessage, Control, Header, Hello, Kind, Level, ResumeKey, Ticket, Welcome};
 use crate::world::State;
 
 /// The longest control message that a client has reason to send.
@@ -34,6 +34,8 @@ pub(crate) struct Session {
     pub(crate) controller: EntityId,
     pub(crate) user: Option<Name>,
     pub(super) key: Option<ResumeKey>,
+    /// The one that it came with.
+    pub(super) ticket: Option<Ticket>,
     pub(crate) view: View,
     pub(crate) flow: Flow,
     pub(crate) messages: Messages,
@@ -91,6 +93,7 @@ impl Session {
             controller,
             user: None,
             key: hello.key,
+            ticket: hello.ticket,
             desk,
             repairs: Repairs::default(),
             inputs: None,
@@ -117,8 +120,7 @@ impl Session {
     }
 
     pub(super) fn renew_lease(&mut self, state: &mut State, now: Time) {
-        if let Some(first) = self.desk.leases.take_wish(now).then(|| state.lend_ids()).flatten() {
-            self.desk.leases.add(first);
+        if let Some(first) = self.desk.leases.grant_wish(now, || state.lend_ids()) {
             self.messages.send_control(&Control::Ids(first));
         }
     }

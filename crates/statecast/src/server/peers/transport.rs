@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Stage;
+use super::{Stage, is_key};
 use crate::base::{Capacity, ClientId, DisconnectReason, Tick, Time};
 use crate::bits::Malformed;
 use crate::calls::DropReason;
@@ -93,7 +93,10 @@ impl Server {
         let Some((client, peer)) = self.peers.carried_by(connection) else { return Ok(()) };
         peer.socket.receive(datagram)?;
         match (Datagram::open(datagram)?, &mut peer.stage) {
-            (Datagram::Bye(reason), Stage::Greeting(_) | Stage::Applying(..) | Stage::Playing(_)) => {
+            (
+                Datagram::Bye(reason),
+                Stage::Greeting(_) | Stage::Applying(..) | Stage::Playing(_) | Stage::Forwarding(_),
+            ) => {
                 peer.socket.close_quietly(reason.clone());
                 self.end_session(client, reason);
             }
@@ -127,9 +130,9 @@ impl Server {
     /// Keeps a client's place without its connection, if it failed in a way that the client can come back from.
     fn interrupt(&mut self, client: ClientId, reason: &DisconnectReason) -> bool {
         // Also before the welcome is acknowledged: the client may have it, and be connected as far as it knows.
-        let may_resume = self.peers.session(client).is_ok_and(|session| session.key.is_some());
+        let may_resume = self.peers.resume_key(client).is_some();
         let is_interrupted = may_resume && reason.is_interruption() && !self.settings.grace.is_zero();
-        if is_interrupted && self.peers.detach(client, reason.clone()) {
+        if is_interrupted && self.peers.detach(client, reason.clone()) && self.peers.session(client).is_ok() {
             tracing::debug!("client {client} is interrupted: {reason}");
             self.intake.push(ServerEvent::Interrupted { client, reason: reason.clone() });
         }
@@ -143,14 +146,15 @@ impl Server {
         client: ClientId,
         key: Option<ResumeKey>,
     ) -> Result<(), String> {
-        let own_key = self.peers.session(client).ok().and_then(|session| session.key);
-        let is_known = own_key.zip(key).is_some_and(|(own, given)| own.opens(&given));
+        let is_known = is_key(self.peers.resume_key(client), key);
         if !(is_known && self.interrupt(client, &DisconnectReason::Transport("the client has connected again".into())))
         {
             return Err("the server no longer has this client's place; connect afresh".into());
         }
         self.peers.attach(client, connection);
-        self.intake.push(ServerEvent::Resumed { client });
+        if self.peers.session(client).is_ok() {
+            self.intake.push(ServerEvent::Resumed { client });
+        }
         Ok(())
     }
 
@@ -165,7 +169,7 @@ impl Server {
         }
     }
 
-    fn end_session(&mut self, client: ClientId, reason: DisconnectReason) {
+    pub(super) fn end_session(&mut self, client: ClientId, reason: DisconnectReason) {
         let Some(peer) = self.peers.all.get_mut(&client) else { return };
         let Stage::Playing(mut session) = std::mem::replace(&mut peer.stage, Stage::Closed(None)) else { return };
         tracing::debug!("client {client} is gone: {reason}");
@@ -176,7 +180,7 @@ impl Server {
         self.intake.forget(client);
         self.requests.revoke(state, &mut self.replicator.pacing, client);
         let slot = self.replicator.interest.remove_viewer(client);
-        self.leavers.extend(slot);
+        self.vacancies.leavers.extend(slot);
         let pawn = slot.and_then(|slot| state.link(slot, PAWN));
         self.intake.push(ServerEvent::Left {
             client,
@@ -206,6 +210,11 @@ impl Server {
                 }
                 Stage::Greeting(since) | Stage::Applying(_, since) => {
                     failure.or(is_overdue(since).then_some(DisconnectReason::TimedOut))
+                }
+                Stage::Forwarding(forwarding) => {
+                    let waited = forwarding.tick(is_carried.then_some(&mut peer.socket), now);
+                    let lost = || DisconnectReason::Kicked("the server that has your player did not answer".into());
+                    failure.or((waited > timeout.saturating_add(settings.grace)).then(lost))
                 }
                 Stage::Playing(session) => {
                     if let Some((reason, dropped)) = session.gate.tick(elapsed, &mut session.messages, settings) {

@@ -49,7 +49,7 @@ impl Server {
     /// server may still write, and wins over what the holder wrote to the same field before it heard. Authority has
     /// nothing to do with owning or seeing, and returns to the server when its holder leaves.
     pub fn set_authority(&mut self, entity: EntityId, holder: Option<ClientId>) -> Result<(), Error> {
-        let (state, slot) = (&self.world.state, self.world.state.slot(entity)?);
+        let (state, slot) = (&self.world.state, self.world.state.writable(entity)?);
         let holder =
             holder.map(|client| Ok::<_, Error>((client, self.peers.session(client)?.controller))).transpose()?;
         if holder.is_some() {

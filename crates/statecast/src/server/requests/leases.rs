@@ -24,13 +24,13 @@ impl Leases {
         self.blocks.push_back((first, Vec::new()));
     }
 
-    /// Whether to lend another block now. It says so once for each wish.
-    pub(crate) fn take_wish(&mut self, now: Time) -> bool {
+    /// Lends another block, if one is wanted and due. The wish stands until there is one to lend.
+    pub(crate) fn grant_wish(&mut self, now: Time, lend: impl FnOnce() -> Option<EntityId>) -> Option<EntityId> {
         let is_due = self.is_wanted && self.last.is_none_or(|last| now.since(last) >= INTERVAL);
-        if is_due {
-            (self.is_wanted, self.last) = (false, Some(now));
-        }
-        is_due
+        let first = is_due.then(lend)??;
+        (self.is_wanted, self.last) = (false, Some(now));
+        self.add(first);
+        Some(first)
     }
 
     /// Uses up an id, if it was lent and is unused.

@@ -107,6 +107,7 @@ impl Requests {
             }
             (Ask::Change(_) | Ask::Release(_), _) => Err(Refusal::NoAuthority),
             _ if state.graph.controls(slot).is_some() => Err(Refusal::NotAllowed("that is a controller".into())),
+            _ if state.mirrors.contains(slot) => Err(Refusal::NotAllowed("that is another shard's".into())),
             (Ask::Despawn, None) if !is_owner => Err(Refusal::NoAuthority),
             (Ask::Authority, None) if !is_owner && sender.is_spectating => {
                 Err(Refusal::NotAllowed("the client is spectating, so it may ask only for what it owns".into()))

@@ -45,6 +45,11 @@ impl Pacing {
         if self.priorities.is_empty() { 1.0 } else { self.priorities.get(&slot).copied().unwrap_or(1.0) }
     }
 
+    /// The entity's own send rate, as it was rounded.
+    pub(crate) fn rate(&self, slot: Slot) -> Option<f64> {
+        self.paced.contains(slot).then(|| self.intervals.get(&slot))?.map(|interval| self.tick_rate / *interval as f64)
+    }
+
     pub(crate) fn set_priority(&mut self, slot: Slot, priority: f32) {
         self.priorities.insert(slot, priority);
     }

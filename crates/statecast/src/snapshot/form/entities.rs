@@ -8,11 +8,17 @@ use crate::world::Departure;
 
 /// The form numbers the policy's presence and two fields from 0, and then the game's. Links are not fields there.
 const FIRST_FIELD: u32 = VISIBILITY.0 - 1;
-const REASONS: [Departure; 3] = [Departure::Despawned, Departure::OutOfView, Departure::TornOff];
+const REASONS: [Departure; 4] = [Departure::Despawned, Departure::OutOfView, Departure::TornOff, Departure::Moved];
 
 /// Ids that only go up are written as the gaps between their bits.
 #[derive(Debug, Default)]
 pub(super) struct Ascending(u64);
+
+impl Ascending {
+    pub(super) fn before(entity: EntityId) -> Ascending {
+        Ascending(entity.to_bits().saturating_sub(1))
+    }
+}
 
 impl Output {
     fn next_id(&mut self, last: &mut Ascending, id: EntityId) -> &mut Output {

@@ -13,9 +13,9 @@ use bytes::{Input, Output, invalid};
 use entities::Ascending;
 
 use super::{Changes, Known, Patch, Record, Snapshot};
-use crate::base::limits::MAX_SCHEMA_PARTS;
+use crate::base::limits::{MAX_PARTS, MAX_SCHEMA_PARTS};
 use crate::base::{EntityId, Error, ErrorKind, Tick};
-use crate::schema::{Schema, check_name};
+use crate::schema::{Schema, Type, Value, check_name};
 
 const FORM: u8 = 1;
 
@@ -70,6 +70,24 @@ impl Snapshot {
         self.read(Input::open(bytes)?)
     }
 
+    /// One entity as bytes, for a store that keeps each by itself. They lack its id, and use this schema's numbers.
+    pub fn entity_to_bytes(&self, entity: EntityId) -> Result<Vec<u8>, Error> {
+        let missing = || Error::new(ErrorKind::NoEntity, format_args!("the snapshot has no entity {entity}"));
+        let (record, mut out) = (self.record(entity).ok_or_else(missing)?, Output::default());
+        out.patch(&self.schema, &mut Ascending::before(entity), &record.birth())?;
+        Ok(out.0)
+    }
+
+    /// Adds an entity from [its bytes](Self::entity_to_bytes). The schema must be theirs, or have grown from it.
+    pub fn add_entity_bytes(&mut self, entity: EntityId, bytes: &[u8]) -> Result<(), Error> {
+        let mut input = Input::new(bytes);
+        let patch = input.patch(&self.schema, &mut Ascending::before(entity))?;
+        if patch.id != entity || patch.birth.is_none() || !input.is_empty() {
+            return Err(invalid(format_args!("the bytes are not those of entity {entity}")));
+        }
+        self.apply_defined(&Changes { tick: self.tick, patches: vec![patch], ..Changes::default() })
+    }
+
     fn read(&mut self, mut input: Input) -> Result<Changes, Error> {
         let mut changes = Changes { tick: Tick(input.uint()?), known: Known::of(&self.schema), ..Changes::default() };
         let mut last = 0;
@@ -100,6 +118,25 @@ impl Snapshot {
             }
         }
         self.apply_defined(&changes).map(|()| changes)
+    }
+}
+
+impl Value {
+    /// It as bytes, which this and every later release can [read](Self::from_bytes).
+    pub fn to_bytes(&self) -> Result<Vec<u8>, Error> {
+        // This refuses what is too deep or too large to read back.
+        Type::Dynamic.encode(self)?;
+        let mut out = Output::default();
+        out.byte(FORM).value(&Type::Dynamic, self)?;
+        Ok(out.0)
+    }
+
+    /// Reads what [`to_bytes`](Self::to_bytes) made. Any other bytes are an error.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Value, Error> {
+        let mut input = Input::open(bytes)?;
+        input.parts = MAX_PARTS + 1;
+        let value = input.value(&Type::Dynamic)?;
+        if input.is_empty() { Ok(value) } else { Err(invalid("bytes follow the value")) }
     }
 }
 

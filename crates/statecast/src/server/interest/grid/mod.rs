@@ -103,6 +103,10 @@ impl Grid {
         }
     }
 
+    pub(crate) fn radius(&self, slot: Slot) -> Option<f64> {
+        self.places.get(slot).map(|place| place.radius).filter(|radius| *radius > 0.0)
+    }
+
     pub(crate) fn set_radius(&mut self, slot: Slot, radius: Option<f64>) {
         if self.places.set_radius(slot, radius.unwrap_or(0.0)) {
             self.moved(slot.run());
