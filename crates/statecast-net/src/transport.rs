@@ -102,6 +102,15 @@ pub trait ClientTransport: Any + Send {
     /// as [`Closed`](TransportEvent::Closed). The server's transport must see it as a new connection.
     fn reopen(&mut self) {}
 
+    /// Starts a new connection to another server, after the last one was closed, for a client that is
+    /// [moving](statecast::ClientEvent::Moving) there. From then on that is the server to [`reopen`](Self::reopen).
+    ///
+    /// An error says why the address is of no use, and ends the client. A connection that fails is reported as
+    /// [`Closed`](TransportEvent::Closed), and this is called again.
+    fn redirect(&mut self, _address: &str) -> Result<(), String> {
+        Err("its transport does not implement `ClientTransport::redirect`".into())
+    }
+
     /// Ends one round of sends, for a transport that sends in batches.
     fn flush(&mut self) {}
 

@@ -70,16 +70,21 @@ pub struct Connection {
 struct Target {
     address: JoinAddress,
     config: ClientConfig,
-    timeout: Duration,
+    settings: ConnectionSettings,
 }
 
 impl Target {
+    fn new(address: JoinAddress, settings: ConnectionSettings) -> Result<Target, Error> {
+        let config = config::client(tls::client(address.hashes(), &settings.roots.roots)?)?;
+        Ok(Target { address, config, settings })
+    }
+
     fn dial(
         &self,
         resolve: impl FnOnce(&JoinAddress) -> io::Result<Vec<SocketAddr>> + Send + 'static,
     ) -> Result<Port, Error> {
         let address = self.address.clone();
-        let dialer = Dialer::new(address.clone(), self.config.clone(), self.timeout);
+        let dialer = Dialer::new(address.clone(), self.config.clone(), self.settings.timeout);
         let farewell = DisconnectReason::Left("the connection was closed".into());
         Port::spawn(farewell, move |poll, mailbox| dialer.run(resolve(&address), poll, mailbox))
     }
@@ -110,18 +115,23 @@ impl Connection {
 
     fn start(
         address: &JoinAddress,
-        ConnectionSettings { timeout, roots }: ConnectionSettings,
+        settings: ConnectionSettings,
         resolve: impl FnOnce(&JoinAddress) -> io::Result<Vec<SocketAddr>> + Send + 'static,
     ) -> Result<Connection, Error> {
+        let timeout = settings.timeout;
         if timeout.is_zero() || timeout > Duration::from_secs(3600) {
             return Err(Error::Setting(format!(
                 "connect_timeout must be above 0 and at most an hour, not {timeout:?}"
             )));
         }
-        let config = config::client(tls::client(address.hashes(), &roots.roots)?)?;
-        let target = Target { address: address.clone(), config, timeout };
+        let target = Target::new(address.clone(), settings)?;
         let (port, state) = (target.dial(resolve)?, State::Connecting { early: VecDeque::new() });
         Ok(Connection { port, state, target, waker: None, is_reopened: false, dropped: 0 })
+    }
+
+    /// The server that it is for: the one that it was opened to, or the last that its client was sent on to.
+    pub fn address(&self) -> &JoinAddress {
+        &self.target.address
     }
 
     /// How many datagrams, in either direction, have been dropped because a queue was at its [limit](crate::limits).
@@ -209,6 +219,14 @@ impl ClientTransport for Connection {
             }
             Err(error) => self.state = State::Failed(DisconnectReason::Transport(error.to_string())),
         }
+    }
+
+    /// The address is a [`JoinAddress`], and the settings stay as they were.
+    fn redirect(&mut self, address: &str) -> Result<(), String> {
+        let address = address.parse::<JoinAddress>().map_err(|error| error.to_string())?;
+        self.target = Target::new(address, self.target.settings.clone()).map_err(|error| error.to_string())?;
+        self.reopen();
+        Ok(())
     }
 
     fn flush(&mut self) {

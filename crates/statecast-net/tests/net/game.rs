@@ -50,6 +50,7 @@ pub(crate) struct Player {
     pub(crate) reason: Option<DisconnectReason>,
     pub(crate) numbers: Vec<u32>,
     pub(crate) resumed: usize,
+    pub(crate) moves: Vec<String>,
     /// Added to the game's time, for this client alone.
     pub(crate) skipped: Duration,
 }
@@ -57,7 +58,15 @@ pub(crate) struct Player {
 impl Player {
     pub(crate) fn new(net: ClientNet) -> Player {
         let client = Client::new(ClientSettings::default().timeout(TIMEOUT));
-        Player { client, net, reason: None, numbers: Vec::new(), resumed: 0, skipped: Duration::ZERO }
+        Player {
+            client,
+            net,
+            reason: None,
+            numbers: Vec::new(),
+            resumed: 0,
+            moves: Vec::new(),
+            skipped: Duration::ZERO,
+        }
     }
 
     pub(crate) fn with_login(address: &JoinAddress, login: Login) -> Player {
@@ -76,6 +85,7 @@ impl Player {
                     assert_eq!(self.reason.replace(reason), None, "a client is disconnected once");
                 }
                 ClientEvent::Resumed => self.resumed += 1,
+                ClientEvent::Moving { address, .. } => self.moves.push(address),
                 ClientEvent::Call(call) => self.numbers.extend(call.get().map(|Down { number }| number)),
                 ClientEvent::CallDropped(call) => assert!(self.client.id().is_none(), "{call:?}"),
                 _ => {}

@@ -3,6 +3,7 @@
 mod address;
 mod admission;
 mod custom;
+mod follow;
 mod game;
 mod identity;
 mod keys;
