@@ -71,6 +71,11 @@ impl Calling {
         Some(object([("type", "call".into()), id, ("name", name.into()), ("entity", entity.into()), ("args", args)]))
     }
 
+    /// A slow handler's reply must not go to the next server.
+    pub(crate) fn forget_heard(&mut self) {
+        self.heard.clear();
+    }
+
     pub(crate) fn answered(&mut self, reply: Reply) -> Option<Js> {
         let value = to_js(&self.settle(reply.id)?, reply.value);
         Some(object([("type", "reply".into()), ("id", reply.id.to_string().into()), ("value", value)]))

@@ -39,7 +39,7 @@ pub(crate) fn field_names(schema: &Schema, field: FieldId) -> Members {
     schema.field(field).map(names).unwrap_or_default()
 }
 
-/// `None` for the welcome, calls and replies, which the session describes, and for what JavaScript has no name for.
+/// `None` for what the session describes (welcomes, moves, calls and replies), and for what JavaScript has no name for.
 pub(crate) fn describe(schema: &Schema, happened: ClientEvent) -> Option<Js> {
     use ClientEvent::*;
     Some(match happened {

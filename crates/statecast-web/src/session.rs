@@ -56,6 +56,10 @@ impl Session {
                     let welcome = object([("id", id), ("controller", controller.into()), ("tickRate", rate)]);
                     Some(object([("type", "connected".into()), ("id", "welcome".into()), ("value", welcome)]))
                 }
+                ClientEvent::Moving { address, .. } => {
+                    self.calling.forget_heard();
+                    Some(object([("type", "moving".into()), ("address", address.into())]))
+                }
                 ClientEvent::Call(call) => self.calling.hear(schema, call),
                 ClientEvent::Reply(reply) => self.calling.answered(reply),
                 event => events::describe(schema, event),
@@ -117,7 +121,7 @@ fn link(client: &mut Client, command: &str, args: &mut Args) -> Result<Js, Error
             let key = args.bytes()?.try_into().map_err(|key| expected("16 bytes", &Js::Bytes(key)))?;
             client.set_resume_key(key)?.into()
         }
-        "isResuming" => client.is_resuming().into(),
+        "needsDialling" => (client.is_resuming() || client.destination().is_some()).into(),
         _ => return Err(unknown("command", command)),
     })
 }

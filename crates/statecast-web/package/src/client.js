@@ -16,16 +16,24 @@ export class Client {
   /**
    * @param {Core} core
    * @param {Driver} driver
-   * @param {Pick<api.Client, "id" | "controller" | "tickRate">} welcome
    */
-  constructor(core, driver, welcome) {
+  constructor(core, driver) {
     this.#core = core;
     this.#driver = driver;
     this.world = new World(core);
     this.shown = new Shown(core);
-    this.id = welcome.id;
-    this.controller = welcome.controller;
-    this.tickRate = welcome.tickRate;
+  }
+
+  get id() {
+    return this.#driver.welcome.id;
+  }
+
+  get controller() {
+    return this.#driver.welcome.controller;
+  }
+
+  get tickRate() {
+    return this.#driver.welcome.tickRate;
   }
 
   get state() {
@@ -37,7 +45,7 @@ export class Client {
   }
 
   get address() {
-    return String(this.#driver.link.address);
+    return String(this.#driver.link.route.address);
   }
 
   /** @returns {Readonly<api.Conditions>} */
@@ -187,7 +195,7 @@ export class Client {
 
   /** @type {api.Client["startPrediction"]} */
   startPrediction(options) {
-    this.#driver.runSteps = startPrediction(this.#core, this.world, options);
+    this.#driver.predict(() => startPrediction(this.#core, this.world, options));
   }
 
   /** @type {api.Client["predict"]} */

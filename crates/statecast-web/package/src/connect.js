@@ -18,25 +18,26 @@ const LONGEST_TIME = 2 ** 31 - 1;
 /** @type {typeof api.connect} */
 export async function connect(address, options = {}) {
   checkOptions("the options of `connect`", options, [...LINK_OPTIONS, ...CORE_OPTIONS]);
-  const { signal, login = {} } = options;
-  const route = routeTo(new Address(address), options);
+  const { signal, login = {}, websocketUrl } = options;
+  const route = routeTo(address, options);
   const conditions = checkConditions(options.conditions ?? {});
-  const { host, port, room } = route.address;
+  const { host, port } = route.address;
   const shown = credentials(login, `${host}:${port} ${route.websocketUrl}`);
 
   const core = new Core(await WebAssembly.instantiate(await loadModule(options.wasm)));
   signal?.throwIfAborted();
   configure(core, options);
-  core.run("link.resumeKey", crypto.getRandomValues(new Uint8Array(16)));
-  if (room) core.run("link.room", room);
   if (shown) core.run("link.credentials", shown);
 
-  const driver = new Driver(core, route, conditions);
+  // One URL leads to one server.
+  const onward = { ...options, websocketUrl: typeof websocketUrl === "function" ? websocketUrl : undefined };
+  const driver = new Driver(core, route, conditions, (next) => routeTo(next, onward));
   const abort = () => driver.disconnect("it gave up joining");
   signal?.addEventListener("abort", abort);
   try {
+    await driver.connected;
     // The schema's type is the caller's promise, which nothing here can check.
-    return /** @type {any} */ (new Client(core, driver, await driver.connected));
+    return /** @type {any} */ (new Client(core, driver));
   } finally {
     signal?.removeEventListener("abort", abort);
     signal?.throwIfAborted();
@@ -44,20 +45,22 @@ export async function connect(address, options = {}) {
 }
 
 /**
- * @param {Address} address
+ * @param {string} text
  * @param {api.Options} options
  * @returns {Route}
  */
-function routeTo(address, { transport = "auto", websocketUrl, fallbackAfter = 1500, timeout = 10_000 }) {
+function routeTo(text, { transport = "auto", websocketUrl, fallbackAfter = 1500, timeout = 10_000 }) {
+  const address = new Address(text);
   if (!["auto", "webtransport", "websocket"].includes(transport)) {
     const choices = '"auto", "webtransport" or "websocket"';
     throw new StatecastError("invalid", `\`transport\` must be ${choices}, and is ${String(transport)}`);
   }
   checkNumber("fallbackAfter", fallbackAfter, LONGEST_TIME);
   checkNumber("timeout", timeout, LONGEST_TIME);
+  const url = typeof websocketUrl === "function" ? websocketUrl(text) : websocketUrl;
   return {
     address,
-    websocketUrl: websocketUrl === undefined ? address.webSocketUrl : checkWebSocketUrl(websocketUrl),
+    websocketUrl: url === undefined ? address.webSocketUrl : checkWebSocketUrl(url),
     transports: transport === "auto" ? ["webtransport", "websocket"] : [transport],
     fallbackAfter,
     timeout,

@@ -2,7 +2,7 @@
 /** @import { Core } from "./core.js" */
 /** @import { Route } from "./net/dial.js" */
 
-import { errorFrom, report, StatecastError } from "./errors.js";
+import { errorFrom, messageOf, report, StatecastError } from "./errors.js";
 import { Dispatcher } from "./events.js";
 import { Link } from "./net/link.js";
 import { LEFT } from "./net/socket.js";
@@ -25,9 +25,16 @@ export class Driver {
   ending;
   /** Whether the game has been told that the world has loaded. */
   isLoaded = false;
+  /** @type {Pick<api.Client, "id" | "controller" | "tickRate">} That of the last server to admit the client. */
+  welcome = { id: 0, controller: "0:0", tickRate: 0 };
+  /** @type {(() => (now: number) => void) | undefined} Each server must be set up for prediction afresh. */
+  #startPrediction;
   /** @type {((now: number) => void) | undefined} */
-  runSteps;
+  #runSteps;
+  /** @type {StatecastError | undefined} Why it could not follow, which the core knows only as leaving. */
+  #failure;
   #core;
+  #routeTo;
   #timer;
   #lastFrame = -Infinity;
   #lastRun = -Infinity;
@@ -39,9 +46,11 @@ export class Driver {
    * @param {Core} core
    * @param {Route} route
    * @param {Readonly<api.Conditions>} conditions
+   * @param {(address: string) => Route} routeTo The way to a server that the client is sent on to.
    */
-  constructor(core, route, conditions) {
+  constructor(core, route, conditions, routeTo) {
     this.#core = core;
+    this.#routeTo = routeTo;
     this.events = new Dispatcher(core);
     this.connected = this.events.outcome("welcome");
     this.link = new Link(core, route, conditions, () => this.#runIfIdle());
@@ -56,7 +65,13 @@ export class Driver {
     if (this.#isRunning) throw new StatecastError("notAllowed", "`update` was called from a listener or a step");
     this.#isHolding = false;
     this.#lastFrame = performance.now();
-    this.#run(this.#lastFrame, this.runSteps);
+    this.#run(this.#lastFrame, (now) => this.#runSteps?.(now));
+  }
+
+  /** @param {() => (now: number) => void} start Sets prediction up, and returns what runs the steps. */
+  predict(start) {
+    if (this.state !== "moving") this.#runSteps = start();
+    this.#startPrediction = start;
   }
 
   /** @param {string} why */
@@ -93,7 +108,8 @@ export class Driver {
       } finally {
         this.link.prepare(now);
         // The core times its handshake from its first tick, which must not count the dialling.
-        if (this.link.transport) this.#core.run("client.tick", now);
+        if (this.link.hasOpened) this.#core.run("client.tick", now);
+        else if (this.state === "moving" && now > this.link.deadline) this.#giveUp("timedOut", this.link.trouble);
         this.link.send();
       }
       // What the tick has shown, so that the frame is drawn with it.
@@ -112,14 +128,53 @@ export class Driver {
     }
   }
 
+  /** @param {string} address */
+  #follow(address) {
+    this.state = "moving";
+    this.isLoaded = false;
+    this.#runSteps = undefined;
+    this.link.send();
+    try {
+      this.link.begin(this.#routeTo(address));
+    } catch (error) {
+      this.#giveUp("refused", messageOf(error));
+    }
+  }
+
+  /**
+   * @param {api.DisconnectCode} code
+   * @param {string} why
+   */
+  #giveUp(code, why) {
+    this.#failure = new StatecastError(code, `the client cannot follow to the next server: ${why}`);
+    this.disconnect("it cannot follow");
+  }
+
+  #arrive() {
+    this.state = "connected";
+    try {
+      this.#runSteps = this.#startPrediction?.();
+    } catch (error) {
+      report(error);
+    }
+  }
+
   /** @param {{ type: string, [member: string]: any }} event */
   #deliver(event) {
     switch (event.type) {
       case "connected":
+        this.welcome = event.value;
+        if (this.state === "moving") {
+          this.#arrive();
+          return this.events.dispatch({ type: "connected" });
+        }
         this.#isHolding = true;
         setTimeout(() => {
           this.#isHolding = false;
         });
+        break;
+      case "moving":
+        if (this.state !== "disconnected") this.#follow(event.address);
         break;
       case "loaded":
       case "levelChanged":
@@ -132,6 +187,7 @@ export class Driver {
       case "disconnected":
         clearInterval(this.#timer);
         this.state = "disconnected";
+        event.error = this.#failure ?? event.error;
         this.ending = event.error;
     }
     this.events.dispatch(event);

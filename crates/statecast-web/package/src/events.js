@@ -9,6 +9,8 @@ const EVENTS = {
   levelChanged: true,
   interrupted: true,
   resumed: true,
+  moving: true,
+  connected: true,
   disconnected: true,
   desync: true,
   resynced: true,

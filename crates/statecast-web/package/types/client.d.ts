@@ -40,7 +40,7 @@ export type HandlerResult<Call> = Call extends { reply: infer R } ? R | Promise<
 export interface Client<S extends AnySchema = AnySchema> {
   readonly world: World<S>;
   readonly shown: Shown<S>;
-  /** This client's number on the server. */
+  /** This client's number on the server. Like the controller and the tick rate, it may change after `moving`. */
   readonly id: number;
   /** The entity that the server made for this client. */
   readonly controller: EntityId;
@@ -48,8 +48,8 @@ export interface Client<S extends AnySchema = AnySchema> {
   readonly pawn: EntityId | null;
   /** How many of the server's ticks make a second. */
   readonly tickRate: number;
-  readonly state: "connected" | "resuming" | "disconnected";
-  /** It may change when the client resumes. */
+  readonly state: "connected" | "resuming" | "moving" | "disconnected";
+  /** It may change when the client resumes or moves. */
   readonly transport: Transport;
   /** The join address, with the server's newest certificate hashes. */
   readonly address: string;
@@ -113,7 +113,7 @@ export interface Client<S extends AnySchema = AnySchema> {
   /** Gives authority back, after the writes made so far. */
   releaseAuthority(entity: EntityId): void;
 
-  /** From now on `update` sends an input for each tick, and runs the step ahead of the server. */
+  /** From now on `update` sends an input for each tick, and runs the step ahead of the server, or of the next. */
   startPrediction<I extends ComponentName<S>>(prediction: Prediction<S, I>): void;
   /** Makes an exception to the prediction's scope, or with `null` ends it. */
   predict(entity: EntityId, isPredicted: boolean | null): void;

@@ -2,7 +2,8 @@ import type { StatecastError } from "./errors.js";
 import type { EntityId, Untyped } from "./schema.js";
 
 /** Why an entity is no longer here. */
-export type Departure = "despawned" | "outOfView" | "tornOff" | "disconnected" | "refused" | "replaced" | "withdrawn";
+export type Departure =
+  "despawned" | "outOfView" | "tornOff" | "moved" | "disconnected" | "refused" | "replaced" | "withdrawn";
 
 export type RequestKind = "spawn" | "change" | "despawn" | "authority";
 
@@ -29,6 +30,13 @@ export interface Events {
   /** The link has failed, and the client is trying to come back. Calls and requests wait. */
   interrupted: { error: StatecastError };
   resumed: object;
+  /**
+   * The client is following its player to another server. Every entity has disappeared first. Calls and requests throw
+   * until `connected`; listeners, handlers and prediction stay.
+   */
+  moving: { address: string };
+  /** The server that it was moving to has admitted it. `loaded` follows, as at the first. */
+  connected: object;
   /** The connection is over. Every entity has disappeared first, unless the world is kept. */
   disconnected: { error: StatecastError };
   /** The entity did not match the server's checksum, and will be sent afresh. */

@@ -22,8 +22,11 @@ export interface Options {
   login?: Login;
   /** The default, `"auto"`, tries WebTransport and then WebSocket. */
   transport?: Transport | "auto";
-  /** Where the WebSocket is, if not at the address's host and port: behind a proxy, say. */
-  websocketUrl?: string | URL;
+  /**
+   * Where the WebSocket is, if not at the address's host and port: behind a proxy, say. A URL is for the first server
+   * only. A function is given each join address, also those that the client is sent on to.
+   */
+  websocketUrl?: string | URL | ((address: string) => string | URL | undefined);
   /** How long WebTransport may be silent before WebSocket is tried beside it. The default is 1,500. */
   fallbackAfter?: number;
   /** How long the server may be silent. The default is 10,000. */

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { createServer as createTlsServer } from "node:tls";
 import { launch, until } from "#testing";
-import { certificate, openGame, relayTcp, relayUdp, startServer, through } from "./support.js";
+import { certificate, openGame, relayTcp, relayUdp, sendOn, startServer, through } from "./support.js";
 
 /** A name that is not loopback's to the server, though the browser finds it there. */
 const ELSEWHERE = "game.test";
@@ -85,10 +85,14 @@ test("an address outlives a renewal of the certificate, and a page resumes after
 test("C8: a page whose WebTransport goes silent resumes by itself", async (t) => {
   const [server, page] = [await startServer(t), await openGame(t, browser)];
   const relay = await relayUdp(t, server.port);
-  await page.join(through(server.address, relay), { transport: "webtransport", timeout: 3000 });
+  await page.join(through(server.address, relay), { transport: "webtransport" });
   relay.isOpen = false;
   await page.evaluate(() => client.call("Do", { what: "give" }));
-  await page.waitForFunction(() => client.state === "resuming");
+  // A timeout short enough to wait for would also strike whenever the machine is busy.
+  await page.waitForFunction(() => {
+    if (client.state === "resuming") return true;
+    skipped += 10_000;
+  });
   relay.isOpen = true;
   await page.waitForFunction(() => client.world.get(client.pawn, "Bag").items.length === 2);
   assert.deepEqual(await page.evaluate(() => events), ["interrupted", "resumed"]);
@@ -96,14 +100,17 @@ test("C8: a page whose WebTransport goes silent resumes by itself", async (t) =>
 
 for (const transport of ["webtransport", "websocket"]) {
   test(`a tab that was frozen in the background catches up over ${transport}, also after the server's timeout`, async (t) => {
-    const [server, page] = [await startServer(t, "timeout=3000"), await openGame(t, browser)];
+    const [server, page] = [await startServer(t), await openGame(t, browser)];
     await page.join(server.address, { transport });
     const pawn = await page.evaluate(() => client.pawn);
 
     // With its scripts stopped it has no frames, no timers and no datagrams, as when the browser freezes it.
     const tools = await page.context().newCDPSession(page);
     await tools.send("Debugger.enable");
-    await tools.send("Debugger.pause");
+    await Promise.all([new Promise((paused) => tools.once("Debugger.paused", paused)), tools.send("Debugger.pause")]);
+    const frozenAt = await server.tick();
+    await until(async () => (await server.tick()) > frozenAt + 90);
+    server.write("hurry\n");
     await server.line(/interrupted/);
     await tools.send("Debugger.disable");
 
@@ -112,5 +119,22 @@ for (const transport of ["webtransport", "websocket"]) {
     await page.waitForFunction((now) => client.shown.moment > now, now);
     const state = await page.evaluate(() => [client.pawn, client.state, events]);
     assert.deepEqual(state, [pawn, "connected", ["interrupted", "resumed"]]);
+  });
+
+  test(`a page follows its player to another server over ${transport}, and predicts there`, async (t) => {
+    const [first, page] = [await startServer(t), await openGame(t, browser)];
+    const second = await startServer(t, "password=swordfish", "room=attic", "rate=20");
+    await page.join(first.address, { transport });
+    await page.evaluate(() => {
+      client.startPrediction({ input: "Controls", sample: () => ({ direction: [1, 0] }), step() {} });
+      setInterval(() => client.update(), 16);
+    });
+    await sendOn(first, second);
+    await second.line(/joined as ann/);
+    await page.waitForFunction(() => client.tickRate === 20 && client.isPredicted(client.pawn));
+    await page.waitForFunction(() => client.world.replicated(client.pawn, "Body").position[0] > 1);
+    const state = await page.evaluate(() => [client.transport, client.address, client.state, events]);
+    assert.deepEqual(state, [transport, second.address, "connected", ["moving", "connected"]]);
+    assert.ok(!first.lines.some((line) => /interrupted/.test(line)));
   });
 }

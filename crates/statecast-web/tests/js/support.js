@@ -22,6 +22,13 @@ export async function startServer(t, ...args) {
   return { ...server, address, port: Number(port), tick };
 }
 
+/** Has one server hand its clients on to another, which they are told is at `address`. */
+export async function sendOn(from, to, address = to.address) {
+  to.write("expect\n");
+  await to.tick();
+  from.write(`send ${address}\n`);
+}
+
 /** A client in Node that has loaded the world. */
 export async function join(t, address, options = {}) {
   const secret = Buffer.from(crypto.getRandomValues(new Uint8Array(32))).toString("base64url");
@@ -57,7 +64,10 @@ export async function certificate(t) {
   return { key: program.lines.join("\n"), cert: program.lines.join("\n") };
 }
 
-/** A page whose `join(address, options)` makes `client`. `events` has what has become of its connection. */
+/**
+ * A page whose `join(address, options)` makes `client`. `events` has what has become of its connection, and `skipped` is
+ * added to its time.
+ */
 export async function openGame(t, browser, name) {
   // WebTransport needs a secure page, which under any name but loopback's means TLS.
   const site = name ? createHttpsServer(await certificate(t)) : createHttpServer();
@@ -70,10 +80,15 @@ export async function openGame(t, browser, name) {
   const page = await openPage(t, browser, name ? `https://${name}:${port}/` : `http://127.0.0.1:${port}/`);
   await page.evaluate(async () => {
     const { connect } = await import("/src/index.js");
+    const realNow = performance.now.bind(performance);
+    performance.now = () => realNow() + skipped;
+    globalThis.skipped = 0;
     globalThis.events = [];
     globalThis.join = async (address, options) => {
       globalThis.client = await connect(address, { timeout: 60_000, login: { remember: "tab" }, ...options });
-      for (const type of ["interrupted", "resumed", "disconnected"]) client.on(type, () => events.push(type));
+      for (const type of ["interrupted", "resumed", "moving", "connected", "disconnected"]) {
+        client.on(type, () => events.push(type));
+      }
       await client.loaded();
       return client.transport;
     };

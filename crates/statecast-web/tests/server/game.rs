@@ -180,6 +180,10 @@ impl Game {
         server.world_mut().insert(self.clock, (Clock { tick }, Body { position: [tick.into(), 0.0] }))
     }
 
+    pub(crate) fn send_ball_away(&self, server: &mut Server) -> Result<(), Error> {
+        server.withdraw(&server.belongings(&[self.ball]))
+    }
+
     pub(crate) fn judge(&self, server: &mut Server, request: &Request) -> Result<(), Error> {
         let is_unlucky = request.proposed(server.world()).is_ok_and(|marker: Marker| marker.place == 13)
             || request.change(server.world(), Ball::PLACE).is_some_and(|(_, new)| new == 13);

@@ -1,6 +1,6 @@
 //! The native server that the tests in `tests/js` play against. It prints what happens, a line for each event.
 //!
-//! Arguments are `name=value`: `timeout` in milliseconds, `password`, `room`, `origin`, and `renewing`, with which it
+//! Arguments are `name=value`: `rate` in ticks a second, `password`, `room`, `origin`, and `renewing`, with which it
 //! starts a renewal period in the past. It ends when its input does. With `print` it only prints a certificate.
 
 mod game;
@@ -10,8 +10,12 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::mpsc::{self, TryRecvError};
 use std::time::{Duration, SystemTime};
 
-use statecast::{Admission, SecondLogin, Server, ServerEvent, ServerSettings};
+use statecast::{Admission, SecondLogin, Server, ServerEvent, ServerSettings, Ticket};
 use statecast_net::{Clock, Doorkeeper, Listener, ListenerSettings, Rooms, ServerNet, limits};
+
+/// So long that only a test which has time hurried reaches it.
+const TIMEOUT: Duration = Duration::from_secs(120);
+const TICKET: Ticket = Ticket([7; 16]);
 
 /// How many renewal periods the listener's date is behind.
 static PERIODS_BEHIND: AtomicU32 = AtomicU32::new(0);
@@ -25,9 +29,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         println!("{}{}", made.signing_key.serialize_pem(), made.cert.pem());
         return Ok(());
     }
-    let timeout = Duration::from_millis(args.get("timeout").unwrap_or(&"60000").parse()?);
+    let rate = args.get("rate").unwrap_or(&"30").parse()?;
     let settings = ServerSettings::default().admission(Admission::Ask).second_login(SecondLogin::TakeOver);
-    let mut server = Server::new(settings.timeout(timeout).grace(Duration::from_secs(120)))?;
+    let mut server = Server::new(settings.tick_rate(rate).timeout(TIMEOUT).grace(2 * TIMEOUT))?;
     let game = game::Game::new(&mut server)?;
     let mut door = Doorkeeper::default().player_keys();
     if let Some(password) = args.get("password") {
@@ -54,11 +58,22 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (sender, commands) = mpsc::channel();
     std::thread::spawn(move || std::io::stdin().lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
     let mut clock = Clock::new(server.tick_rate())?;
+    // While it hurries, time runs fast until a client has timed out.
+    let (mut skipped, mut is_hurrying) = (Duration::ZERO, false);
     loop {
         match commands.try_recv().as_deref() {
             Ok("shutdown") => server.shutdown("closing time"),
             Ok("renew") => PERIODS_BEHIND.store(0, Ordering::Relaxed),
             Ok("tick") => println!("tick {}", server.current_tick()),
+            Ok("hurry") => is_hurrying = true,
+            Ok("expect") => server.issue_ticket(TICKET, Some("ann"), None)?,
+            Ok(line) if line.starts_with("send ") => {
+                for client in server.clients().collect::<Vec<_>>() {
+                    server.send_away(client)?;
+                    server.direct(client, &line["send ".len()..], TICKET)?;
+                }
+            }
+            Ok("export") => game.send_ball_away(&mut server)?,
             Ok(other) => return Err(format!("there is no command {other:?}").into()),
             Err(TryRecvError::Disconnected) => return Ok(()),
             Err(TryRecvError::Empty) => {}
@@ -69,8 +84,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
                 ServerEvent::Applied { client, credentials, .. } => {
                     door.answer(&mut server, &net, client, &credentials)
                 }
-                ServerEvent::Joined { client, .. } => game.welcome(&mut server, client)?,
-                ServerEvent::Interrupted { client, .. } => println!("client {client} interrupted"),
+                ServerEvent::Joined { client, user, .. } => {
+                    println!("client {client} joined as {}", user.as_deref().unwrap_or("a guest"));
+                    game.welcome(&mut server, client)?
+                }
+                ServerEvent::Interrupted { client, .. } => {
+                    println!("client {client} interrupted");
+                    is_hurrying = false;
+                }
                 ServerEvent::Left { client, reason, .. } => println!("client {client} left: {reason}"),
                 ServerEvent::Call(call) => game.run(&mut server, &call)?,
                 ServerEvent::Reply(reply) => println!("reply {:?}", reply.value),
@@ -79,7 +100,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             }
         }
         game.step(&mut server)?;
-        server.tick(clock.now());
+        skipped += if is_hurrying { TIMEOUT / 4 } else { Duration::ZERO };
+        server.tick(clock.now() + skipped);
         net.send(&mut server);
         clock.wait();
     }

@@ -4,17 +4,20 @@
 
 import { Lane } from "./conditions.js";
 import { Dial } from "./dial.js";
-import { MAX_DATAGRAM } from "./socket.js";
+import { FAILED, MAX_DATAGRAM } from "./socket.js";
 
 const FIRST_WAIT = 250;
 const LONGEST_WAIT = 2000;
 
-/** Joins the core to a connection, and to another whenever the core is resuming. */
+/** Joins the core to a connection, and to another whenever the core is resuming or moving. */
 export class Link {
   /** @type {Transport | undefined} That of the last connection that opened. */
   transport;
+  /** Whether one has opened to this server. Until then: when to stop trying, and why the last try failed. */
+  hasOpened = false;
+  deadline = 0;
+  trouble = "";
   #core;
-  #route;
   #onNews;
   /** @type {Dial | undefined} */
   #dial;
@@ -34,10 +37,25 @@ export class Link {
    */
   constructor(core, route, conditions, onNews) {
     this.#core = core;
-    this.#route = route;
+    this.route = route;
     this.#onNews = onNews;
     this.conditions = conditions;
-    this.address = route.address;
+    this.begin(route);
+  }
+
+  /**
+   * Dials a server for the first time. Each gets a resume key of its own, so none can pose as the client to another.
+   * @param {Route} route
+   */
+  begin(route) {
+    this.close(FAILED, "the connection was replaced");
+    this.#core.run("link.resumeKey", crypto.getRandomValues(new Uint8Array(16)));
+    this.#core.run("link.room", route.address.room ?? "");
+    this.route = route;
+    this.hasOpened = false;
+    this.deadline = performance.now() + route.timeout;
+    this.trouble = "no answer";
+    this.#redialAt = undefined;
     this.#open();
   }
 
@@ -51,7 +69,7 @@ export class Link {
    * @param {number} now
    */
   prepare(now) {
-    if (!this.#core.run("link.isResuming")) {
+    if (!this.#core.run("link.needsDialling")) {
       this.#wait = 0;
     } else if (!this.#dial) {
       // At random, so that clients who were cut off together do not return together.
@@ -84,15 +102,17 @@ export class Link {
   }
 
   #open() {
-    // Where WebTransport lost last time, it gets only a short start.
-    const fallbackAfter = Math.min(this.#route.fallbackAfter, this.transport === "websocket" ? FIRST_WAIT : Infinity);
+    // Where WebTransport lost last time, it gets only a short start, and none while a player waits between servers.
+    const start = this.hasOpened ? FIRST_WAIT : 0;
+    const fallbackAfter = Math.min(this.route.fallbackAfter, this.transport === "websocket" ? start : Infinity);
     if (this.#redialAt !== undefined) this.#wait = Math.min(Math.max(2 * this.#wait, FIRST_WAIT), LONGEST_WAIT);
     this.#redialAt = undefined;
     this.#dial = new Dial(
-      { ...this.#route, fallbackAfter },
+      { ...this.route, fallbackAfter },
       {
         opened: () => {
           this.transport = this.#dial?.socket?.transport;
+          this.hasOpened = true;
           this.#onNews();
         },
         datagram: (datagram) =>
@@ -102,6 +122,7 @@ export class Link {
           this.#incoming.flush();
           this.#hear(() => {
             this.#dial = undefined;
+            this.trouble = reason;
             this.#core.run("link.closed", code, reason);
           });
         },
