@@ -123,8 +123,6 @@ fn replay(bytes: &[u8], states: &[Picture], seed: u64, name: &str) {
     while !cinema.sim.server().is_ready(viewer) {
         cinema.step();
     }
-    // An entity that a seek brought back is held until its earlier end is acknowledged.
-    cinema.sim.run_until(|sim| sim.world().entities().all(|entity| sim.server().sees(viewer, entity)));
     cinema.sim.converge();
     assert_eq!(cinema.sim.client(viewer).world().len(), cinema.sim.world().len(), "{name}");
 }

@@ -87,7 +87,8 @@ impl Follower {
         sent: Option<Tick>,
     ) -> Verdict {
         let (before, departed) = (self.replica.entities.get(&entity), self.departed.get(&entity));
-        if let Some((why, _)) = departed.filter(|last| last.0 != Departure::OutOfView && !context.is_replay) {
+        let may_return = |why| matches!(why, Departure::OutOfView | Departure::Moved) || context.is_replay;
+        if let Some((why, _)) = departed.filter(|last| !may_return(last.0)) {
             return Err(Violation::new(Promise::TrueReferences, format_args!("its id is back after {why:?}")));
         }
         let last = before.map(|before| before.confirmed).or(departed.map(|last| last.1)).unwrap_or_default();

@@ -111,7 +111,8 @@ impl Timeline {
         if last.is_some_and(|last| last.standing == standing) {
             return;
         }
-        let held = last.filter(|last| last.standing.may_be_held());
+        let is_back = |last: &Entry| last.standing.end().is_some() && standing.is_seen();
+        let held = last.filter(|last| last.standing.may_be_held() && !is_back(last));
         let old = held.and_then(|held| held.standing.view());
         let is_news = matches!(&standing, Standing::Seen(new) if old.is_none_or(|old| old.differs_from(new)));
         self.0.push(Entry { tick, standing, entered: held.map_or(tick, |held| held.entered), is_news });

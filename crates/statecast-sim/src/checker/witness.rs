@@ -14,14 +14,12 @@ pub(crate) struct Witness {
     /// The entities that were replicated at the last tick.
     states: BTreeMap<EntityId, Arc<State>>,
     clients: BTreeSet<ClientId>,
-    /// In a replay, all that have ended. One that is back is hidden from a client that still has its earlier life.
-    buried: BTreeSet<EntityId>,
 }
 
 impl Witness {
     pub(crate) fn new(server: &Server) -> Witness {
         let checker = Checker::new(Knowledge::Ticks, server.world().schema());
-        Witness { checker, states: BTreeMap::new(), clients: BTreeSet::new(), buried: BTreeSet::new() }
+        Witness { checker, states: BTreeMap::new(), clients: BTreeSet::new() }
     }
 
     /// Records the tick that the server has just ended, for those of its clients that pass `is_simulated`.
@@ -36,21 +34,19 @@ impl Witness {
             let same = ended.remove(&entity).filter(|old| **old == state);
             self.states.insert(entity, same.unwrap_or_else(|| Arc::new(state)));
         }
-        self.buried.extend(ended.keys().filter(|_| self.checker.is_replay));
         for client in server.clients().filter(|client| is_simulated(*client)) {
             if self.clients.insert(client) && is_under_way {
                 self.checker.came_late(client);
             }
-            for (&entity, state) in &self.states {
-                let standing = match standing(server, client, entity, state) {
-                    Standing::Unseen if self.buried.contains(&entity) => {
-                        Standing::Lingering(Departure::Despawned, None)
-                    }
-                    standing => standing,
-                };
-                self.checker.record(client, entity, standing);
+            // These may have ended and come back since the last tick, or have begun since too.
+            let earlier = server.earlier_lives(client);
+            for (&entity, &why) in &earlier {
+                self.checker.record(client, entity, Standing::Lingering(why, None));
             }
-            for &entity in ended.keys() {
+            for (&entity, state) in self.states.iter().filter(|known| !earlier.contains_key(known.0)) {
+                self.checker.record(client, entity, standing(server, client, entity, state));
+            }
+            for &entity in ended.keys().filter(|entity| !earlier.contains_key(entity)) {
                 let why = if world.contains(entity) { Departure::TornOff } else { Departure::Despawned };
                 self.checker.record(client, entity, Standing::Lingering(why, None));
             }

@@ -1,5 +1,7 @@
 //! The simulator's front for the checker.
 
+use statecast::Tick;
+
 use super::{PATIENCE, Sim};
 use crate::checker::Witness;
 
@@ -48,8 +50,11 @@ impl Sim {
     /// minutes, it panics with what is missing. It needs [`check_contract`](Self::check_contract).
     #[track_caller]
     pub fn converge(&mut self) {
-        let (written, end) = (self.server.current_tick(), self.now + PATIENCE);
+        let (mut written, end) = (self.server.current_tick(), self.now + PATIENCE);
         loop {
+            if self.is_holding_back() {
+                written = Tick::new(self.server.current_tick().get() + 1);
+            }
             self.step();
             let Some(witness) = &self.witness else { panic!("call `check_contract` before `converge`") };
             match witness.checker.check_converged(written) {
@@ -57,5 +62,11 @@ impl Sim {
                 Err(violation) => assert!(self.now < end, "{violation}"),
             }
         }
+    }
+
+    /// Whether an entity is back that a client will be sent only after it has acknowledged its earlier end.
+    pub(crate) fn is_holding_back(&self) -> bool {
+        let connected = self.peers.iter().filter(|peer| !peer.1.ended);
+        connected.flat_map(|peer| self.server.earlier_lives(*peer.0)).any(|life| self.world().contains(life.0))
     }
 }

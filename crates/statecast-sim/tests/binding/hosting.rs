@@ -283,12 +283,14 @@ fn a_restore_converts_what_it_can_and_otherwise_changes_nothing() -> Outcome {
     new.world_mut().register::<Narrow>().and(new.world_mut().register::<Aimless>())?;
 
     assert_says(new.restore(&old.snapshot()).unwrap_err(), &format!("entity {orc}: Health.0"));
-    old.world_mut().insert(orc, (Health(200), Follow { target: Some(orc), speed: 1 }))?;
-    assert_says(new.restore(&old.snapshot()).unwrap_err(), "Follow.target: this program's component lacks the field");
     assert_eq!((new.world().len(), new.world().schema().find_component("Bag")), (0, None));
 
-    old.world_mut().set_field(orc, Follow::TARGET, None)?;
+    old.world_mut().insert(orc, (Health(200), Follow { target: Some(orc), speed: 1 }))?;
     new.restore(&old.snapshot())?;
+    let mut next = server();
+    next.world_mut().register::<Follow>()?;
+    next.restore(&new.snapshot())?;
+    assert_eq!(next.world().get_field(orc, Follow::TARGET)?, Some(orc), "a field that the program lacks is kept");
     assert_eq!((new.world().get(orc)?, new.world().has::<Bag>(orc)), (Narrow(200), true));
     assert_eq!(new.restore(&old.snapshot()).unwrap_err().kind(), ErrorKind::NotAllowed);
 

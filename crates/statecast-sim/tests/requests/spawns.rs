@@ -269,3 +269,21 @@ fn r6_a_hundred_short_lived_projectiles_never_silence_the_hosts_avatar() -> Outc
     assert_eq!((flown, sim.at(shooter).iter::<Ball>().count(), sim.refusals(shooter)), (100, 1, vec![]));
     Ok(())
 }
+
+#[test]
+fn c7_a_maker_with_authority_takes_an_amendment_to_the_default_of_a_field_for_all_but_the_owner() -> Outcome {
+    for (is_successor, wait) in [(true, 0), (true, 30), (false, 0), (false, 30)] {
+        let (mut sim, [maker]) = game(slow());
+        sim.server_mut().set_successor(is_successor.then_some(maker))?;
+        let entity = sim.offer(maker, Aim { angle: 7, cheats: 0 });
+        let request = sim.request();
+        sim.server_mut().accept(request.id)?;
+        sim.server_mut().set_authority(entity, Some(maker))?;
+        sim.run(wait);
+        assert_eq!(sim.read(maker, entity, Aim::ANGLE), 7);
+        sim.world_mut().set_field(entity, Aim::ANGLE, 0)?;
+        sim.rest();
+        assert_eq!((sim.read(maker, entity, Aim::ANGLE), sim.client(maker).has_authority(entity)), (0, true));
+    }
+    Ok(())
+}

@@ -286,10 +286,14 @@ impl Connection {
     }
 
     /// The transport's connection has closed.
-    pub(super) fn lose_link(&mut self, world: &mut World, reason: DisconnectReason) {
-        let may_dial_again = self.destination.is_some() && reason.is_interruption();
+    pub(super) fn lose_link(&mut self, world: &mut World, settings: &ClientSettings, reason: DisconnectReason) {
+        // While it is closing, this is the connection that it has just left.
+        let may_dial_again = self.destination.is_some() && (reason.is_interruption() || self.socket.is_closing());
         if !may_dial_again && !self.interrupt(&reason) {
             self.end(world, reason, Socket::close_quietly);
+        } else if may_dial_again && matches!(self.stage, Stage::Greeting) && self.replica.arrivals.newest().is_some() {
+            // The next hello starts another session, to which the packets that came before the welcome do not belong.
+            self.succeed(settings);
         }
     }
 

@@ -281,7 +281,7 @@ impl Client {
         self.overdue = self.overdue.saturating_sub(1);
         match self.inbox.pop_front() {
             Some(Arrival::Datagram(datagram)) => self.connection.receive(&mut self.world, &datagram),
-            Some(Arrival::Close(reason)) => self.connection.lose_link(&mut self.world, reason),
+            Some(Arrival::Close(reason)) => self.connection.lose_link(&mut self.world, &self.settings, reason),
             None => return false,
         }
         true

@@ -39,6 +39,17 @@ impl Graves {
         self.resting.extend(self.fresh.iter().map(|run| (*run, now)));
     }
 
+    /// Why the entity in a grave ended.
+    pub(super) fn cause(&self, state: &State, grave: Slot) -> Departure {
+        let fresh = state.lives.ended.iter().find(|ended| ended.0 == grave).map(|ended| ended.1);
+        let sets = [
+            (&self.torn, Departure::TornOff),
+            (&self.withdrawn, Departure::OutOfView),
+            (&self.moved, Departure::Moved),
+        ];
+        fresh.or(sets.iter().find(|set| set.0.contains(grave)).map(|set| set.1)).unwrap_or(Departure::Despawned)
+    }
+
     /// Takes ended entities out of a client's view. One lingers, frozen, until the calls on it have run or the time
     /// to `linger` has passed, and one that was torn off until its last state has arrived; its ancestors linger with it.
     pub(super) fn clear_view(&self, state: &State, session: &mut Session, settings: &ServerSettings) {

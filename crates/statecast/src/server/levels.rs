@@ -9,8 +9,8 @@ use crate::wire::{Control, Level};
 impl Server {
     /// Goes to another level, or starts this one again, and keeps every connection.
     ///
-    /// Everything is despawned but the controllers, mirrors, the entities in `keep` and their children. A kept entity whose parent
-    /// goes is left with none. Each client, and each that joins later, gets
+    /// Everything is despawned but the controllers, mirrors, the entities in `keep` and their children. A kept entity
+    /// whose parent goes is left with none. Each client, and each that joins later, gets
     /// [`LevelChanged`](crate::ClientEvent::LevelChanged), and is sent nothing new until it says that it is
     /// [`ready`](crate::Client::ready). Calls and requests from the old level that are still on their way are dropped.
     pub fn change_level(&mut self, name: &str, keep: &[EntityId]) -> Result<(), Error> {

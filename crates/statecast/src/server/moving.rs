@@ -1,7 +1,9 @@
 //! The server's front for taking entities out of a running world, and putting them into one.
 
+use std::collections::BTreeMap;
+
 use super::Server;
-use crate::base::{EntityId, Error, ErrorKind, SlotSet};
+use crate::base::{ClientId, EntityId, Error, ErrorKind, SlotSet};
 use crate::snapshot::{Migration, Plan, Snapshot};
 use crate::world::{Departure, Side};
 
@@ -45,9 +47,19 @@ impl Server {
         for slot in slots {
             let entity = state.store.pages.id(slot);
             self.replicator.returns.expect(entity, slot);
+            self.requests.retire(state, slot);
             self.vacancies.held.remove(&entity);
         }
         Ok(())
+    }
+
+    /// The entities that were withdrawn, or have ended and are back, whose end a client has yet to acknowledge; and how
+    /// each ended. Until it has, it does not [see](Self::sees) their next life.
+    pub fn earlier_lives(&self, client: ClientId) -> BTreeMap<EntityId, Departure> {
+        let (state, replicator) = (&self.world.state, &self.replicator);
+        let held =
+            self.peers.session(client).into_iter().flat_map(|session| replicator.returns.held(state, &session.view));
+        held.map(|(entity, grave)| (entity, replicator.graves.cause(state, grave))).collect()
     }
 
     /// Adds a snapshot's entities to this world, under their own ids. If it fails, nothing has changed.
@@ -73,7 +85,7 @@ impl Server {
     }
 
     /// Imports another server's entities as mirrors, or brings those that are here up to date. Clients are sent them as
-    /// usual, but nothing here can write to them. [`withdraw`](Self::withdraw) ends one.
+    /// usual, but nothing here can write to them or become their child. [`withdraw`](Self::withdraw) ends one.
     pub fn mirror(&mut self, snapshot: &Snapshot, migrate: Option<Migrate>) -> Result<(), Error> {
         if let Some(own) = snapshot.entities().find(|id| self.world.contains(*id) && !self.is_mirror(*id)) {
             return Err(Error::new(ErrorKind::NotAllowed, format_args!("entity {own} is this server's own")));
@@ -98,6 +110,7 @@ impl Server {
     }
 
     pub(super) fn carry_out(&mut self, plan: Plan) -> Result<(), Error> {
+        self.replicator.returns.search(&self.world.state, plan.entities());
         let mirrors = std::mem::take(&mut self.world.state.mirrors);
         let policies = plan.carry_out(&mut self.world);
         self.world.state.mirrors = mirrors;

@@ -77,7 +77,7 @@ impl Replicator {
         self.list_changes(state);
         self.trackers.tick(state, &lives, &self.written);
         drop(span);
-        self.returns.hold_back(state, &mut self.interest.viewers, peers);
+        self.returns.hold_back(state, &lives, &mut self.interest.viewers, peers);
         tracing::debug_span!("interest").in_scope(|| self.interest.prepare(state, &lives));
         self.graves.dig(&lives, now);
         self.inputs.begin_tick(state, &lives);

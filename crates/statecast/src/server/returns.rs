@@ -1,9 +1,12 @@
 //! Entities that end in one slot and come back in another: from a shard, from a save, or after a replay's seek.
 
+use std::collections::BTreeSet;
+
 use super::interest::Viewers;
 use super::peers::Peers;
-use crate::base::{EntityId, Map, Slot};
-use crate::world::State;
+use super::view::View;
+use crate::base::{EntityId, FIRST_LOCAL_PAGE, Map, Slot};
+use crate::world::{Lives, State};
 
 /// Lets a client have one life of an entity at a time (C4): it must have acknowledged the end of the first before it is
 /// sent the second.
@@ -15,19 +18,48 @@ pub(super) struct Returns {
 
 impl Returns {
     pub(super) fn expect(&mut self, entity: EntityId, grave: Slot) {
-        self.graves.entry(entity).or_default().push(grave);
+        let graves = self.graves.entry(entity).or_default();
+        graves.extend((!graves.contains(&grave)).then_some(grave));
     }
 
-    pub(super) fn hold_back(&mut self, state: &State, viewers: &mut Viewers, peers: &Peers) {
+    /// Looks for the graves of entities that are about to arrive, since they may have been despawned and not withdrawn.
+    pub(super) fn search(&mut self, state: &State, entities: impl Iterator<Item = EntityId>) {
         let pages = &state.store.pages;
+        let new: BTreeSet<EntityId> = entities.filter(|entity| pages.slot(*entity).is_none()).collect();
+        let ended = pages.used.runs().take_while(|_| !new.is_empty());
+        for grave in ended.flat_map(|run| run.only(!pages.alive.page(run.page)).slots()) {
+            if grave.page() < FIRST_LOCAL_PAGE && new.contains(&pages.id(grave)) {
+                self.expect(pages.id(grave), grave);
+            }
+        }
+    }
+
+    /// The graves that a client may still have.
+    pub(super) fn held(&self, state: &State, view: &View) -> impl Iterator<Item = (EntityId, Slot)> {
+        let is_held = move |entity, slot| is_grave(state, entity, slot) && may_have(view, slot);
+        self.graves.iter().filter_map(move |(&entity, graves)| {
+            Some((entity, graves.iter().copied().find(|slot| is_held(entity, *slot))?))
+        })
+    }
+
+    pub(super) fn hold_back(&mut self, state: &State, lives: &Lives, viewers: &mut Viewers, peers: &Peers) {
+        if self.graves.is_empty() {
+            return;
+        }
+        let pages = &state.store.pages;
+        for &(slot, _) in lives.ended.iter().filter(|ended| ended.0.page() < FIRST_LOCAL_PAGE) {
+            if self.graves.contains_key(&pages.id(slot)) {
+                self.expect(pages.id(slot), slot);
+            }
+        }
         self.graves.retain(|&entity, graves| {
-            graves.retain(|&slot| pages.used.contains(slot) && !pages.alive.contains(slot) && pages.id(slot) == entity);
+            graves.retain(|&slot| is_grave(state, entity, slot));
+            let living = pages.slot(entity).filter(|slot| slot.page() < FIRST_LOCAL_PAGE);
             // One that has ended on this tick can still come into view, for the sake of a call.
-            let lives = || graves.iter().copied().chain(pages.slot(entity));
-            if graves.len() > 1 || pages.slot(entity).is_some() {
+            let lives = || graves.iter().copied().chain(living);
+            if graves.len() > 1 || living.is_some() {
                 for (viewer, (_, session)) in viewers.all.iter_mut().zip(peers.sessions()) {
-                    let view = &session.view;
-                    let held = lives().find(|slot| view.visible.contains(*slot) || view.known.contains(*slot));
+                    let held = lives().find(|slot| may_have(&session.view, *slot));
                     let shown = held.or(lives().next_back());
                     for slot in lives() {
                         if viewer.held_back.contains(slot) != (shown != Some(slot)) {
@@ -40,4 +72,13 @@ impl Returns {
             !graves.is_empty()
         });
     }
+}
+
+fn is_grave(state: &State, entity: EntityId, slot: Slot) -> bool {
+    let pages = &state.store.pages;
+    pages.used.contains(slot) && !pages.alive.contains(slot) && pages.id(slot) == entity
+}
+
+fn may_have(view: &View, slot: Slot) -> bool {
+    view.visible.contains(slot) || view.known.contains(slot)
 }

@@ -128,6 +128,18 @@ impl Server {
         let Some(slot) = self.world.state.store.pages.slot(entity) else { return };
         let interest = &mut self.replicator.interest;
         interest.set_visibility(slot, meaning(&RULES, &policy.visibility, Visibility::Group, Visibility::Hidden));
+        // A mirror may have had what its original has since given up.
+        let lacks = |name: &str| policy.audiences.iter().all(|entry| entry.0 != name);
+        if lacks(RADIUS) && interest.grid.radius(slot).is_some() {
+            interest.grid.set_radius(slot, None);
+        }
+        let pacing = &mut self.replicator.pacing;
+        if lacks(PRIORITY) && pacing.priority(slot) != 1.0 {
+            pacing.set_priority(slot, 1.0);
+        }
+        if lacks(RATE) && pacing.rate(slot).is_some() {
+            pacing.set_rate(slot, None);
+        }
         for (title, word) in &policy.audiences {
             let (state, number) = (&self.world.state, word.parse::<f64>().ok());
             match title.as_str() {

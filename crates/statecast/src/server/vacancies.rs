@@ -124,10 +124,12 @@ impl Server {
         }
         let is_over = |booking: &mut Booking| now.since(*booking.since.get_or_insert(now)) > TICKET_LIFE;
         let lapsed = self.vacancies.bookings.extract_if(.., is_over).filter_map(|booking| booking.controller);
-        for controller in lapsed.collect::<Vec<_>>() {
-            if !self.vacancies.held.contains(&controller) {
-                self.release(controller);
-            }
+        lapsed.collect::<Vec<_>>().into_iter().for_each(|controller| self.release_unless_held(controller));
+    }
+
+    pub(super) fn release_unless_held(&mut self, controller: EntityId) {
+        if !self.vacancies.held.contains(&controller) {
+            self.release(controller);
         }
     }
 

@@ -115,7 +115,12 @@ impl<'a> Planner<'a> {
         let pool =
             prefab.map_or(Pool::Plain(values.first().map(|value| self.schema.info(value.0).component)), Pool::Prefab);
         // What its old prefab gave it and it lacks was removed. What only the new one has is new to it.
-        for (name, _) in old_prefab.iter().flat_map(|def| &def.components) {
+        // A successor cannot tell which of the server's own components that was, so it takes it to be any that it knew.
+        let starting = prefab.iter().flat_map(|prefab| &self.schema.prefabs[prefab.0 as usize].def.components);
+        let is_untold =
+            |name: &Name| theirs.find_component(name).is_some_and(|id| theirs.component_info(id).def.is_server_only());
+        let untold = starting.filter(|part| snapshot.is_successors && is_untold(&part.0));
+        for (name, _) in old_prefab.iter().flat_map(|def| &def.components).chain(untold) {
             let Some(info) = self.schema.find_component(name).map(|id| self.schema.component_info(id)) else {
                 continue;
             };
@@ -219,6 +224,10 @@ impl Snapshot {
 }
 
 impl Plan {
+    pub(crate) fn entities(&self) -> impl Iterator<Item = EntityId> {
+        self.entities.iter().map(|planned| planned.id)
+    }
+
     pub(crate) fn without_owners(mut self) -> Plan {
         self.entities.iter_mut().for_each(|planned| planned.links.owner = None);
         self
@@ -230,6 +239,12 @@ impl Plan {
             world.extend_schema(|schema| Ok(std::mem::replace(schema, grown)))?;
         }
         self.entities.iter().for_each(|planned| seat(&mut world.state, planned));
+        // Mirrors that have changed places would otherwise form a ring on the way.
+        for planned in &self.entities {
+            if world.parent(planned.id).is_some_and(|parent| Some(parent) != planned.links.parent) {
+                world.set_parent(planned.id, None)?;
+            }
+        }
         self.entities.iter().for_each(|planned| link(world, planned.id, planned.links));
         Ok(self.entities.into_iter().map(|planned| (planned.id, planned.policy)).collect())
     }

@@ -100,6 +100,8 @@ pub struct Snapshot {
     schema: Schema,
     records: BTreeMap<EntityId, Record>,
     is_whole: bool,
+    /// It is whole, but its prefabs are as clients are sent them: without the components for the server only.
+    is_successors: bool,
     /// The highest origin that the world has used.
     last_origin: u32,
     tick: Tick,
@@ -110,7 +112,7 @@ pub struct Snapshot {
 impl Default for Snapshot {
     fn default() -> Snapshot {
         let (records, last_origin, tick, level) = Default::default();
-        Snapshot { schema: Schema::new(), records, is_whole: false, last_origin, tick, level }
+        Snapshot { schema: Schema::new(), records, is_whole: false, is_successors: false, last_origin, tick, level }
     }
 }
 
@@ -145,7 +147,9 @@ impl Snapshot {
         };
         let last_origin = records.last_key_value().map_or(own, |last| own.max(last.0.origin()));
         let (schema, tick) = (state.schema.clone(), state.store.now);
-        Snapshot { schema, records, is_whole: world.is_whole(), last_origin, tick, level: None }
+        let (is_whole, is_successors) =
+            (world.is_whole(), world.is_whole() && !matches!(state.side, Side::Server { .. }));
+        Snapshot { schema, records, is_whole, is_successors, last_origin, tick, level: None }
     }
 
     /// The tick that it was taken on, or that of the last changes applied to it.

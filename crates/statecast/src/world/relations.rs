@@ -111,8 +111,8 @@ impl World {
 impl State {
     /// On a server, these and all that hangs from them by parents and owners, each once.
     pub(crate) fn belongings(&self, tops: impl IntoIterator<Item = Slot>) -> Vec<Slot> {
-        let mut all: Vec<Slot> = tops.into_iter().collect();
-        let (mut seen, mut next) = (all.iter().copied().collect::<BTreeSet<_>>(), 0);
+        let (mut seen, mut next) = (BTreeSet::new(), 0);
+        let mut all: Vec<Slot> = tops.into_iter().filter(|slot| seen.insert(*slot)).collect();
         while let Some(&slot) = all.get(next) {
             let below = self.graph.parents.below(slot).chain(self.graph.owners.below(slot));
             all.extend(below.filter(|slot| self.store.pages.alive.contains(*slot) && seen.insert(*slot)));

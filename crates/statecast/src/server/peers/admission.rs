@@ -141,7 +141,10 @@ impl Server {
             }
         };
         self.vacancies.spend(ticket);
-        self.join(client, hello, user, controller)
+        let joined = self.join(client, hello, user, controller);
+        // The client may have been refused, or have taken over another controller, and no ticket is left to lapse.
+        controller.into_iter().for_each(|controller| self.release_unless_held(controller));
+        joined
     }
 
     fn join(

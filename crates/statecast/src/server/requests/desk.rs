@@ -12,7 +12,7 @@ use crate::base::{EntityId, Slot, Time};
 use crate::bits::{BitReader, Malformed};
 use crate::link::Messages;
 use crate::requests::{Ask, Proposal, Refusal, Write};
-use crate::schema::{FieldId, Schema};
+use crate::schema::{Audience, FieldId, Schema, Stored, Type};
 use crate::server::ServerSettings;
 use crate::server::view::{Phase, View};
 use crate::wire::{Batch, Control, Streams, Verdict, Waits};
@@ -59,6 +59,8 @@ pub(crate) struct Desk {
     reported: Time,
     /// Accepted spawns. Each verdict waits until the entity has reached its maker, or will not.
     spawns: Vec<(u64, EntityId)>,
+    /// For each of those, its number and what it proposed for the fields that an owner is not sent.
+    pub(super) unechoed: BTreeMap<EntityId, (u64, Vec<(FieldId, Stored)>)>,
 }
 
 impl Desk {
@@ -131,6 +133,18 @@ impl Desk {
         self.about.insert(*entity);
     }
 
+    /// For a spawn that has just been applied. Its maker keeps these values, since it cannot tell an amendment to the
+    /// default from not being sent them.
+    pub(super) fn note_unechoed(&mut self, state: &State, slot: Slot, number: u64) {
+        let unechoed = |field: FieldId| {
+            let info = state.schema.info(field);
+            let is_unsent = info.def.audience == Audience::AllButOwner && info.def.ty != Type::Trigger;
+            (is_unsent && !state.holds(slot, field, &info.default)).then(|| (field, state.stored(slot, field)))
+        };
+        let values: Vec<_> = state.store.cells(slot).filter_map(|cell| unechoed(cell.field)).collect();
+        self.unechoed.extend((!values.is_empty()).then_some((state.store.pages.id(slot), (number, values))));
+    }
+
     fn accepted(&mut self, number: u64) {
         match self.verdicts.last_mut() {
             Some(Verdict::Accepted(numbers)) if numbers.end == number => numbers.end += 1,
@@ -174,6 +188,7 @@ impl Desk {
                 None => self.verdicts.push(Verdict::Unseen { number, is_despawned: true }),
             }
         }
+        self.unechoed.retain(|entity, (number, _)| self.spawns.contains(&(*number, *entity)));
         if self.verdicts.is_empty() || !self.is_urgent && now.since(self.reported) < GATHER {
             return;
         }

@@ -30,6 +30,12 @@ impl Grant {
 
     /// Overrules what the server has changed on this tick.
     pub(super) fn review(&mut self, state: &State, slot: Slot, desk: &mut Desk) {
+        // The holder of an entity that it has just made goes on with its own copy, so the spawn counts as its write.
+        if let Some((number, values)) = desk.unechoed.remove(&state.store.pages.id(slot)) {
+            let (kept, amended): (Vec<_>, Vec<_>) = values.into_iter().partition(|it| state.holds(slot, it.0, &it.1));
+            self.written.extend(kept.into_iter().map(|(field, value)| (field, (number, value))));
+            self.overrule(state, slot, amended.into_iter().map(|it| it.0).collect(), desk);
+        }
         let is_changed = |field: &FieldId, written: &mut (u64, Stored)| {
             let column = state.store.column(*field);
             let is_quiet =

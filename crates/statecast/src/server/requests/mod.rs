@@ -53,6 +53,9 @@ pub(super) struct Requests {
     trusted_components: BTreeSet<ComponentId>,
     /// When each request that the game was asked about is refused for lack of an answer, earliest first.
     deadlines: VecDeque<(Tick, RequestId)>,
+    /// The last epoch of any entity that was withdrawn. One that is back goes on from there, so that writes under an
+    /// authority of its earlier life are not taken for new ones (C7).
+    retired: u32,
 }
 
 fn over_limit(text: impl ToString) -> Refusal {
@@ -158,6 +161,7 @@ impl Requests {
                 state.arrive(slot, proposal.entity, prefab);
                 effects::apply(state, slot, &proposal.writes);
                 state.link_owner(slot, state.store.pages.slot(controller));
+                sender.session.desk.note_unechoed(state, slot, entry.number);
             }
             Ask::Change(_) => {
                 effects::apply(state, slot, &proposal.writes);
@@ -185,7 +189,8 @@ impl Requests {
         if self.holder(slot) == holder.map(|holder| holder.0) {
             return;
         }
-        let epoch = state.stored(slot, EPOCH).lanes()[0].wrapping_add(1);
+        let last = state.stored(slot, EPOCH).lanes()[0];
+        let epoch = if last == 0 { self.retired } else { last }.wrapping_add(1);
         state.set_link(slot, HOLDER, holder.map(|holder| holder.1));
         state.write(slot, EPOCH, &Stored::Lanes([epoch][..].into()));
         pacing.hurry(slot);
@@ -193,6 +198,11 @@ impl Requests {
             Some((client, _)) => self.grants.insert(slot, Grant::new(client, epoch)),
             None => self.grants.remove(&slot),
         };
+    }
+
+    /// For an entity that has ended, and may come back.
+    pub(super) fn retire(&mut self, state: &State, slot: Slot) {
+        self.retired = self.retired.max(state.stored(slot, EPOCH).lanes()[0]);
     }
 
     /// Takes back all that a client has authority over.

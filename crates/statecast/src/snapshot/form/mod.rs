@@ -48,7 +48,7 @@ impl Snapshot {
         let definitions = Known::default().rest(&self.schema, |_| true);
         let changes = Changes { tick: self.tick, definitions, level: self.level.clone(), ..Changes::default() };
         let mut out = Output::default();
-        out.byte(FORM).flags([self.is_whole]).uint(self.last_origin);
+        out.byte(FORM).flags([self.is_whole, self.is_successors]).uint(self.last_origin);
         out.changes(&self.schema, &changes, self.records.values().map(Record::birth))?;
         Ok(out.0)
     }
@@ -57,7 +57,8 @@ impl Snapshot {
     /// [`Unknown`](ErrorKind::Unknown) if a newer release may have made them.
     pub fn from_bytes(bytes: &[u8]) -> Result<Snapshot, Error> {
         let mut input = Input::open(bytes)?;
-        let mut snapshot = Snapshot { is_whole: input.flag()?, last_origin: input.uint()?, ..Snapshot::default() };
+        let [is_whole, is_successors] = input.flags()?;
+        let mut snapshot = Snapshot { is_whole, is_successors, last_origin: input.uint()?, ..Snapshot::default() };
         if snapshot.last_origin > EntityId::MAX_ORIGIN {
             return Err(invalid("an origin has more than 24 bits"));
         }
