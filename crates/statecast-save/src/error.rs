@@ -16,9 +16,11 @@ pub enum ErrorKind {
     Io(io::ErrorKind),
     /// The disk did not keep up with the game.
     TooSlow,
+    /// Another process, or another [`Save`](crate::Save), has the file open.
+    InUse,
     /// It is another sort of file.
     Foreign,
-    /// A newer release wrote it.
+    /// A newer release of statecast wrote it, or a newer version of the game.
     Newer,
     /// Its bytes are not those that were written.
     Damaged,

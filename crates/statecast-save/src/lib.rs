@@ -1,4 +1,6 @@
-//! Records a statecast game to a file, and replays it to ordinary clients.
+//! Saves a statecast world and its players, records a game to a file, and replays it to ordinary clients.
+//!
+//! A [`Save`] keeps the entities that are marked to [`Persist`] from one run of a server to the next.
 //!
 //! A [`Recorder`] writes a server's world, or one client's view of it. A [`Recording`] reads the file, tick by tick or
 //! from any point, and a [`Replay`] plays it into a server. Every later release opens the files that this one writes.
@@ -32,6 +34,8 @@
 
 mod error;
 mod recording;
+mod save;
 
 pub use error::{Error, ErrorKind};
 pub use recording::{Recorder, Recording, Replay};
+pub use save::{Persist, PreparedSave, Save, SaveEvent, SaveFile, SaveSettings};
