@@ -25,7 +25,7 @@ pub struct Left {
     pub reason: DisconnectReason,
 }
 
-/// This app's player was admitted, and may make calls.
+/// This app's player was admitted, and may make calls. It comes again at each server that the player is sent on to.
 #[derive(Event, Clone, Debug)]
 #[non_exhaustive]
 pub struct Connected;
@@ -105,7 +105,7 @@ pub struct Refused {
 }
 
 /// A [`ServerEvent`](statecast::ServerEvent) or a [`ClientEvent`](statecast::ClientEvent) that has no event or component
-/// of its own here, such as `Applied`, `LevelChanged`, `Loaded` or `CallDropped`.
+/// of its own here, such as `Applied`, `LevelChanged`, `Loaded`, `Moving` or `CallDropped`.
 #[derive(Event, Clone, Debug)]
 pub struct CoreEvent<E: Send + Sync + 'static>(pub E);
 

@@ -41,7 +41,7 @@ pub enum ClientState {
     /// There is no player, or its connection is over.
     #[default]
     Disconnected,
-    /// It is not admitted yet.
+    /// It is not admitted yet, by its first server or by one that it has been sent on to.
     Connecting,
     /// It is playing.
     Connected,
@@ -158,7 +158,8 @@ fn stop(world: &mut World, why: &str) {
     world.resource_mut::<NextState<Mode>>().as_mut().set_if_neq(Mode::Idle);
 }
 
-fn reset(world: &mut World) {
+/// Forgets what belongs to the last server.
+pub(crate) fn reset(world: &mut World) {
     prediction::reset(world);
     channels::ports(world).iter().for_each(|port| (port.reset)(world));
     world.resource_mut::<Calls>().abandon(Side::Server);

@@ -107,6 +107,10 @@ fn handle(world: &mut World, event: ClientEvent) {
             match event {
                 ClientEvent::Interrupted { .. } => set_state(world, ClientState::Resuming),
                 ClientEvent::Resumed => set_state(world, ClientState::Connected),
+                ClientEvent::Moving { .. } => {
+                    super::leave_server(world);
+                    set_state(world, ClientState::Connecting);
+                }
                 _ => {}
             }
             raise(world, CoreEvent(event));

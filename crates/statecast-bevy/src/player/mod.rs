@@ -18,7 +18,8 @@ pub(crate) use events::handle_events;
 pub(crate) use lives::{end, finish_making, make, revive};
 pub(crate) use reports::{Reports, add_report};
 
-use crate::{NetServer, entities, home, prediction};
+use crate::calls::{Calls, Side};
+use crate::{NetServer, entities, home, modes, prediction};
 
 /// The [`Client`], while this app [has a player](crate::has_player): for its figures, levels, tolerances and all else
 /// that has no component. Write values through the Bevy world, not through this one's.
@@ -127,6 +128,16 @@ fn carry_locally(mut server: ResMut<NetServer>, mut client: ResMut<NetClient>) {
     if let NetClient { client, link: Link::Local(link), .. } = &mut *client {
         link.carry(&mut server, client);
     }
+}
+
+/// The player has been sent on, and its entities have departed. The binder stays, for what was placed with the level.
+fn leave_server(world: &mut World) {
+    let NetClient { loading, lingering, paired, made, pawn, .. } = world.resource_mut::<NetClient>().into_inner();
+    let left: Vec<_> = lingering.drain(..).chain(paired.drain()).collect();
+    (*loading, *made, *pawn) = Default::default();
+    left.into_iter().for_each(|(_, entity)| entities::despawn(world, entity));
+    world.resource_mut::<Calls>().abandon(Side::Player);
+    modes::reset(world);
 }
 
 /// Ends the player's half. Unless its world is handed on, observers hear of that as of any disconnection.

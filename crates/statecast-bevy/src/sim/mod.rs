@@ -100,6 +100,12 @@ impl AppSim {
         ClientNet::new(self.network.dial(app, server, link))
     }
 
+    /// The address by which a server [directs](statecast::Server::direct) a client to this one. The client gets a link
+    /// like its last.
+    pub fn address(&self, server: AppId) -> String {
+        server.0.to_string()
+    }
+
     /// Changes a client's link, both ways.
     #[track_caller]
     pub fn set_link(&mut self, client: AppId, link: LinkSettings) {

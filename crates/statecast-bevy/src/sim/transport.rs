@@ -23,6 +23,7 @@ struct Wire {
     server: AppId,
     to_server: Link,
     to_client: Link,
+    settings: LinkSettings,
     stage: Stage,
 }
 
@@ -82,8 +83,8 @@ impl Network {
         let mut wires = self.lock();
         let seed = wires.seed.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(2 * wires.all.len() as u64);
         let (to_server, to_client) =
-            (valid(Link::new(link.clone(), seed)), valid(Link::new(link, seed.wrapping_add(1))));
-        wires.all.push(Wire { client, server, to_server, to_client, stage: Stage::New });
+            (valid(Link::new(link.clone(), seed)), valid(Link::new(link.clone(), seed.wrapping_add(1))));
+        wires.all.push(Wire { client, server, to_server, to_client, settings: link, stage: Stage::New });
         Dialled(self.clone(), wires.all.len() - 1)
     }
 
@@ -92,7 +93,8 @@ impl Network {
         let mut wires = self.lock();
         let wire =
             valid(wires.all.iter_mut().rfind(|wire| wire.client == client).ok_or("that app has joined no server"));
-        valid(wire.to_server.set_settings(link.clone()).and(wire.to_client.set_settings(link)));
+        valid(wire.to_server.set_settings(link.clone()).and(wire.to_client.set_settings(link.clone())));
+        wire.settings = link;
     }
 
     pub(super) fn server_of(&self, client: AppId) -> Option<AppId> {
@@ -143,5 +145,12 @@ impl ClientTransport for Dialled {
 
     fn capacity(&mut self) -> Capacity {
         self.0.with_wire(self.1, |wire, now| wire.to_server.capacity(now))
+    }
+
+    fn redirect(&mut self, address: &str) -> Result<(), String> {
+        let server = address.parse().map_err(|_| format!("{address:?} is not an address from `AppSim::address`"))?;
+        let (client, link) = self.0.with_wire(self.1, |wire, _| (wire.client, wire.settings.clone()));
+        *self = self.0.dial(client, AppId(server), link);
+        Ok(())
     }
 }

@@ -5,6 +5,7 @@ mod components;
 mod links;
 mod loading;
 mod modes;
+mod moving;
 mod prediction;
 mod random;
 mod references;

@@ -19,13 +19,17 @@ struct Shot;
 
 /// Neither is replicated.
 #[derive(Component, Clone, Default)]
-struct Strides(u64);
+pub(crate) struct Strides(u64);
 #[derive(Resource, Clone, Default)]
 struct Steps(u64);
 
 const RADIUS: f32 = 0.5;
 
-fn walk(mut pawns: Query<(Entity, &Steer, &mut Place, &mut Strides)>, time: Res<Time>, mut commands: Commands) {
+pub(crate) fn walk(
+    mut pawns: Query<(Entity, &Steer, &mut Place, &mut Strides)>,
+    time: Res<Time>,
+    mut commands: Commands,
+) {
     for (pawn, steer, mut place, mut strides) in &mut pawns {
         place.0 += steer.way * 3.1 * time.delta_secs();
         strides.0 += 1;
