@@ -39,6 +39,8 @@ export class Driver {
   #lastFrame = -Infinity;
   #lastRun = -Infinity;
   #isRunning = false;
+  /** A client may be sent on before any server has admitted it. */
+  #hasJoined = false;
   /** Events wait while the code that awaited the connection adds its listeners. */
   #isHolding = false;
 
@@ -164,10 +166,9 @@ export class Driver {
     switch (event.type) {
       case "connected":
         this.welcome = event.value;
-        if (this.state === "moving") {
-          this.#arrive();
-          return this.events.dispatch({ type: "connected" });
-        }
+        if (this.state === "moving") this.#arrive();
+        if (this.#hasJoined) return this.events.dispatch({ type: "connected" });
+        this.#hasJoined = true;
         this.#isHolding = true;
         setTimeout(() => {
           this.#isHolding = false;

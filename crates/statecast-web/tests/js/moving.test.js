@@ -64,6 +64,15 @@ test("a `websocketUrl` is for the first server only, and a function for each, al
   );
 });
 
+test("a client that is sent on as it logs in joins at the next server", async (t) => {
+  const second = await startServer(t);
+  second.write("expect\n");
+  await second.tick();
+  const client = await join(t, (await startServer(t, `onward=${second.address}`)).address);
+  await until(() => client.state === "connected" && client.pawn);
+  assert.equal(client.address, second.address);
+});
+
 test("a client dials again when its first connection to the next server fails", async (t) => {
   const [first, second] = [await startServer(t), await startServer(t)];
   const server = createServer().once("connection", (socket) => socket.destroy());

@@ -1,7 +1,8 @@
 //! The native server that the tests in `tests/js` play against. It prints what happens, a line for each event.
 //!
-//! Arguments are `name=value`: `rate` in ticks a second, `password`, `room`, `origin`, and `renewing`, with which it
-//! starts a renewal period in the past. It ends when its input does. With `print` it only prints a certificate.
+//! Arguments are `name=value`: `rate` in ticks a second, `password`, `room`, `origin`, `onward`, an address
+//! to send everyone on to, and `renewing`, with which it starts a renewal period in the past. It ends when its input
+//! does. With `print` it only prints a certificate.
 
 mod game;
 
@@ -83,6 +84,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             match event {
                 ServerEvent::Applied { client, credentials, .. } => {
                     door.answer(&mut server, &net, client, &credentials)
+                }
+                ServerEvent::Joined { client, .. } if args.contains_key("onward") => {
+                    server.send_away(client)?;
+                    server.direct(client, args["onward"], TICKET)?;
                 }
                 ServerEvent::Joined { client, user, .. } => {
                     println!("client {client} joined as {}", user.as_deref().unwrap_or("a guest"));
