@@ -30,7 +30,8 @@ fn expected(server: &Server, client: Option<ClientId>) -> Expected {
     });
     if let Some(client) = client {
         picture.retain(|entity, _| server.sees(client, *entity));
-        for (_, def) in world.schema().components() {
+        // A successor is sent even the components that are all the server's.
+        for (_, def) in world.schema().components().filter(|_| server.successor() != Some(client)) {
             if !def.fields.is_empty() && def.fields.iter().all(|field| field.audience == Audience::Server) {
                 picture.values_mut().for_each(|entity| _ = entity.values.remove(def.name.as_str()));
             }

@@ -178,12 +178,14 @@ impl Follower {
             return Ok(());
         }
         let members = || tie.members.iter().filter_map(|entity| Some((*entity, self.timelines.get(entity)?)));
+        let last_bound = |entity| Tick::new(tie.withdrawn.get(&entity).map_or(u64::MAX, |tick| tick.get() - 1));
         let reached = |(entity, timeline): (EntityId, &Timeline)| {
-            Some((last_news(timeline, tie.from, after.entities.get(&entity)?.confirmed.min(tie.until))?, entity))
+            let held = after.entities.get(&entity).filter(|held| held.confirmed <= last_bound(entity))?;
+            Some((last_news(timeline, tie.from, held.confirmed.min(tie.until))?, entity))
         };
         let Some((newest, leader)) = members().filter_map(reached).max() else { return Ok(()) };
         for (entity, timeline) in members() {
-            let Some(due) = last_news(timeline, tie.from, newest) else { continue };
+            let Some(due) = last_news(timeline, tie.from, newest.min(last_bound(entity))) else { continue };
             let has_it = match after.entities.get(&entity) {
                 Some(held) => held.confirmed >= due,
                 None => !timeline.since(due).iter().all(|entry| entry.standing.is_seen()),

@@ -41,6 +41,8 @@ pub(crate) struct Tie {
     pub(crate) from: Tick,
     /// Its last tick.
     pub(crate) until: Tick,
+    /// The members that have been withdrawn since it was made, and when. It does not bind their later lives.
+    pub(crate) withdrawn: BTreeMap<EntityId, Tick>,
 }
 
 #[derive(Clone, Debug)]

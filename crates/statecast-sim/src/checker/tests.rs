@@ -152,7 +152,8 @@ fn c2_half_of_a_tie_is_caught() {
     let mut case = case.clone().missing(case.other);
     case.after.complete = case.before.complete;
     assert_eq!(case.clone().check(), Ok(()));
-    case.checker.ties.push(Tie { members: vec![case.chest, case.other], from: Tick::new(9), until: Tick::new(9) });
+    let (members, tick) = (vec![case.chest, case.other], Tick::new(9));
+    case.checker.ties.push(Tie { members, from: tick, until: tick, withdrawn: BTreeMap::new() });
     case.fails(Promise::NeverTorn, "tied to");
 }
 

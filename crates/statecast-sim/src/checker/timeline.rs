@@ -108,7 +108,8 @@ pub(crate) struct Timeline(Vec<Entry>);
 impl Timeline {
     pub(crate) fn push(&mut self, tick: Tick, standing: Standing) {
         let last = self.0.last();
-        if last.is_some_and(|last| last.standing == standing) {
+        // An end that is recorded between ticks may be that of another life than the last one's.
+        if last.is_some_and(|last| last.standing == standing) && !matches!(standing, Standing::Lingering(_, None)) {
             return;
         }
         let is_back = |last: &Entry| last.standing.end().is_some() && standing.is_seen();

@@ -14,7 +14,7 @@ use super::dice::Dice;
 use super::judge::Judge;
 use super::ledger::{answer, has_right};
 use super::model::{Handle, Model};
-use super::moves::{self, Deck};
+use super::moves::{self, Away, Deck};
 use super::profile::{Profile, TIMEOUT};
 use super::traffic::{Meter, Tape, fingerprint};
 use super::values::Source;
@@ -78,6 +78,7 @@ pub(super) struct Game<'a> {
     /// The ties that are in force, with their places in the checker's list.
     pub(super) ties: Vec<(TieId, usize)>,
     pub(super) velocities: BTreeMap<Handle, [f64; 3]>,
+    pub(super) away: Vec<Away>,
     pub(super) recording: Recording,
     pub(super) steps: u64,
     /// The last step before which a definition was added.
@@ -114,6 +115,7 @@ impl<'a> Game<'a> {
             call_defs,
             ties,
             velocities,
+            away: Vec::new(),
             recording,
             steps: 0,
             schema_grew: 0,
@@ -175,10 +177,11 @@ impl<'a> Game<'a> {
         let (first, mut written) = (self.steps, self.model.now);
         loop {
             let answered = self.dealings.check_answered(|client| self.stays(client));
-            // Joining, leaving, loading a level and answering a request are writes too.
+            // Joining, leaving, loading a level, showing what is back and answering a request are writes too.
             if self.seats.iter().any(|(id, seat)| seat.closes_in.is_some() || !self.model.viewers.contains_key(id))
                 || !self.model.leavers.is_empty()
                 || self.model.viewers.values().any(|viewer| viewer.waiting.is_some())
+                || self.sim.is_holding_back()
                 || answered.is_err()
             {
                 written = Tick::new(self.model.now.get() + 1);
@@ -237,6 +240,9 @@ impl<'a> Game<'a> {
         if let Some(checker) = &mut judge.checker {
             checker.begin(model.now, sim.world().schema());
             sim.clients().collect::<Vec<_>>().into_iter().for_each(|id| checker.watch(sim.client_mut(id)));
+        }
+        for (client, viewer) in &mut model.viewers {
+            viewer.unacknowledged = sim.server().earlier_lives(*client).into_keys().collect();
         }
         model.tick(profile, |client, entity, standing| {
             let Some(checker) = &mut judge.checker else { return };

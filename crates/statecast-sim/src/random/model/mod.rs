@@ -1,5 +1,7 @@
-//! A naive copy of the server: what was written, and who may see it. It asks the server only for ids.
+//! A naive copy of the server: what was written, and who may see it. It asks the server only for ids, and for which
+//! withdrawals a client has yet to acknowledge.
 
+mod moving;
 mod rounding;
 mod sight;
 
@@ -32,6 +34,8 @@ pub(super) struct Entity {
     pub(super) ended: Option<(Departure, Tick)>,
     /// It is the server's own copy of one that was torn off.
     pub(super) is_torn: bool,
+    /// It was imported, after an earlier life.
+    pub(super) is_back: bool,
     /// A call has been made on it.
     pub(super) is_called: bool,
     pub(super) visibility: Visibility,
@@ -64,6 +68,8 @@ pub(super) struct Model {
     pub(super) leavers: Vec<Handle>,
     pub(super) successor: Option<ClientId>,
     has_level: bool,
+    /// The newest life of each entity that has had several.
+    newest: BTreeMap<EntityId, Handle>,
 }
 
 impl Index<Handle> for Model {

@@ -36,12 +36,16 @@ pub(crate) struct Viewer {
     pub(crate) visible: BTreeSet<Handle>,
     /// Until it is ready for the level, the most that it may see.
     pub(crate) waiting: Option<BTreeSet<Handle>>,
+    /// The life that it last saw of each entity.
+    lives: BTreeMap<EntityId, Handle>,
+    /// The entities that may come back, and whose end it has yet to acknowledge.
+    pub(crate) unacknowledged: BTreeSet<EntityId>,
 }
 
 impl Viewer {
     pub(super) fn new(controller: Handle, is_waiting: bool) -> Viewer {
         let eyes = vec![Eye { source: Source::Pawn, radius: None, near: BTreeSet::new() }];
-        let (groups, forced, approved, visible) = Default::default();
+        let (groups, forced, approved, visible, lives, unacknowledged) = Default::default();
         Viewer {
             controller,
             groups,
@@ -50,6 +54,8 @@ impl Viewer {
             eyes,
             spectates: None,
             visible,
+            lives,
+            unacknowledged,
             waiting: is_waiting.then(BTreeSet::new),
         }
     }
@@ -81,7 +87,8 @@ impl Model {
         for client in clients {
             let looker = self.looker(client);
             let visible = looker.visible();
-            for &handle in self.current.iter().filter(|handle| !self[**handle].is_torn) {
+            for &handle in self.current.iter().filter(|handle| !self[**handle].is_torn && looker.is_its_life(**handle))
+            {
                 let standing = match self[handle].ended {
                     _ if !visible.contains(&handle) => Standing::Unseen,
                     None => Standing::Seen(looker.view(handle)),
@@ -95,7 +102,10 @@ impl Model {
                     report(client, self[handle].id, standing);
                 }
             }
-            self.viewers.entry(client).and_modify(|viewer| viewer.visible = visible);
+            self.viewers.entry(client).and_modify(|viewer| {
+                viewer.lives.extend(visible.iter().map(|handle| (self.entities[handle.0].id, *handle)));
+                viewer.visible = visible;
+            });
         }
         self.current.retain(|handle| self.entities[handle.0].ended.is_none() || lingering.contains(handle));
     }
@@ -161,6 +171,13 @@ impl Looker<'_> {
         self.model.owning_client(handle).is_some_and(|client| self.selves.contains(&client))
     }
 
+    /// A client has one life of an entity at a time: the last that it saw until it has let go of that, then the newest.
+    fn is_its_life(&self, handle: Handle) -> bool {
+        let id = self.model[handle].id;
+        let Some(newest) = self.model.newest.get(&id) else { return true };
+        Some(&handle) == if self.own.unacknowledged.contains(&id) { self.own.lives.get(&id) } else { Some(newest) }
+    }
+
     fn is_successor(&self) -> bool {
         self.model.successor == Some(self.selves[0])
     }
@@ -183,7 +200,8 @@ impl Looker<'_> {
             return true;
         }
         let is_early = self.own.waiting.as_ref().is_some_and(|seen| !seen.contains(&handle));
-        if entity.is_torn || is_early || entity.parent.is_some_and(|parent| !sees(parent)) {
+        if entity.is_torn || is_early || !self.is_its_life(handle) || entity.parent.is_some_and(|parent| !sees(parent))
+        {
             return false;
         }
         if self.is_successor() {

@@ -146,7 +146,8 @@ fn tie_some(game: &mut Game) -> Option<Vec<Handle>> {
     let (tie, mut index) = (game.accept(tied)?, 0);
     if let Some(checker) = &mut game.judge.checker {
         index = checker.ties.len();
-        checker.ties.push(Tie { members: ids, from: game.model.now, until: Tick::new(u64::MAX) });
+        let (from, until) = (game.model.now, Tick::new(u64::MAX));
+        checker.ties.push(Tie { members: ids, from, until, withdrawn: Default::default() });
     }
     game.ties.push((tie, index));
     Some(handles)

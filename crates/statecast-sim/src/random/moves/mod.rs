@@ -3,6 +3,7 @@
 
 mod calls;
 mod lives;
+mod moving;
 mod network;
 mod policy;
 mod requests;
@@ -11,6 +12,7 @@ mod sessions;
 mod verdicts;
 mod writes;
 
+pub(super) use moving::Away;
 pub(super) use network::{close_connections, heal_all, trouble_all, welcome};
 pub(super) use requests::write_as_holder;
 pub(super) use sessions::load_levels;
@@ -37,6 +39,7 @@ pub(super) const MOVES: &[Move] = &[
     ("spawn", 8, lives::spawn),
     ("despawn", 5, lives::despawn),
     ("tear off", 1, lives::tear_off),
+    ("withdraw and import", 3, moving::withdraw),
     ("set a parent", 6, lives::set_parent),
     ("swap parent and child", 2, lives::swap_with_parent),
     ("set an owner", 6, lives::set_owner),
@@ -91,6 +94,7 @@ impl Deck {
     }
 
     pub(super) fn play_tick(&self, game: &mut Game) {
+        moving::import_due(game);
         if game.profile.has_motion {
             writes::advance(game);
         }
