@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::mpsc::{Receiver, Sender, TryRecvError, channel};
 
-use statecast::{Capacity, DisconnectReason, limits};
+use statecast::{Capacity, DisconnectReason, Ticket, limits};
 use statecast_net::{
     ClientNet, ClientTransport, JoinRefusal, Login, PeerId, PlayerKey, Rooms, ServerTransport, TransportEvent,
 };
@@ -156,6 +156,18 @@ fn c6_a_client_resumes_over_a_users_transport_even_from_a_drop_right_after_its_w
     game.until("the call has run", |game| !game.numbers.is_empty() && game.players[0].resumed == 1);
     assert_eq!((game.players[0].client.id(), &game.numbers[..]), (Some(id), &[7][..]));
     assert_eq!(game.net.transport::<Pipes>().unwrap().pipes.keys().collect::<Vec<_>>(), [&PeerId(2)]);
+}
+
+#[test]
+fn a_client_that_is_sent_on_over_a_transport_that_cannot_redirect_ends_with_words_that_say_so() {
+    let mut pipes = Pipes::new();
+    let player = Player::new(pipes.connect());
+    let mut game = Game::over(pipes, server_settings());
+    let id = game.admit(player);
+    game.server.send_away(id).unwrap();
+    game.server.direct(id, "caves", Ticket([7; 16])).unwrap();
+    game.until("the player has given up", |game| game.players[0].reason.is_some());
+    assert_says(game.players[0].reason.as_ref().unwrap(), "does not implement `ClientTransport::redirect`");
 }
 
 #[test]
