@@ -7,7 +7,8 @@ use statecast::{EntityId, Error, PrefabDef, Replicate, Server, Visibility, World
 
 use crate::body::{Body, Point, is_near, place};
 use crate::game::TICK_RATE;
-use crate::{map, player, view};
+use crate::map::Land;
+use crate::{player, view};
 
 /// How many gems a bag holds.
 pub const CAPACITY: usize = 6;
@@ -57,10 +58,11 @@ pub(crate) fn give(server: &mut Server, avatar: EntityId) -> Result<(), Error> {
 
 pub(crate) fn tick(server: &mut Server) -> Result<(), Error> {
     let world = server.world_mut();
+    let land = Land::of(world);
     for (bag, Bag { stones }) in world.iter::<Bag>().collect::<Vec<_>>() {
         let Some(avatar) = world.owner(bag) else { continue };
         let position = world.get_field(avatar, Body::POSITION)?;
-        if !stones.is_empty() && map::find("X").any(|chest| is_near(world, avatar, chest, CHEST_REACH)) {
+        if !stones.is_empty() && land.find("X").any(|chest| is_near(world, avatar, chest, CHEST_REACH)) {
             player::award(world, avatar, stones.len() as u32)?;
             world.set(bag, Bag::default())?;
         } else if let Some((entity, gem)) = gem_near(world, position).filter(|_| stones.len() < CAPACITY) {
@@ -78,7 +80,8 @@ fn gem_near(world: &World, point: Point) -> Option<(EntityId, Gem)> {
 fn regrow(server: &mut Server) -> Result<(), Error> {
     let taken: Vec<_> = server.world().iter::<Gem>().filter_map(|(gem, _)| place(server.world(), gem)).collect();
     let mut dice = fastrand::Rng::with_seed(server.current_tick().get());
-    for spot in map::find("*+").filter(|spot| taken.iter().all(|gem| gem.map(f64::floor) != spot.map(f64::floor))) {
+    let land = Land::of(server.world());
+    for spot in land.find("*+").filter(|spot| taken.iter().all(|gem| gem.map(f64::floor) != spot.map(f64::floor))) {
         let stone = [Stone::Ruby, Stone::Emerald, Stone::Sapphire, Stone::Topaz][dice.usize(..4)];
         view::spawn(server, "gem", (Body::at(spot), Gem { stone }))?;
     }

@@ -7,8 +7,9 @@ use statecast::{Change, Error, FieldKey, PrefabDef, Replicate, Request, Server, 
 
 use crate::body::{Body, place};
 use crate::home::{self, Home};
+use crate::map::Land;
 use crate::verdict::{Verdict, require};
-use crate::{map, player, view};
+use crate::{player, view};
 
 const REACH: f64 = 3.0;
 /// How far from its holder the ball may be. Writes that were lost come late, so this allows for more than an arm.
@@ -25,7 +26,7 @@ pub struct Ball {
 pub(crate) fn set_up(server: &mut Server) -> Result<(), Error> {
     let prefab = PrefabDef::new("ball").with(Body::default()).with(Ball::default()).with(Home::default());
     server.world_mut().add_prefab(prefab)?;
-    for at in map::find("B") {
+    for at in Land::of(server.world()).find("B") {
         let ball = view::spawn(server, "ball", (Body::at(at), Home::at(at)))?;
         // Its holder's writes raise no event, and are accepted if `check_move` agrees.
         server.auto_accept(ball, true)?;
@@ -50,7 +51,7 @@ pub(crate) fn check_move(request: &Request, world: &World) -> Verdict {
     require(request.changes.iter().all(is_move), "the ball may only be moved")?;
     let Some((_, to)) = request.change(world, Body::POSITION) else { return Ok(()) };
     require(player::can_reach(world, request.sender, to, LEASH), "the ball must stay near you")?;
-    require(!map::is_solid(to), "the ball must stay on open ground")
+    require(!Land::of(world).is_solid(to), "the ball must stay on open ground")
 }
 
 /// Takes the ball back from a holder who has scored, or has gone off without it.
@@ -59,7 +60,7 @@ pub(crate) fn tick(server: &mut Server) -> Result<(), Error> {
         let Some(holder) = server.authority(ball) else { continue };
         let Some(avatar) = player::avatar(server.world(), holder) else { continue };
         let position = server.world().get_field(ball, Body::POSITION)?;
-        if map::tile(position) == 'G' {
+        if Land::of(server.world()).tile(position) == 'G' {
             server.set_authority(ball, None)?;
             let world = server.world_mut();
             world.set(ball, Ball { goals: goals.saturating_add(1) })?;

@@ -7,9 +7,10 @@ use statecast::{Call, ClientId, EntityId, Error, IncomingCall, PrefabDef, Replic
 
 use crate::body::{Body, is_near, place};
 use crate::home::Home;
+use crate::map::Land;
 use crate::step::Controls;
 use crate::verdict::{Verdict, require};
-use crate::{map, view, walk};
+use crate::{view, walk};
 
 const REACH: f64 = 3.0;
 /// Tiles a second.
@@ -46,7 +47,8 @@ pub(crate) fn set_up(server: &mut Server) -> Result<(), Error> {
     world.add_prefab(PrefabDef::new("cart").with(Body::default()).with(Cart::default()).with(Home::default()))?;
     world.add_call(Board::definition())?;
     world.add_call(Alight::definition())?;
-    map::find("C").try_for_each(|at| view::spawn(server, "cart", (Body::at(at), Home::at(at))).map(drop))
+    let land = Land::of(world);
+    land.find("C").try_for_each(|at| view::spawn(server, "cart", (Body::at(at), Home::at(at))).map(drop))
 }
 
 pub(crate) fn check(call: &IncomingCall, world: &World, avatar: EntityId) -> Verdict {

@@ -8,9 +8,10 @@ use statecast::{Call, EntityId, Error, IncomingCall, PrefabDef, Replicate, Serve
 use crate::body::{Body, Point, is_near, place};
 use crate::cart::Cart;
 use crate::game::TICK_RATE;
+use crate::map::Land;
 use crate::player::Player;
 use crate::verdict::{Verdict, require};
-use crate::{map, view};
+use crate::view;
 
 /// How near a player must be. Clients offer it a little later, since they are ahead of the server.
 const REACH: f64 = 3.0;
@@ -38,7 +39,8 @@ pub(crate) fn set_up(server: &mut Server) -> Result<(), Error> {
     let world = server.world_mut();
     world.add_prefab(PrefabDef::new("door").with(Body::default()).with(Door::default()))?;
     world.add_call(Open::definition())?;
-    map::find("D").try_for_each(|[x, y]| view::spawn(server, "door", Body::at([x + 0.5, y])).map(drop))
+    let land = Land::of(world);
+    land.find("D").try_for_each(|[x, y]| view::spawn(server, "door", Body::at([x + 0.5, y])).map(drop))
 }
 
 pub(crate) fn check(call: &IncomingCall, world: &World, avatar: EntityId) -> Verdict {

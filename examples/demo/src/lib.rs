@@ -15,6 +15,8 @@
 //! | [`shoot`] | Lag compensation |
 //! | [`chat`] | Calls in both directions |
 //! | [`view`] | Visibility by distance |
+//! | [`portal`], [`realm`] | Handover to another shard |
+//! | [`day`] | An entity published to every shard |
 
 pub mod bag;
 pub mod ball;
@@ -22,6 +24,7 @@ pub mod body;
 pub mod bot;
 pub mod cart;
 pub mod chat;
+pub mod day;
 pub mod door;
 pub mod game;
 pub mod home;
@@ -30,6 +33,8 @@ pub mod marker;
 #[cfg(feature = "mods")]
 pub mod mods;
 pub mod player;
+pub mod portal;
+pub mod realm;
 pub mod shoot;
 pub mod step;
 pub mod verdict;

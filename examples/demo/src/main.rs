@@ -1,4 +1,4 @@
-//! Runs the game on this machine: the server, its bots, the page and the inspector.
+//! Runs the game on this machine: the two servers, their bots, the page and the inspector.
 
 mod host;
 
@@ -9,10 +9,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use clap::Parser;
-use statecast::{Server, ServerEvent};
-use statecast_demo::game;
+use statecast_demo::game::TICK_RATE;
+use statecast_demo::map::Land;
+use statecast_demo::realm::Realm;
 use statecast_inspect::Inspector;
-use statecast_net::{Clock, Doorkeeper, Listener, ServerNet};
+use statecast_net::Clock;
+use statecast_shard::Cluster;
 
 use host::{Mods, Site, run_bots};
 
@@ -31,9 +33,16 @@ struct Arguments {
     /// How many bots play, up to 100
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u8).range(..=100))]
     bots: u8,
-    /// A Lua mod for the server, such as examples/mods/gem_rain
+    /// A Lua mod for the servers, such as examples/mods/gem_rain
     #[arg(long = "mod", value_name = "FOLDER")]
     mods: Vec<std::path::PathBuf>,
+}
+
+/// A land, with what the program adds to its server.
+struct Hosted {
+    realm: Realm,
+    mods: Mods,
+    inspector: Inspector,
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -48,65 +57,47 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: &Arguments) -> anyhow::Result<()> {
-    let mut server = game::new_server()?;
-    let mut mods = Mods::start(&mut server, &arguments.mods)?;
-    let inspector = Inspector::attach(&mut server, 0).context("cannot start the inspector")?;
-    // One listener takes native QUIC, WebTransport and WebSocket.
-    let listener = Listener::bind("127.0.0.1:0")?;
-    let address = listener.address();
-    let mut net = ServerNet::new(listener);
+    let cluster = Cluster::local();
+    let open = |land| {
+        let mut realm = Realm::open(land, &cluster)?;
+        let mods = Mods::start(&mut realm.server, &arguments.mods)?;
+        let inspector = Inspector::attach(&mut realm.server, 0).context("cannot start the inspector")?;
+        anyhow::Ok(Hosted { realm, mods, inspector })
+    };
+    let (mut island, mut cave) = (open(Land::Island)?, open(Land::Cave)?);
+    // Everyone joins at the island, which sends on those whose players are in the cave.
+    let address = island.realm.address().clone();
     let site = Site::start(arguments.port, address.clone())?;
     ctrlc::set_handler(|| IS_STOPPING.store(true, Ordering::Relaxed))?;
 
     println!("game:      {}", site.url());
-    println!("inspector: {}#y=down", inspector.url());
+    println!("inspector: {}#y=down", island.inspector.url());
+    println!("  of cave: {}#y=down", cave.inspector.url());
     println!("server:    {address}");
     println!("Open the first two in a browser. Each tab of the game is a player. Ctrl-C stops it.");
 
     thread::scope(|scope| {
         let bots = scope.spawn(|| run_bots(&address, arguments.bots.into(), &IS_STOPPING));
-        let served = serve(&mut server, &mut net, &mut mods, &site, arguments.seconds);
+        let served = serve(&mut island, &mut cave, &site, arguments.seconds);
         IS_STOPPING.store(true, Ordering::Relaxed);
-        server.shutdown("the demo has stopped");
-        net.send(&mut server);
+        island.realm.stop();
+        cave.realm.stop();
         served.and(bots.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })?;
-    println!("Stopped after {} ticks.", server.current_tick().get() - 1);
+    println!("Stopped after {} ticks.", island.realm.server.current_tick().get() - 1);
     Ok(())
 }
 
-/// The server's loop.
-fn serve(
-    server: &mut Server,
-    net: &mut ServerNet,
-    mods: &mut Mods,
-    site: &Site,
-    time: Option<Duration>,
-) -> anyhow::Result<()> {
-    // Anyone may join, and is known again by a key or a secret of their own making.
-    let doorkeeper = Doorkeeper::default().player_keys();
-    let (start, mut clock) = (Instant::now(), Clock::new(server.tick_rate())?);
+/// The loop of both servers.
+fn serve(island: &mut Hosted, cave: &mut Hosted, site: &Site, time: Option<Duration>) -> anyhow::Result<()> {
+    let (start, mut clock) = (Instant::now(), Clock::new(TICK_RATE.into())?);
     while !IS_STOPPING.load(Ordering::Relaxed) && time.is_none_or(|time| start.elapsed() < time) {
-        net.receive(server);
-        while let Some(event) = server.poll_validated(game::check_call, game::check_change) {
-            if mods.handle(server, &event) {
-                continue;
-            }
-            if let ServerEvent::Applied { client, credentials, .. } = event {
-                doorkeeper.answer(server, net, client, &credentials);
-            } else if let Err(error) = game::handle(server, event) {
-                // A client can be gone by the time that it is answered, which is no reason to stop the others' game.
-                eprintln!("warning: {error}");
-            }
+        for Hosted { realm, mods, .. } in [&mut *island, &mut *cave] {
+            realm.play(|server, event| mods.handle(server, event))?;
+            mods.tick(&mut realm.server);
+            realm.send(clock.now())?;
         }
-        game::tick(server)?;
-        mods.tick(server);
-        server.tick(clock.now());
-        net.send(server);
-        // The address holds the certificate's hash, which changes when the listener renews it.
-        if let Some(listener) = net.transport::<Listener>() {
-            site.set_join_address(listener.address());
-        }
+        site.set_join_address(island.realm.address().clone());
         clock.wait();
     }
     Ok(())

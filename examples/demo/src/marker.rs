@@ -6,9 +6,10 @@
 use statecast::{Change, Error, PrefabDef, Replicate, Request, Server, Visibility, World};
 
 use crate::body::{Body, is_near};
+use crate::map::Land;
 use crate::player::{self, Player};
 use crate::verdict::{Verdict, require};
-use crate::{map, view};
+use crate::view;
 
 const REACH: f64 = 8.0;
 const SPACING: f64 = 1.5;
@@ -53,7 +54,7 @@ fn check(request: &Request, world: &World) -> Verdict {
         return Err("players may make only markers".into());
     };
     require(player::can_reach(world, request.sender, body.position, REACH), "that is too far from you")?;
-    require(!map::is_solid(body.position), "a marker needs open ground")?;
+    require(!Land::of(world).is_solid(body.position), "a marker needs open ground")?;
     let is_crowded = world.iter::<Marker>().any(|(other, _)| is_near(world, other, body.position, SPACING));
     require(!is_crowded, "there is a marker there already")
 }

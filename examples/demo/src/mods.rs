@@ -9,13 +9,14 @@ use statecast::{Replicate, Server, Value};
 use statecast_lua::{Error, Mod, ModSettings, ServerMods};
 
 use crate::body::Point;
-use crate::map;
+use crate::map::Land;
 
 /// Runs the mods in these folders. Pass them each event before the game has it, and tick them with the game.
 pub fn start(server: &mut Server, folders: &[PathBuf]) -> Result<ServerMods, Error> {
-    let settings = ModSettings::default().function("is_open_ground", |_, args| {
+    let land = Land::of(server.world());
+    let settings = ModSettings::default().function("is_open_ground", move |_, args| {
         let place = args.first().and_then(Point::from_value).ok_or("give a place, as { x, y }")?;
-        Ok(Value::Bool(!map::is_solid(place)))
+        Ok(Value::Bool(!land.is_solid(place)))
     });
     ServerMods::start(server, &folders.iter().map(Mod::load).collect::<Result<Vec<_>, _>>()?, &settings)
 }

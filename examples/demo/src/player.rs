@@ -1,6 +1,6 @@
 //! Join, and reload the page: **users and resuming** (`docs/connections.md`).
 //!
-//! A page keeps a secret in its tab, and the doorkeeper in `main.rs` turns that into a user id. A reloaded page is a new
+//! A page keeps a secret in its tab, and the doorkeeper in `realm.rs` turns that into a user id. A reloaded page is a new
 //! client but the same user, so it takes over the old client's controller and all that hangs from it:
 //!
 //! ```text
@@ -16,9 +16,11 @@ use statecast::{
 
 use crate::body::{Body, Point, is_near};
 use crate::chat::Voice;
+use crate::map::Land;
+use crate::portal::Traveller;
 use crate::shoot::Gun;
 use crate::verdict::{Verdict, check_text};
-use crate::{bag, map, view};
+use crate::{bag, view};
 
 const LONGEST_NAME: usize = 24;
 
@@ -51,7 +53,7 @@ pub(crate) fn settings(settings: ServerSettings) -> ServerSettings {
 pub(crate) fn set_up(server: &mut Server) -> Result<(), Error> {
     let world = server.world_mut();
     let prefab = PrefabDef::new("player").with(Body::default()).with(Player::default());
-    world.add_prefab(prefab.with(Gun::default()).with(Voice::default()))?;
+    world.add_prefab(prefab.with(Gun::default()).with(Voice::default()).with(Traveller::default()))?;
     world.add_call(Rename::definition())
 }
 
@@ -70,18 +72,19 @@ pub(crate) fn award(world: &mut World, avatar: EntityId, points: u32) -> Result<
     world.update(avatar, |player: &mut Player| player.score = player.score.saturating_add(points))
 }
 
-pub(crate) fn join(server: &mut Server, client: ClientId) -> Result<(), Error> {
+/// Gives a client that plays here an avatar, unless it has one.
+pub fn join(server: &mut Server, client: ClientId) -> Result<(), Error> {
     // It may have left again before its `Joined` was read.
     if server.controller(client).is_none() {
         return Ok(());
     }
-    // A user who has taken over has everything already.
+    // A user who has taken over, or has come through the portal, has everything already.
     if server.pawn(client).is_some() {
         return set_away(server, client, false);
     }
     // Steps of 137 degrees keep newcomers apart, on the square and on the colour wheel.
     let hue = (client.get() * 137 % 360) as u16;
-    let [x, y] = map::find("S").next().unwrap_or_default();
+    let [x, y] = Land::of(server.world()).find("S").next().unwrap_or_default();
     let (sin, cos) = f64::from(hue).to_radians().sin_cos();
     let player = Player { name: format!("Guest {client}"), hue, ..Player::default() };
     let avatar = view::spawn(server, "player", (Body::at([x + 1.5 * cos, y + 1.5 * sin]), player))?;

@@ -6,8 +6,9 @@
 use statecast::{Call, EntityId, Error, PrefabDef, Replicate, Server, Step, World};
 
 use crate::body::{Body, Point, distance};
+use crate::map::Land;
 use crate::step::Controls;
-use crate::{map, player, view};
+use crate::{player, view};
 
 const COOLDOWN_TICKS: u8 = 8;
 /// How far a shot goes, in tiles.
@@ -50,7 +51,8 @@ pub(crate) fn set_up(server: &mut Server) -> Result<(), Error> {
     let world = server.world_mut();
     world.add_prefab(PrefabDef::new("target").with(Body::default()).with(Target::default()))?;
     world.add_call(Shot::definition())?;
-    map::find("O").try_for_each(|anchor| view::spawn(server, "target", (Body::at(anchor), Target { anchor })).map(drop))
+    let land = Land::of(world);
+    land.find("O").try_for_each(|anchor| view::spawn(server, "target", (Body::at(anchor), Target { anchor })).map(drop))
 }
 
 /// The gun's part of the step function. Returns whether it fired.
@@ -68,18 +70,19 @@ pub(crate) fn judge(server: &mut Server, step: &Step, aim: f64) -> Result<(), Er
     let Some(shooter) = step.pawn else { return Ok(()) };
     let seen = server.rewind(step.client)?;
     let targets = seen.iter::<Body>().filter(|(entity, _)| server.world().has::<Target>(*entity));
-    let shot = trace(server.world().get_field(shooter, Body::POSITION)?, aim, &targets.collect::<Vec<_>>());
+    let start = server.world().get_field(shooter, Body::POSITION)?;
+    let shot = trace(Land::of(server.world()), start, aim, &targets.collect::<Vec<_>>());
     if shot.target != EntityId::NONE {
         player::award(server.world_mut(), shooter, 1)?;
     }
     server.call_on(shooter, &shot).map(drop)
 }
 
-/// Follows a shot to the first target, wall or tree.
-fn trace(start: Point, aim: f64, targets: &[(EntityId, Body)]) -> Shot {
+/// Follows a shot to the first target, wall, tree or rock.
+fn trace(land: Land, start: Point, aim: f64, targets: &[(EntityId, Body)]) -> Shot {
     let (sin, cos) = aim.sin_cos();
     let mut end = start;
-    while distance(start, end) < RANGE && !"#T".contains(map::tile(end)) {
+    while distance(start, end) < RANGE && !"#TRK".contains(land.tile(end)) {
         end = [end[0] + cos * STRIDE, end[1] + sin * STRIDE];
         if let Some((target, _)) = targets.iter().find(|(_, body)| distance(body.position, end) < TARGET_RADIUS) {
             return Shot { end, target: *target };

@@ -5,8 +5,9 @@
 use statecast::{EntityId, Error, Step, World};
 
 use crate::body::{Body, Point};
+use crate::door;
+use crate::map::Land;
 use crate::step::Controls;
-use crate::{door, map};
 
 /// Tiles a second.
 const SPEED: f64 = 5.0;
@@ -39,5 +40,6 @@ pub(crate) fn slide(world: &World, step: &Step, position: &mut Point, velocity: 
 fn is_blocked(world: &World, [x, y]: Point) -> bool {
     let (west, east, north, south) = (x - HALF_WIDTH, x + HALF_WIDTH, y - HALF_WIDTH, y + HALF_WIDTH);
     let corners = [[west, north], [east, north], [west, south], [east, south]];
-    corners.into_iter().any(|corner| map::is_solid(corner) || door::is_shut_at(world, corner))
+    let land = Land::of(world);
+    corners.into_iter().any(|corner| land.is_solid(corner) || door::is_shut_at(world, corner))
 }

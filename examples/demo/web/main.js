@@ -10,20 +10,20 @@ import { bag } from "./features/bag.js";
 import { ball } from "./features/ball.js";
 import { cart } from "./features/cart.js";
 import { chat } from "./features/chat.js";
+import { day } from "./features/day.js";
 import { door } from "./features/door.js";
 import { link } from "./features/link.js";
 import { marker } from "./features/marker.js";
 import { join, player } from "./features/player.js";
+import { portal } from "./features/portal.js";
 import { shoot } from "./features/shoot.js";
 import { predict } from "./features/step.js";
 import { view } from "./features/view.js";
 import { showCurtain, showOffer } from "./hud.js";
-import { loadMap } from "./map.js";
 
 async function play() {
   const client = await join();
   await client.loaded();
-  loadMap(client.world);
   showCurtain(undefined);
 
   // For the browser's console: try `client.world.query("Body")` or `client.stats`.
@@ -31,7 +31,7 @@ async function play() {
 
   const scene = new Scene(client);
   /** @type {Feature[]} */
-  const features = [player, predict, door, cart, bag, marker, ball, shoot, chat, view, link].map((start) =>
+  const features = [player, portal, day, predict, door, cart, bag, marker, ball, shoot, chat, view, link].map((start) =>
     start(client),
   );
 

@@ -1,13 +1,16 @@
-// The island's tiles. The server sends them once, as a component; `../src/map.rs` says what each letter is.
+// The tiles of the land where the player is. Each server sends them once, as a component; `../src/map.rs` says what each letter is.
 
-/** @import { Point, World } from "./types.js" */
+/** @import { Point, Schema, World } from "./types.js" */
 
 /** @type {string[]} */
 export let rows = [];
+/** @type {Schema["components"]["Signpost"]["land"]} */
+export let land = "Island";
 
 /** @param {World} world */
 export function loadMap(world) {
   for (const [, map] of world.query("Map")) rows = map.rows;
+  for (const [, signpost] of world.query("Signpost")) land = signpost.land;
 }
 
 /** Beyond the map there is water. @param {Point} point @returns {string} */
@@ -17,7 +20,7 @@ export function tile([x, y]) {
 
 /** @param {Point} point @returns {boolean} */
 export function isSolid(point) {
-  return "~O#TX".includes(tile(point));
+  return "~O#TXRK".includes(tile(point));
 }
 
 /** The middle of each tile that is one of these. @param {string} tiles @returns {Point[]} */

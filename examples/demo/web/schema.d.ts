@@ -16,6 +16,9 @@ export type Schema = {
     Map: {
       rows: string[];
     };
+    Signpost: {
+      land: "Island" | "Cave";
+    };
     Body: {
       position: [number, number];
       facing: number;
@@ -33,6 +36,10 @@ export type Schema = {
     Voice: {
       /** Sent to the server. */
       lines: number;
+    };
+    Traveller: {
+      /** Sent to the server. */
+      stage: "Outside" | "Leaving" | "Barred";
     };
     Door: {
       is_open: boolean;
@@ -66,6 +73,17 @@ export type Schema = {
       /** Sent to the server. */
       anchor: [number, number];
     };
+    Day: {
+      minute: number;
+    };
+    "statecast.Published": {
+      /** Sent to the server. */
+      secret: boolean;
+    };
+    "statecast.Persist": {
+      /** Sent to the server. */
+      secret: boolean;
+    };
   };
   calls: {
     Rename: { args: { name: string } };
@@ -75,6 +93,7 @@ export type Schema = {
     Shot: { args: { end: [number, number]; target: EntityId | null } };
     Say: { args: { text: string } };
     Said: { args: { speaker: EntityId | null; name: string; hue: number; text: string } };
+    Barred: { args: { why: string } };
   };
-  prefabs: "map" | "player" | "door" | "cart" | "bag" | "gem" | "marker" | "ball" | "target";
+  prefabs: "map" | "player" | "door" | "cart" | "bag" | "gem" | "marker" | "ball" | "target" | "day";
 };

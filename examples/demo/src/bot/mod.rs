@@ -12,17 +12,19 @@ use crate::cart::Cart;
 use crate::chat::Say;
 use crate::door::{Door, Open};
 use crate::game::TICK_RATE;
+use crate::map::Land;
 use crate::player::{Player, Rename};
 use crate::step::{Controls, step};
 use crate::view;
 
 const NAMES: [&str; 8] = ["Bramble", "Clover", "Fennel", "Hazel", "Juniper", "Nettle", "Sorrel", "Thistle"];
-const LINES: [&str; 6] = [
+const LINES: [&str; 7] = [
     "The chest in the house takes gems.",
     "You will never know what is in my bag.",
     "Come and take the ball off me!",
     "Turn the delay up. Your shots still land.",
     "There is a walled garden in the south-west.",
+    "The portal by the bridge leads to another server.",
     "Open a second tab, and there are two of you.",
 ];
 /// After this many frames, a bot gives up on what it is doing.
@@ -33,6 +35,8 @@ const PATIENCE: u32 = 20 * TICK_RATE as u32;
 pub struct Bot {
     /// Its name, until it has told the server.
     name: Option<String>,
+    /// Where it last had a pawn.
+    land: Option<Land>,
     dice: fastrand::Rng,
     errand: Errand,
     route: Route,
@@ -46,7 +50,7 @@ impl Bot {
         let (name, round) = (NAMES[number % NAMES.len()], number / NAMES.len());
         let name = if round == 0 { format!("{name} (bot)") } else { format!("{name} {} (bot)", round + 1) };
         let dice = fastrand::Rng::with_seed(number as u64);
-        Bot { name: Some(name), dice, errand: Errand::Stroll, route: Route::default(), age: PATIENCE }
+        Bot { name: Some(name), land: None, dice, errand: Errand::Stroll, route: Route::default(), age: PATIENCE }
     }
 
     /// A whole frame, between reading the client's events and its `tick`.
@@ -72,10 +76,15 @@ impl Bot {
     /// Does all that is not an input: calls, requests, and writes to the ball.
     pub fn act(&mut self, client: &mut Client) -> Result<(), Error> {
         let Some(here) = position(client) else { return Ok(()) };
-        if let Some(name) = self.name.take() {
+        let land = Land::of(client.world());
+        if self.land.replace(land) != Some(land) {
+            // Each server is a fresh start, for prediction and for errands.
             client.set_scope(Scope::Pawn);
             let player = client.world_mut().register::<Player>()?;
             client.follow(player);
+            (self.errand, self.route, self.age) = (Errand::Stroll, Route::default(), PATIENCE);
+        }
+        if let Some(name) = self.name.take() {
             client.call(&Rename { name })?;
         }
         self.age += 1;
@@ -91,7 +100,7 @@ impl Bot {
         let has_arrived = distance(here, self.route.goal()) < self.errand.reach() && self.age > self.errand.least_age();
         if has_arrived || self.age > PATIENCE {
             let (errand, goal) = self.errand.finish(client, here, &mut self.dice)?;
-            (self.errand, self.route, self.age) = (errand, Route::to(goal), 0);
+            (self.errand, self.route, self.age) = (errand, Route::to(land, goal), 0);
         }
         Ok(())
     }

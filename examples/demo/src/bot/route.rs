@@ -4,11 +4,12 @@ use std::collections::hash_map::Entry;
 use std::collections::{HashMap, VecDeque};
 
 use crate::body::{Point, distance};
-use crate::map;
+use crate::map::Land;
+use crate::portal;
 
 type Tile = [i32; 2];
 
-/// The way to one point from anywhere. It takes doors to be open.
+/// The way to one point from anywhere. It takes doors to be open, and keeps clear of a portal that is not its goal.
 #[derive(Debug, Default)]
 pub struct Route {
     goal: Point,
@@ -18,16 +19,20 @@ pub struct Route {
 
 impl Route {
     /// Searches outwards from the goal.
-    pub fn to(goal: Point) -> Route {
+    pub fn to(land: Land, goal: Point) -> Route {
+        let portal = Some(portal::place(land)).filter(|portal| *portal != goal);
         let (mut next, mut edge) = (HashMap::from([(tile(goal), tile(goal))]), VecDeque::from([tile(goal)]));
         while let Some([x, y]) = edge.pop_front() {
             for [dx, dy] in [[1, 0], [-1, 0], [0, 1], [0, -1], [1, 1], [1, -1], [-1, 1], [-1, -1]] {
                 // A diagonal must not cut a corner.
                 let swept = [[x + dx, y + dy], [x + dx, y], [x, y + dy]];
-                let is_open = swept.into_iter().all(|each| each == [x, y] || !map::is_solid(middle(each)));
+                let is_open = swept.into_iter().all(|each| each == [x, y] || !land.is_solid(middle(each)));
                 if is_open && let Entry::Vacant(entry) = next.entry([x + dx, y + dy]) {
                     entry.insert([x, y]);
-                    edge.push_back([x + dx, y + dy]);
+                    // A way may start beside the portal, but none leads past it.
+                    if portal.is_none_or(|portal| distance(portal, middle([x + dx, y + dy])) > 1.5) {
+                        edge.push_back([x + dx, y + dy]);
+                    }
                 }
             }
         }

@@ -2,7 +2,8 @@ use std::collections::BTreeMap;
 
 use statecast::{Client, ClientEvent, ClientId, EntityId, Error, Server, ServerEvent, Step};
 use statecast_demo::bot::Bot;
-use statecast_demo::game;
+use statecast_demo::map::Land;
+use statecast_demo::{game, player};
 use statecast_sim::{Game, LinkSettings, Sim};
 
 pub(crate) struct Island {
@@ -25,7 +26,7 @@ impl Game for Bots {
 
 impl Island {
     pub(crate) fn new(seed: u64) -> Island {
-        let mut sim = Sim::with_server(game::new_server().unwrap(), seed);
+        let mut sim = Sim::with_server(game::new_server(Land::Island).unwrap(), seed);
         sim.validate(game::check_call);
         sim.validate_changes(game::check_change);
         Island { sim, bots: Bots::default() }
@@ -45,6 +46,8 @@ impl Island {
             for event in self.sim.take_server_events() {
                 match event {
                     ServerEvent::Applied { client, .. } => self.sim.server_mut().admit(client, None).unwrap(),
+                    // The simulator has one server, and so no shard to welcome a client.
+                    ServerEvent::Joined { client, .. } => player::join(self.sim.server_mut(), client).unwrap(),
                     // An answer fails if its request no longer holds, and the program only logs that.
                     ServerEvent::Request(_) => _ = game::handle(self.sim.server_mut(), event),
                     event => game::handle(self.sim.server_mut(), event).unwrap(),

@@ -3,7 +3,21 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { launch, openPage, root, until } from "#testing";
-import { hasDone, isPlaying, join, pawnOf, placeOf, pointAt, rename, say, startDemo, take, walkTo } from "./player.js";
+import {
+  bagOf,
+  hasDone,
+  isPlaying,
+  join,
+  pawnOf,
+  placeOf,
+  pointAt,
+  rename,
+  say,
+  shows,
+  startDemo,
+  take,
+  walkTo,
+} from "./player.js";
 
 const MARKUP = "<img src=x onerror=a()>";
 /** Places on the map. */
@@ -18,9 +32,6 @@ const [GEM, BEFORE_DOOR, CART, BALL, SHORE, POND] = [
 
 const browser = await launch();
 after(() => browser.close());
-
-const shows = (page, selector, text) => until(async () => (await page.textContent(selector)).includes(text), text);
-const bagOf = (page) => page.evaluate(() => client.world.query("Bag").map(([bag, { stones }]) => ({ bag, stones })));
 
 for (const [transport, query] of [
   ["webtransport", ""],

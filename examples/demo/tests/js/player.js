@@ -23,6 +23,12 @@ export const hasDone = (page, task) => page.waitForSelector(`#task-${task}.done`
 
 export const placeOf = (page, entity) => page.evaluate((it) => client.world.get(it, "Body")?.position, entity);
 
+export const bagOf = (page) =>
+  page.evaluate(() => client.world.query("Bag").map(([bag, { stones }]) => ({ bag, stones })));
+
+export const shows = (page, selector, text) =>
+  until(async () => (await page.textContent(selector)).includes(text), text);
+
 export const pawnOf = (page) => page.evaluate(() => client.pawn);
 
 export async function say(page, text) {
@@ -54,13 +60,19 @@ export async function pointAt(page, place) {
   await page.mouse.move(...pixel);
 }
 
-/** Walks by the shortest way until the pawn is on the goal's tile. The keys are pressed in the page, on each frame. */
+/**
+ * Walks by the shortest way until the pawn is on the goal's tile or, if that is the portal, has left through it. The way
+ * to any other goal keeps clear of the portal. The keys are pressed in the page, on each frame.
+ */
 export function walkTo(page, goal) {
   return page.evaluate(async (goal) => {
-    const { isSolid } = await import("/map.js");
+    const { distance, find, isSolid } = await import("/map.js");
+    const [[portal], server] = [find("P"), client.address];
+    const isLeaving = distance(goal, portal) === 0;
     const next = new Map([[String(goal.map(Math.floor)), null]]);
     for (const key of next.keys()) {
       const [x, y] = key.split(",").map(Number);
+      if (!isLeaving && distance([x + 0.5, y + 0.5], portal) < 2.5) continue;
       for (const near of [
         [x + 1, y],
         [x - 1, y],
@@ -70,12 +82,18 @@ export function walkTo(page, goal) {
         if (!next.has(String(near)) && !isSolid(near)) next.set(String(near), [x + 0.5, y + 0.5]);
       }
     }
+    const way = (here) => {
+      const to = next.get(String(here.map(Math.floor)));
+      return to === null && isLeaving ? portal : to;
+    };
     const hold = (code, isDown) => dispatchEvent(new KeyboardEvent(isDown ? "keydown" : "keyup", { code }));
     for (const deadline = performance.now() + 90_000; performance.now() < deadline; ) {
-      const here = client.world.get(client.pawn, "Body").position;
-      const to = next.get(String(here.map(Math.floor)));
+      const hasLeft = client.state === "moving" || client.address !== server;
+      const here = client.world.get(client.pawn, "Body")?.position;
+      const to = hasLeft ? null : way(here);
       const [x, y] = to ? [to[0] - here[0], to[1] - here[1]] : [0, 0];
       for (const [code, part] of Object.entries({ KeyD: x, KeyA: -x, KeyS: y, KeyW: -y })) hold(code, part > 0.15);
+      if (hasLeft && !isLeaving) throw new Error(`it fell into the portal on its way to ${goal}`);
       if (to === null) return;
       await new Promise(requestAnimationFrame);
     }

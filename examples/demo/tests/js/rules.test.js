@@ -11,7 +11,7 @@ test("the page's step function gives what the server's does, to within the round
   const program = start(t, "demo_steps");
   assert.equal(await program.ended, 0);
   const [{ rows, doors }, ...steps] = program.lines.map((line) => JSON.parse(line));
-  loadMap({ query: () => [["1:1", { rows }]] });
+  loadMap({ query: () => [["1:1", { rows, land: "Island" }]] });
 
   let blocked = 0;
   for (const { before, now, controls, after, hasFired } of steps) {

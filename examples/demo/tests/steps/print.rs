@@ -6,7 +6,7 @@ use statecast_demo::body::Body;
 use statecast_demo::cart::Cart;
 use statecast_demo::door::Door;
 use statecast_demo::game;
-use statecast_demo::map::{self, Map};
+use statecast_demo::map::{Land, Map};
 use statecast_demo::shoot::Gun;
 use statecast_demo::step::{Controls, step};
 use statecast_sim::{Game, LinkSettings, Sim};
@@ -40,7 +40,7 @@ fn describe(world: &World, entity: EntityId) -> Value {
 }
 
 fn main() -> Result<(), Error> {
-    let mut sim = Sim::with_server(game::new_server()?, 1);
+    let mut sim = Sim::with_server(game::new_server(Land::Island)?, 1);
     let client = sim.add_client(LinkSettings::default());
     sim.run(3);
     sim.server_mut().admit(client, None)?;
@@ -52,7 +52,7 @@ fn main() -> Result<(), Error> {
     println!("{}", json!({ "rows": world.iter::<Map>().next().unwrap().1.rows, "doors": doors }));
 
     let pawns = [world.spawn((Body::default(), Gun::default()))?, world.spawn((Body::default(), Cart::default()))?];
-    let starts: Vec<_> = map::find(":_").collect();
+    let starts: Vec<_> = Land::Island.find(":_").collect();
     for pawn in pawns.into_iter().cycle().take(200) {
         world.set(pawn, Body::at(starts[dice.usize(..starts.len())]))?;
         let direction = [(); 2].map(|()| f64::from(dice.i8(-100..=100)) / 100.0);

@@ -1,9 +1,9 @@
-// The whole island, with a dot for each entity that this client has.
+// The whole land, with a dot for each entity that this client has.
 
-/** @import { Client } from "../types.js" */
+/** @import { Client, Point } from "../types.js" */
 
 import { element } from "../hud.js";
-import { rows } from "../map.js";
+import { find, rows } from "../map.js";
 import { camera, VIEW_RADIUS } from "./camera.js";
 import { blank, disc, ring } from "./pen.js";
 import { paintTerrain } from "./terrain.js";
@@ -12,20 +12,24 @@ const WIDTH = 216;
 
 export class Minimap {
   #canvas = element("minimap", HTMLCanvasElement);
-  #scale = (WIDTH * devicePixelRatio) / rows[0].length;
-  #terrain = paintTerrain(this.#scale);
+  /** @type {{ rows: string[], picture: HTMLCanvasElement, portals: Point[] } | undefined} */
+  #terrain;
 
   /** @param {Client} client */
   draw(client) {
-    const pen = blank(this.#canvas, this.#terrain.width, this.#terrain.height);
-    pen.drawImage(this.#terrain, 0, 0);
-    pen.scale(this.#scale, this.#scale);
+    const scale = (WIDTH * devicePixelRatio) / rows[0].length;
+    if (this.#terrain?.rows !== rows) this.#terrain = { rows, picture: paintTerrain(scale), portals: find("P") };
+    const { picture, portals } = this.#terrain;
+    const pen = blank(this.#canvas, picture.width, picture.height);
+    pen.drawImage(picture, 0, 0);
+    pen.scale(scale, scale);
 
     pen.fillStyle = "#0b1420a0";
     pen.rect(0, 0, rows[0].length, rows.length);
     pen.arc(camera.x, camera.y, VIEW_RADIUS, 0, 2 * Math.PI);
     pen.fill("evenodd");
     ring(pen, "#ffffff90", camera.x, camera.y, VIEW_RADIUS, 0.3);
+    for (const portal of portals) ring(pen, "#d9b8ff", ...portal, 1, 0.6);
 
     for (const [entity, { position }] of client.shown.query("Body")) {
       const hue = client.shown.get(entity, "Player")?.hue;

@@ -32,6 +32,15 @@ export function ring(pen, colour, x, y, radius, width) {
   pen.stroke();
 }
 
+/** A light that fades outwards. @param {Pen} pen @param {string} rgb @param {number} x @param {number} y @param {number} radius */
+export function glow(pen, rgb, x, y, radius) {
+  const light = pen.createRadialGradient(x, y, 0, x, y, radius);
+  light.addColorStop(0, `rgb(${rgb} / 0.45)`);
+  light.addColorStop(1, `rgb(${rgb} / 0)`);
+  pen.fillStyle = light;
+  pen.fillRect(x - radius, y - radius, 2 * radius, 2 * radius);
+}
+
 /** @param {Pen} pen @param {string} colour @param {[number, number, number, number]} rectangle */
 export function box(pen, colour, rectangle, rounding = 0) {
   pen.fillStyle = colour;

@@ -6,24 +6,31 @@
 /** @import { Pen } from "./pen.js" */
 
 import { element } from "../hud.js";
-import { camera, lookAt, VIEW_RADIUS } from "./camera.js";
+import { find, land, rows } from "../map.js";
+import { camera, lookAt } from "./camera.js";
 import { drawEffects } from "./effects.js";
+import { drawDark, drawFog } from "./light.js";
 import { Minimap } from "./minimap.js";
 import { blank, label } from "./pen.js";
 import * as sprites from "./sprites.js";
-import { paintTerrain, SEA } from "./terrain.js";
+import { backdrop, paintTerrain } from "./terrain.js";
 
 /** Beyond this many pixels for each tile, the terrain's canvas would be larger than some browsers allow. */
 const FINEST = 64;
 /** How long a door takes to slide, in seconds. */
 const DOOR_TIME = 0.2;
+/** Each land's portal has the colours of the other. */
+const PORTALS = {
+  Island: { words: "To the cave", light: "190 130 255", deep: "#1d1238" },
+  Cave: { words: "To the island", light: "255 240 180", deep: "#4aa8d8" },
+};
 
 export class Scene {
   #client;
   #canvas = element("scene", HTMLCanvasElement);
   #showsGhost = element("ghost", HTMLInputElement);
   #minimap = new Minimap();
-  #terrain = { scale: 0, picture: document.createElement("canvas") };
+  #terrain = { rows, scale: 0, picture: document.createElement("canvas"), portals: find("P") };
   /** @type {Map<EntityId, number>} How far each door has slid. */
   #openings = new Map();
   #seconds = 0;
@@ -36,10 +43,11 @@ export class Scene {
   draw() {
     const client = this.#client;
     const own = client.shown.get(client.pawn, "Body");
-    if (!own) return;
+    if (!own || rows.length === 0) return;
     lookAt(own.position);
 
     const pen = this.#drawTerrain();
+    this.#drawPortals(pen);
     this.#slideDoors();
     // A driver is drawn where its cart is. Its own position comes from the server, and so lags behind a predicted cart.
     const drivers = new Map(client.shown.query("Cart", "Body").map(([, { driver }, body]) => [driver, body]));
@@ -54,6 +62,7 @@ export class Scene {
       this.#drawThing(pen, entity, position, facing);
       pen.restore();
     }
+    drawDark(pen, client);
     for (const { entity, position } of things) {
       const player = client.shown.get(entity, "Player");
       if (player) label(pen, player.is_away ? `${player.name} (away)` : player.name, position[0], position[1] - 0.85);
@@ -69,9 +78,11 @@ export class Scene {
     const { width, height } = this.#canvas;
     const scale = camera.scale * devicePixelRatio;
     const fineness = Math.min(scale, FINEST);
-    if (this.#terrain.scale !== fineness) this.#terrain = { scale: fineness, picture: paintTerrain(fineness) };
+    if (this.#terrain.scale !== fineness || this.#terrain.rows !== rows) {
+      this.#terrain = { rows, scale: fineness, picture: paintTerrain(fineness), portals: find("P") };
+    }
 
-    pen.fillStyle = SEA;
+    pen.fillStyle = backdrop();
     pen.fillRect(0, 0, width, height);
     // Whole pixels keep the terrain sharp.
     pen.translate(Math.round(width / 2 - camera.x * scale), Math.round(height / 2 - camera.y * scale));
@@ -79,6 +90,17 @@ export class Scene {
     pen.drawImage(picture, 0, 0, (picture.width * scale) / fineness, (picture.height * scale) / fineness);
     pen.scale(scale, scale);
     return pen;
+  }
+
+  /** @param {Pen} pen */
+  #drawPortals(pen) {
+    for (const position of this.#terrain.portals) {
+      pen.save();
+      pen.translate(...position);
+      sprites.portal(pen, PORTALS[land], this.#seconds);
+      label(pen, PORTALS[land].words, 0, 1.6);
+      pen.restore();
+    }
   }
 
   #slideDoors() {
@@ -114,17 +136,5 @@ export class Scene {
     else if (shown.has(entity, "Door")) sprites.door(pen, this.#openings.get(entity) ?? 0);
     else if (shown.has(entity, "Ball")) sprites.ball(pen, 2 * (x + y));
     else if (world.prefab(entity) === "target") sprites.target(pen);
-  }
-}
-
-/** Dims what is beyond the view, where the client has no entities. @param {Pen} pen */
-function drawFog(pen) {
-  const { x, y } = camera;
-  for (const radius of [VIEW_RADIUS - 0.4, VIEW_RADIUS]) {
-    pen.fillStyle = "#0b142050";
-    pen.beginPath();
-    pen.rect(x - 100, y - 100, 200, 200);
-    pen.arc(x, y, radius, 0, 2 * Math.PI);
-    pen.fill("evenodd");
   }
 }

@@ -3,7 +3,7 @@
 /** @import { Schema } from "../types.js" */
 /** @import { Pen } from "./pen.js" */
 
-import { box, disc, line, polygon, ring, SHADOW } from "./pen.js";
+import { box, disc, glow, line, polygon, ring, SHADOW } from "./pen.js";
 
 /** @type {Record<Schema["components"]["Gem"]["stone"], string>} */
 export const STONES = { Ruby: "#ff5470", Emerald: "#1fe0a8", Sapphire: "#4f8dff", Topaz: "#ffc233" };
@@ -75,6 +75,24 @@ export function target(pen) {
   disc(pen, "#ffffff40", 0, 0.06, 0.66, 0.6);
   for (const [index, radius] of [0.5, 0.38, 0.25, 0.12].entries())
     disc(pen, index % 2 ? "#fff6ea" : "#e8483f", 0, 0, radius);
+}
+
+/** @param {Pen} pen @param {{ light: string, deep: string }} beyond Its colours. @param {number} seconds */
+export function portal(pen, { light, deep }, seconds) {
+  glow(pen, light, 0, 0, 2.4 + 0.15 * Math.sin(seconds * 2));
+  disc(pen, deep, 0, 0, 0.9);
+  Object.assign(pen, { strokeStyle: `rgb(${light})`, lineWidth: 0.07 });
+  for (const [index, radius] of [0.18, 0.34, 0.5, 0.66].entries()) {
+    const start = seconds * (3.2 - index * 0.6) + index * 2;
+    pen.beginPath();
+    pen.arc(0, 0, radius, start, start + 3.8);
+    pen.stroke();
+  }
+  for (let stone = 0; stone < 12; stone++) {
+    const [x, y] = [Math.cos((stone * Math.PI) / 6) * 0.98, Math.sin((stone * Math.PI) / 6) * 0.98];
+    disc(pen, "#4b5163", x, y + 0.05, 0.22);
+    disc(pen, stone % 2 ? "#a4acbb" : "#8b93a6", x, y - 0.02, 0.19);
+  }
 }
 
 /** @param {Pen} pen */

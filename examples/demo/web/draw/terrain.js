@@ -1,42 +1,27 @@
-// The parts of the island that never change, painted once.
+// The parts of a land that never change, painted once.
 
-/** @import { Point } from "../types.js" */
 /** @import { Pen } from "./pen.js" */
 
-import { find, rows, tile } from "../map.js";
+import { find, land, rows, tile } from "../map.js";
+import { paintCave, ROCK } from "./cave.js";
+import { blob, noise } from "./ground.js";
 import { blank, box, disc, line, ring, SHADOW } from "./pen.js";
 
-export const SEA = "#2f86b5";
-const LAND = ".:_#TSDC*+XpBG";
+const SEA = "#2f86b5";
+const LAND = ".:_#TSDC*+XpBGP";
+
+/** The colour of all that is beyond the map. */
+export const backdrop = () => (land === "Cave" ? ROCK : SEA);
 
 /** @param {number} scale Pixels for each tile. @returns {HTMLCanvasElement} */
 export function paintTerrain(scale) {
   const canvas = document.createElement("canvas");
   const pen = blank(canvas, rows[0].length * scale, rows.length * scale);
   pen.scale(scale, scale);
-  box(pen, SEA, [0, 0, rows[0].length, rows.length]);
-  for (const paint of [ground, pitch, bridge, buildings, trees]) paint(pen);
+  box(pen, backdrop(), [0, 0, rows[0].length, rows.length]);
+  if (land === "Cave") paintCave(pen);
+  else for (const paint of [ground, pitch, bridge, buildings, trees]) paint(pen);
   return canvas;
-}
-
-/** A number from 0 to 1 that looks random, and is always the same for a place. @param {number} x @param {number} y */
-function noise(x, y) {
-  return Math.abs(Math.sin(x * 127.1 + y * 311.7) * 43758.5453) % 1;
-}
-
-/** Covers some tiles with a rounded shape, by joining each to its neighbours. @param {Pen} pen @param {string} tiles @param {string} colour @param {number} width */
-function blob(pen, tiles, colour, width) {
-  for (const [x, y] of find(tiles)) {
-    /** @type {Point[]} */
-    const around = [
-      [x + 1, y],
-      [x + 1, y + 1],
-      [x, y + 1],
-      [x - 1, y + 1],
-    ];
-    const corners = around.filter((next) => tiles.includes(tile(next))).flat();
-    line(pen, colour, width, [x, y, ...corners, x + 0.001, y]);
-  }
 }
 
 /** @param {Pen} pen */

@@ -28,7 +28,8 @@ export function chat(client) {
   words.addEventListener("keydown", ({ key }) => key === "Escape" && words.blur());
   element("say", HTMLFormElement).addEventListener("submit", (event) => {
     event.preventDefault();
-    if (words.value.trim() && client.state !== "disconnected") client.call("Say", { text: words.value });
+    if (words.value.trim() && !["moving", "disconnected"].includes(client.state))
+      client.call("Say", { text: words.value });
     words.value = "";
     words.blur();
   });

@@ -21,6 +21,10 @@ export function link(client) {
   apply();
 
   let last = { time: performance.now(), bytes: client.stats.bytesReceived };
+  // The figures start again at each server.
+  client.on("connected", () => {
+    last = { time: performance.now(), bytes: client.stats.bytesReceived };
+  });
   return {
     frame() {
       setText("transport", client.transport === "websocket" ? "WebSocket" : "WebTransport");

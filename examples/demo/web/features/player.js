@@ -9,7 +9,8 @@ import { element, setText, showCurtain, showRefusal, tickOff } from "../hud.js";
 export async function join() {
   const address = await (await fetch("address")).text();
   const isForced = new URLSearchParams(location.search).has("websocket");
-  // `remember` keeps a secret in this tab. After a reload it shows the server that this is the same user.
+  // `remember` keeps a secret in this tab. After a reload it shows the server that this is the same user,
+  // and if that one's player is in the cave, the client is sent on there.
   return /** @type {typeof connect<Schema>} */ (connect)(address, {
     login: { remember: "tab" },
     transport: isForced ? "websocket" : "auto",
@@ -21,18 +22,21 @@ export function player(client) {
   // A link that fails needs no code: the client dials again, and is sent what it missed.
   client.on("interrupted", () => showCurtain("The link is down. Trying again…"));
   client.on("resumed", () => showCurtain(undefined));
+  client.on("moving", () => showCurtain(undefined));
   client.on("disconnected", ({ error }) => showCurtain(`The game is over: ${error.message}`, "over"));
 
   client.on("callDropped", ({ error }) => showRefusal(error));
   client.on("refused", ({ error }) => showRefusal(error));
 
-  const key = `controller at ${client.address}`;
-  if (sessionStorage.getItem(key) === client.controller) tickOff("reload");
-  sessionStorage.setItem(key, client.controller);
+  const key = () => `controller at ${client.address}`;
+  const remember = () => sessionStorage.setItem(key(), client.controller);
+  if (sessionStorage.getItem(key()) === client.controller) tickOff("reload");
+  remember();
+  client.on("connected", remember);
 
   const name = element("name", HTMLInputElement);
   name.addEventListener("change", () => {
-    client.call("Rename", { name: name.value });
+    if (client.state !== "moving") client.call("Rename", { name: name.value });
     name.blur();
   });
 

@@ -39,7 +39,7 @@ export function showOwnShot(client, aim) {
 function trace(client, from, aim) {
   const targets = client.shown.query("Body").filter(([entity]) => client.world.prefab(entity) === "target");
   let end = from;
-  while (distance(from, end) < RANGE && !"#T".includes(tile(end))) {
+  while (distance(from, end) < RANGE && !"#TRK".includes(tile(end))) {
     end = ahead(end, aim, STRIDE);
     const hit = targets.find(([, { position }]) => distance(position, end) < TARGET_RADIUS);
     if (hit) return { end, target: hit[0] };
