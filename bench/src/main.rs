@@ -6,6 +6,7 @@ mod lua;
 mod measure;
 mod report;
 mod run;
+mod save;
 mod scene;
 mod workload;
 
@@ -64,6 +65,12 @@ enum Command {
     /// Measure 10,000 netvar writes a tick to 50 clients, from Lua and from Rust
     #[cfg(feature = "lua")]
     Lua {
+        /// Print an array of rows as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Measure `sparse` with a checkpoint every second and without, and opening its world beside `join`
+    Save {
         /// Print an array of rows as JSON
         #[arg(long)]
         json: bool,
@@ -139,6 +146,10 @@ fn run(arguments: Arguments) -> Result<()> {
         Some(Command::Trace { file, rate, options }) => trace(&file, rate, &options),
         #[cfg(feature = "lua")]
         Some(Command::Lua { json }) => Options { library: None, json }.print(&lua::measure(lua::FULL)?, lua::describe),
+        Some(Command::Save { json }) => {
+            let [sparse, join] = ["sparse", "join"].map(|name| Workload::named(name).map_err(anyhow::Error::msg));
+            Options { library: None, json }.print(&save::measure(sparse?, join?)?, save::describe)
+        }
         Some(Command::Record(Pass { workload, library, tape })) => {
             let file = File::create_new(&tape).with_context(|| format!("cannot create the tape {tape:?}"))?;
             print_json(&library.run(Record { workload, tape: BufWriter::new(file) })?)

@@ -7,6 +7,9 @@ const DENY_WARNINGS: [&str; 3] = ["--", "-D", "warnings"];
 pub(crate) fn run(only: Option<&str>) -> Result<(), String> {
     install("fmt", "rustfmt")?;
     install("clippy", "clippy")?;
+    if matches!(only, None | Some("statecast-shard" | "statecast-chaos" | "statecast-cli")) {
+        crate::debian::install_nats()?;
+    }
     for step in plan(only) {
         eprintln!("xtask: {step}");
         step.inside(&root()).run()?;

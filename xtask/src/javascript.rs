@@ -82,14 +82,9 @@ fn install_chromium() -> Result<(), String> {
     if env::var_os("CHROMIUM").is_some() || ["chromium", "chromium-browser", "google-chrome"].into_iter().any(answers) {
         return Ok(());
     }
-    let is_root = Step::new("id").with(["-u"]).output().is_some_and(|id| id.trim() == "0");
-    let apt = || if is_root { Step::new("apt-get") } else { Step::new("sudo").with(["--non-interactive", "apt-get"]) };
-    let install = ["install", "-qq", "--yes", "--no-install-recommends", "chromium", "fonts-dejavu-core"];
-    run(apt().with(["update", "-qq"]))
-        .and_then(|()| run(apt().with(install).env("DEBIAN_FRONTEND", "noninteractive")))
-        .map_err(|error| {
-            format!("the browser tests need Chromium, and {error}. Install it, or set CHROMIUM to its program.")
-        })
+    crate::debian::install(&["chromium", "fonts-dejavu-core"]).map_err(|error| {
+        format!("the browser tests need Chromium, and {error}. Install it, or set CHROMIUM to its program.")
+    })
 }
 
 #[cfg(test)]

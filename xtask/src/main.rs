@@ -2,6 +2,7 @@
 
 mod checks;
 mod conda;
+mod debian;
 mod javascript;
 mod lua;
 mod step;
@@ -16,10 +17,13 @@ Usage:
   cargo xtask demo [--port P] [--seconds S] [--bots N] [--mod FOLDER]
                                                    a game to play in a browser, and the inspector
   cargo xtask test [CRATE]                         format check, lints, types, tests, browser tests and docs
+  cargo xtask chaos [--handovers N] [--json]       kills shards and NATS, and checks that nothing is lost
   cargo xtask web                                  builds the browser client's npm package
   cargo xtask bench [WORKLOAD] [--json]            statecast beside its peers (more under bench --help)
   cargo xtask bench feel [--json]                  prediction and interpolation on a poor link
   cargo xtask bench lua [--json]                   netvar writes from Lua, beside the same from Rust
+  cargo xtask bench save [--json]                  what checkpoints cost, and opening a save
+  cargo xtask bench handover [--json]              how long a player is paused between two shards
   cargo xtask bench trace FILE --rate HZ [--json]  the bandwidth of each on a motion trace";
 
 #[derive(Debug, PartialEq)]
@@ -30,6 +34,7 @@ enum Task {
     Test { only: Option<String> },
     Bench { arguments: Vec<OsString> },
     Feel { arguments: Vec<OsString> },
+    Chaos { arguments: Vec<OsString> },
 }
 
 impl Task {
@@ -41,6 +46,10 @@ impl Task {
             (Some("bench"), [flag, name]) if flag == "--json" && name == "feel" => {
                 Ok(Self::Feel { arguments: vec![flag.clone()] })
             }
+            (Some("bench"), [name, rest @ ..] | [rest @ .., name]) if name == "handover" => {
+                Ok(Self::Chaos { arguments: [&["pause".into()], rest].concat() })
+            }
+            (Some("chaos"), _) => Ok(Self::Chaos { arguments: rest.to_vec() }),
             (Some("bench"), _) => Ok(Self::Bench { arguments: rest.to_vec() }),
             (Some("demo"), _) => Ok(Self::Demo { arguments: rest.to_vec() }),
             (Some("web"), []) => Ok(Self::Web),
@@ -74,6 +83,10 @@ impl Task {
             Self::Feel { arguments } => {
                 let step = Step::cargo(["run", "--package", "statecast-sim", "--example", "feel", "--manifest-path"]);
                 with_traces(step.with([root().join("Cargo.toml")]).with(["--"]).with(arguments)).run()
+            }
+            Self::Chaos { arguments } => {
+                debian::install_nats()?;
+                Step::cargo(["run", "--package", "statecast-chaos", "--"]).with(arguments).inside(&root()).become_it()
             }
             // Stays in the caller's folder, so that a relative path to a trace means what they typed.
             Self::Bench { arguments } => Step::cargo(["run", "--release", "--manifest-path"])
@@ -123,6 +136,13 @@ mod tests {
     fn feel_is_a_benchmark_of_its_own() {
         for line in ["bench feel --json", "bench --json feel"] {
             assert_eq!(parse(line), Ok(Task::Feel { arguments: vec!["--json".into()] }));
+        }
+    }
+
+    #[test]
+    fn the_benchmark_of_a_handover_is_a_calm_run_of_chaos() {
+        for line in ["bench handover --json", "bench --json handover"] {
+            assert_eq!(parse(line), Ok(Task::Chaos { arguments: vec!["pause".into(), "--json".into()] }));
         }
     }
 

@@ -41,6 +41,12 @@ impl Step {
         self
     }
 
+    /// Keeps its output out of the task's own, which may be JSON.
+    pub(crate) fn aside(mut self) -> Self {
+        self.0.stdout(std::io::stderr());
+        self
+    }
+
     pub(crate) fn run(mut self) -> Result<(), String> {
         match self.0.status() {
             Ok(status) if status.success() => Ok(()),

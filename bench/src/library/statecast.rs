@@ -47,7 +47,7 @@ pub fn settings(setup: Setup) -> ServerSettings {
 }
 
 pub struct StatecastServer {
-    server: statecast::Server,
+    pub server: statecast::Server,
     visibility: Option<Visibility>,
     /// Each client, and the entity that it follows.
     clients: Vec<(ClientId, Option<EntityId>)>,

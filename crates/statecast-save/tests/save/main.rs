@@ -1,10 +1,11 @@
-//! Recordings, from a server to a file and on to the clients of a replay.
+//! Saves; and recordings, from a server to a file and on to the clients of a replay.
 
 mod damage;
 mod fixture;
 mod random;
 mod recording;
 mod replaying;
+mod saves;
 mod story;
 mod support;
 mod writing;

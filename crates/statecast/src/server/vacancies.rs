@@ -134,7 +134,7 @@ impl Server {
     }
 
     /// Takes a controller from its client. What was for that client alone is then for whoever owns it next.
-    fn vacate(&mut self, controller: Slot) {
+    pub(super) fn vacate(&mut self, controller: Slot) {
         let (state, interest) = (&mut self.world.state, &mut self.replicator.interest);
         let former: Vec<ClientId> = state.graph.controls(controller).into_iter().collect();
         for (slot, _) in state.graph.owners.tree(controller).into_iter().filter(|_| !former.is_empty()) {

@@ -26,7 +26,8 @@ pub enum SecondLogin {
     /// The older client is kicked, and the newer starts afresh.
     #[default]
     Replace,
-    /// The older client is kicked, and the newer gets its controller and all that it owns.
+    /// The older client is kicked, and the newer gets its controller and all that it owns. What of that was classified
+    /// to the older alone is then for its owner.
     TakeOver,
     /// The newer is refused. If the older is interrupted it is taken over, so that a crash locks nobody out.
     Refuse,
@@ -155,6 +156,7 @@ impl Server {
         kept: Option<EntityId>,
     ) -> Result<(), String> {
         let displaced = user.as_ref().map_or(Ok(None), |user| self.displace(user))?;
+        displaced.into_iter().for_each(|controller| self.vacate(controller));
         let inherited = displaced.or_else(|| self.take_vacant(kept?));
         let is_full = inherited.is_none() && self.free_places() == 0;
         let budget = self.settings.budget.filter(|_| !self.is_local(client));

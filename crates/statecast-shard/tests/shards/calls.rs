@@ -1,0 +1,112 @@
+use statecast::{DynamicCall, Server, ServerSettings, Value};
+use statecast_save::{Save, SaveSettings};
+use statecast_shard::limits::{MAX_MESSAGE, MAX_WAITING};
+use statecast_shard::{Cluster, ErrorKind, Shard, ShardEvent, ShardSettings, ToShards};
+
+use crate::realm::{Realm, Tell};
+
+pub(crate) fn tell(realm: &mut Realm, from: &str, to: ToShards, word: impl ToString) {
+    realm.node(from).shard.call(to, &Tell { word: word.to_string() }).unwrap();
+}
+
+#[test]
+fn d15_a_call_goes_to_one_shard_a_list_or_all_once_each_and_in_order() {
+    let mut realm = Realm::new(3);
+    tell(&mut realm, "surface", ToShards::One("caves"), "one");
+    tell(&mut realm, "surface", ToShards::List(&["sky", "caves", "sky"]), "list");
+    tell(&mut realm, "surface", ToShards::All, "all");
+    realm.settle();
+    assert_eq!(realm.node("surface").diary(), ["surface: all"]);
+    assert_eq!(realm.node("caves").diary(), ["surface: one", "surface: list", "surface: all"]);
+    assert_eq!(realm.node("sky").diary(), ["surface: list", "surface: all"]);
+}
+
+#[test]
+fn d15_calls_wait_for_a_shard_that_is_down_or_has_never_run_even_while_their_sender_restarts() {
+    let mut realm = Realm::new(2);
+    realm.run(10);
+    realm.kill("caves");
+    (0..3).for_each(|word| tell(&mut realm, "surface", ToShards::All, word));
+    tell(&mut realm, "surface", ToShards::One("sky"), "early");
+    realm.run(40);
+    realm.kill("surface");
+    ["surface", "caves", "sky"].into_iter().for_each(|name| realm.start(name));
+    realm.settle();
+    assert_eq!(realm.node("caves").diary(), ["surface: 0", "surface: 1", "surface: 2"]);
+    assert_eq!(realm.node("sky").diary(), ["surface: early"]);
+}
+
+#[test]
+fn shards_hear_of_each_other_starting_and_stopping() {
+    let mut realm = Realm::new(2);
+    realm.run(10);
+    assert_eq!(realm.cluster.shards().unwrap().iter().map(|shard| shard.origin).collect::<Vec<_>>(), [2, 1]);
+    realm.kill("caves");
+    realm.run(10);
+    let events = &realm.node("surface").events[..];
+    assert!(
+        matches!(events, [ShardEvent::Up { shard: up, .. }, ShardEvent::Down { shard, .. }] if up == shard && up == "caves")
+    );
+}
+
+#[test]
+fn a_call_past_a_limit_is_refused_whole_and_a_shard_can_be_forgotten() {
+    let mut realm = Realm::new(1);
+    let node = realm.node("surface");
+    let call = |bytes: usize| DynamicCall::new("", "big", Value::Bytes(vec![0; bytes]));
+    let error = node.shard.call_dynamic(ToShards::One("caves"), &call(MAX_MESSAGE)).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::TooLarge);
+    let sent = (0..).take_while(|_| node.shard.call_dynamic(ToShards::One("caves"), &call(MAX_MESSAGE - 50)).is_ok());
+    assert_eq!(sent.count(), MAX_WAITING / MAX_MESSAGE);
+    let error = node.shard.call_dynamic(ToShards::List(&["abyss", "caves"]), &call(MAX_MESSAGE - 50)).unwrap_err();
+    assert!(error.to_string().contains("waiting for shard \"caves\""), "{error}");
+    node.shard.forget(&mut node.server, "caves").unwrap();
+    assert_eq!(node.shard.unconfirmed(), 0);
+
+    tell(&mut realm, "surface", ToShards::One("caves"), "later");
+    realm.start("caves");
+    realm.settle();
+    assert_eq!(realm.node("caves").diary(), ["surface: later"]);
+}
+
+pub(crate) fn join(cluster: &Cluster, name: &str, origin: u32) -> Result<Shard, statecast_shard::Error> {
+    Shard::join(
+        &mut Server::new(ServerSettings::default().origin(origin)).unwrap(),
+        cluster,
+        ShardSettings::new(name),
+        None,
+    )
+}
+
+pub(crate) fn assert_clashes_are_refused(cluster: &Cluster) {
+    let first = join(cluster, "first", 7).unwrap();
+    let error = join(cluster, "first", 8).unwrap_err();
+    assert!(error.kind() == ErrorKind::Clash && error.to_string().contains("running already"), "{error}");
+    drop(first);
+    let error = join(cluster, "second", 7).unwrap_err();
+    assert!(
+        error.kind() == ErrorKind::Clash && error.to_string().contains("origin 7 is that of shard \"first\""),
+        "{error}"
+    );
+    join(cluster, "first", 7).unwrap();
+    for name in ["", "a.b", "*", ">", "a b", "\u{e9}", &"x".repeat(65)] {
+        assert_eq!(join(cluster, name, 9).unwrap_err().kind(), ErrorKind::Invalid, "{name:?}");
+    }
+}
+
+#[test]
+fn l8_a_shard_whose_origin_or_name_is_anothers_is_refused() {
+    assert_clashes_are_refused(&Cluster::local());
+}
+
+#[test]
+fn a_save_belongs_to_one_shard() {
+    let folder = tempfile::tempdir().unwrap();
+    let outcomes = ["surface", "caves"].map(|name| {
+        let mut server = Server::new(ServerSettings::default()).unwrap();
+        let save = Save::open(&mut server, folder.path().join("save"), SaveSettings::default()).unwrap();
+        let shard = Shard::join(&mut server, &Cluster::local(), ShardSettings::new(name), Some(save));
+        shard.and_then(|shard| shard.close(&mut server)).map_err(|error| error.to_string())
+    });
+    assert_eq!(outcomes, [Ok(()), Err("the save is that of shard \"surface\", not \"caves\"".into())]);
+}

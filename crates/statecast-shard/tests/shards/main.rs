@@ -1,0 +1,10 @@
+//! Shards in one process, and on a real NATS server.
+
+mod calls;
+mod crashes;
+mod handover;
+mod mirrors;
+#[cfg(feature = "nats")]
+mod nats;
+mod players;
+mod realm;
