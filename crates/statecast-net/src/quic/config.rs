@@ -38,6 +38,8 @@ fn transport() -> TransportConfig {
     // first window of ten packets, so that a burst does not wait for the acknowledgement timer.
     let mut acks = AckFrequencyConfig::default();
     acks.ack_eliciting_threshold(7u8.into());
+    // Longer than a tick at 30 Hz, so that they ride on the game's packets. quinn allows that up to the round trip.
+    acks.max_ack_delay(Some(Duration::from_millis(40)));
 
     let mut config = TransportConfig::default();
     config

@@ -10,6 +10,7 @@
 //! | `gate`, `dialer` | How connections begin |
 //! | `link`, `session` | One connection, and its WebTransport |
 
+mod ceiling;
 mod config;
 mod connection;
 mod dialer;

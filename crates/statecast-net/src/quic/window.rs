@@ -1,4 +1,4 @@
-//! The congestion window: Cubic's, with two exceptions for a window that is full.
+//! The congestion window: Cubic's, under a [`Ceiling`], with two exceptions for a window that is full.
 //!
 //! - In an outage QUIC probes at doubling intervals, so a link that is back after five seconds can stay unused for five
 //!   more, and the connection times out. Here silence lets one more packet out every [`PROBE`].
@@ -14,6 +14,8 @@ use std::time::{Duration, Instant};
 use quinn_proto::congestion::{Controller, ControllerFactory, CubicConfig};
 use quinn_proto::{Connection, RttEstimator};
 
+use super::ceiling::Ceiling;
+
 pub(super) const PROBE: Duration = Duration::from_millis(250);
 
 pub(super) struct WindowFactory;
@@ -21,7 +23,14 @@ pub(super) struct WindowFactory;
 impl ControllerFactory for WindowFactory {
     fn build(self: Arc<Self>, now: Instant, mtu: u16) -> Box<dyn Controller> {
         let cubic = Arc::new(CubicConfig::default()).build(now, mtu);
-        Box::new(Window { cubic, mtu, in_flight: 0, silent_since: None, lifted: Arc::default() })
+        Box::new(Window {
+            cubic,
+            ceiling: Ceiling::NONE,
+            mtu,
+            in_flight: 0,
+            silent_since: None,
+            lifted: Arc::default(),
+        })
     }
 }
 
@@ -35,6 +44,7 @@ pub(super) fn lift(connection: &Connection) {
 
 struct Window {
     cubic: Box<dyn Controller>,
+    ceiling: Ceiling,
     mtu: u16,
     /// The bytes in flight after the last acknowledgement. A loss can leave Cubic's window far below this.
     in_flight: u64,
@@ -48,9 +58,10 @@ impl Controller for Window {
         if self.lifted.load(Relaxed) {
             return u64::MAX;
         }
+        let window = self.cubic.window().min(self.ceiling.bytes);
         match self.silent_since.map_or(0, |since| since.elapsed().div_duration_f32(PROBE) as u64) {
-            0 => self.cubic.window(),
-            probes => self.cubic.window().max(self.in_flight) + probes * u64::from(self.mtu),
+            0 => window,
+            probes => window.max(self.in_flight) + probes * u64::from(self.mtu),
         }
     }
 
@@ -60,6 +71,7 @@ impl Controller for Window {
     }
 
     fn on_ack(&mut self, now: Instant, sent: Instant, bytes: u64, app_limited: bool, rtt: &RttEstimator) {
+        self.ceiling.on_ack(now, sent, bytes, 2 * u64::from(self.mtu));
         self.cubic.on_ack(now, sent, bytes, app_limited, rtt);
     }
 
