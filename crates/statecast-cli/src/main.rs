@@ -4,9 +4,11 @@ mod export;
 mod input;
 mod mods;
 mod motion;
+mod nats;
 mod progress;
 mod replay;
 mod schema;
+mod shards;
 mod soak;
 mod stop;
 mod trace;
@@ -30,9 +32,13 @@ enum Command {
     /// Runs mods on a server and clients in the simulator, at full speed, and fails if a script or a promise does
     Simulate(mods::simulate::Args),
     /// Runs mods as a dedicated server
-    Serve(mods::serve::Args),
+    Serve(Box<mods::serve::Args>),
     /// Joins a server as a client with no screen, and runs mods there
     Join(mods::join::Args),
+    /// Loads a server with many clients that watch or run mods, and reports what they saw
+    Bots(mods::bots::Args),
+    /// Lists the shards that are running
+    Shards(shards::Args),
     /// Replicates recorded motion, checks what the clients get, and tells what it would cost
     Trace(trace::Args),
     /// Plays random games on faulty links, and checks every promise of the contract
@@ -41,7 +47,7 @@ enum Command {
     Schema(schema::Args),
     /// Serves a recording to ordinary clients and the inspector, with pause, speed and seek
     Replay(replay::Args),
-    /// Prints a recording as JSON Lines
+    /// Prints a recording or a save as JSON Lines
     Export(export::Args),
 }
 
@@ -51,6 +57,8 @@ fn main() -> ExitCode {
         Command::Simulate(args) => mods::simulate::run(&args),
         Command::Serve(args) => mods::serve::run(&args),
         Command::Join(args) => mods::join::run(&args),
+        Command::Bots(args) => mods::bots::run(&args),
+        Command::Shards(args) => shards::run(&args),
         Command::Trace(args) => trace::run(&args),
         Command::Soak(args) => soak::run(&args),
         Command::Schema(args) => schema::run(&args),

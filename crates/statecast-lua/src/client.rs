@@ -1,3 +1,4 @@
+use std::collections::VecDeque;
 use std::fmt;
 
 use statecast::{Client, ClientEvent, ClientSettings, EntityId, Time, Value};
@@ -10,14 +11,19 @@ use crate::{Error, Mod, ModSettings, Output, mods};
 /// With this many calls waiting for the world to load, the mods start without the rest of it.
 const MOST_HELD: usize = 256;
 
-/// The mods of a client, for one connection. Pass every event to [`handle`](Self::handle), and call
+/// The mods of a client. Pass every event to [`handle`](Self::handle), and call
 /// [`frame`](Self::frame) before each of the client's ticks.
 ///
-/// The mods start when the client has [`Loaded`](ClientEvent::Loaded), and are then told of all that is there.
+/// The mods start when the client has [`Loaded`](ClientEvent::Loaded), and are then told of all that is there. On
+/// a shard they also wait for its player. When it is [`Moving`](ClientEvent::Moving), they start afresh.
 pub struct ClientMods {
     vm: Vm,
     mods: Vec<Mod>,
+    settings: ModSettings,
     stage: Stage,
+    has_loaded: bool,
+    /// What the mods said on earlier servers, and is unread.
+    output: VecDeque<Output>,
 }
 
 enum Stage {
@@ -31,7 +37,8 @@ impl ClientMods {
     /// Makes the sandbox. No script runs yet.
     pub fn new(mods: &[Mod], settings: &ModSettings) -> Result<ClientMods, Error> {
         let vm = Vm::new(End::Client(Box::new(Client::new(ClientSettings::default()))), mods, settings)?;
-        Ok(ClientMods { vm, mods: mods.to_vec(), stage: Stage::Loading(Vec::new()) })
+        let (mods, settings, stage) = (mods.to_vec(), settings.clone(), Stage::Loading(Vec::new()));
+        Ok(ClientMods { vm, mods, settings, stage, has_loaded: false, output: VecDeque::new() })
     }
 
     /// Shows the mods an event. If the server turns out to have a mod that is missing here, or another version of one,
@@ -47,7 +54,9 @@ impl ClientMods {
         match &mut self.stage {
             Stage::Loading(held) => {
                 held.extend(matches!(event, ClientEvent::Call(_)).then(for_mods).flatten());
-                if *event == ClientEvent::Loaded || held.len() == MOST_HELD {
+                self.has_loaded |= *event == ClientEvent::Loaded;
+                let has_player = || client.pawn().is_some() || !mods::is_shard(client.world().schema());
+                if *event == ClientEvent::Loaded && has_player() || held.len() == MOST_HELD {
                     let held = std::mem::take(held);
                     self.start(client, held);
                 }
@@ -55,11 +64,23 @@ impl ClientMods {
             Stage::Running(_) => for_mods().into_iter().for_each(|event| self.vm.raise(client, event)),
             Stage::Refused => {}
         }
+        if let ClientEvent::Moving { .. } = event {
+            let output = std::iter::from_fn(|| self.poll_output()).collect();
+            *self = ClientMods { output, ..ClientMods::new(&self.mods, &self.settings)? };
+        }
         Ok(())
     }
 
     /// Runs the dirty events, predicted steps, tasks and `tick` handlers that are due.
     pub fn frame(&mut self, client: &mut Client, now: Time) {
+        // Here all events have been heard, so the mods are not told twice of what came with the player.
+        if let Stage::Loading(held) = &mut self.stage
+            && self.has_loaded
+            && client.pawn().is_some()
+        {
+            let held = std::mem::take(held);
+            self.start(client, held);
+        }
         if let Stage::Running(start) = &mut self.stage {
             self.vm.host.borrow_mut().now = now;
             self.vm.tick(client, now.since(*start.get_or_insert(now)).as_secs_f64());
@@ -75,13 +96,14 @@ impl ClientMods {
 
     /// The next thing that a mod has printed or got wrong.
     pub fn poll_output(&mut self) -> Option<Output> {
-        self.vm.poll_output()
+        self.output.pop_front().or_else(|| self.vm.poll_output())
     }
 
     fn start(&mut self, client: &mut Client, calls: Vec<Event>) {
         self.stage = Stage::Running(None);
         let story = story_so_far(client);
-        self.vm.start(client, &self.mods);
+        self.vm.begin(client, &self.mods);
+        self.vm.finish_starting(client);
         story.into_iter().chain(calls).for_each(|event| self.vm.raise(client, event));
     }
 }

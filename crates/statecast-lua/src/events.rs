@@ -4,9 +4,10 @@ use std::collections::HashSet;
 use std::fmt::Debug;
 
 use statecast::{
-    Change, ClientEvent, ClientId, ComponentId, DroppedCall, EntityId, FieldId, IncomingCall, Name, RefusedRequest,
-    Reply, Request, RequestId, Schema, ServerEvent, Type, Value, World, WorldEvent,
+    Change, ClientEvent, ClientId, ComponentId, DroppedCall, DynamicCall, EntityId, FieldId, IncomingCall, Name,
+    RefusedRequest, Reply, Request, RequestId, Schema, ServerEvent, Type, Value, World, WorldEvent,
 };
+use statecast_shard::{OfferId, ShardEvent};
 
 pub(crate) struct Event {
     pub(crate) name: Name,
@@ -18,6 +19,7 @@ pub(crate) struct Event {
 pub(crate) enum Ticket {
     Request(RequestId),
     Call(IncomingCall),
+    Offer(OfferId),
 }
 
 impl Event {
@@ -36,6 +38,10 @@ impl Event {
 
 pub(crate) fn number(client: ClientId) -> Value {
     client.get().into()
+}
+
+pub(crate) fn list(entities: &[EntityId]) -> Value {
+    Value::List(entities.iter().copied().map(Value::from).collect())
 }
 
 /// A variant's name as Lua spells it: `OutOfView` is `out_of_view`.
@@ -81,6 +87,7 @@ pub(crate) fn of_client(event: &ClientEvent, world: &World, watched: &HashSet<Na
         ClientEvent::Disconnected { reason, .. } => {
             Event::with("disconnected", [("reason", reason.to_string().into())])
         }
+        ClientEvent::Moving { address, .. } => Event::with("moving", [("address", address.as_str().into())]),
         ClientEvent::World(event) => of_world(event, world.schema(), watched)?,
         ClientEvent::SpawnPaired { predicted, entity, .. } => {
             Event::with("spawn_paired", [("predicted", (*predicted).into()), ("entity", (*entity).into())])
@@ -102,6 +109,35 @@ pub(crate) fn of_client(event: &ClientEvent, world: &World, watched: &HashSet<Na
         ClientEvent::CallDropped(call) => dropped(call),
         _ => return None,
     })
+}
+
+pub(crate) fn of_shard(event: &ShardEvent) -> Option<Event> {
+    let coming = |name, from: &str, entity: &EntityId, entities: &[EntityId], note: &Value| {
+        let (entity, entities) = (("entity", (*entity).into()), ("entities", list(entities)));
+        Event::with(name, [("from", from.into()), entity, entities, ("note", note.clone())])
+    };
+    let going = |name, to: &str, entity: &EntityId, reason: Option<String>| {
+        Event::with(name, [("to", to.into()), ("entity", (*entity).into()), ("reason", reason.into())])
+    };
+    Some(match event {
+        ShardEvent::Call { from, call, .. } => shard_call(from, call),
+        ShardEvent::Offered { offer, from, entity, entities, note, .. } => {
+            let offered = coming("offered", from, entity, &Vec::from_iter(entities.entities()), note);
+            Event { ticket: Some(Ticket::Offer(*offer)), ..offered }
+        }
+        ShardEvent::Arrived { from, entity, entities, note, .. } => coming("arrived", from, entity, entities, note),
+        ShardEvent::Departed { to, entity, .. } => going("departed", to, entity, None),
+        ShardEvent::Stayed { to, entity, reason, .. } => going("stayed", to, entity, Some(reason.to_string())),
+        ShardEvent::Returned { to, entity, reason, .. } => going("returned", to, entity, Some(reason.to_string())),
+        ShardEvent::Up { shard, .. } => Event::with("shard_up", [("shard", shard.as_str().into())]),
+        ShardEvent::Down { shard, .. } => Event::with("shard_down", [("shard", shard.as_str().into())]),
+        _ => return None,
+    })
+}
+
+pub(crate) fn shard_call(from: &str, call: &DynamicCall) -> Event {
+    let name = dotted(call.namespace(), call.name());
+    Event::with("shard_call", [("from", from.into()), ("name", name.into()), ("args", call.args().clone())])
 }
 
 fn refusal(reason: &statecast::Refusal) -> String {
@@ -153,7 +189,11 @@ fn of_world(event: &WorldEvent, schema: &Schema, watched: &HashSet<Name>) -> Opt
 }
 
 pub(crate) fn title(call: &IncomingCall) -> String {
-    if call.namespace.is_empty() { call.name.to_string() } else { format!("{}.{}", call.namespace, call.name) }
+    dotted(&call.namespace, &call.name)
+}
+
+fn dotted(namespace: &str, name: &str) -> String {
+    if namespace.is_empty() { name.into() } else { format!("{namespace}.{name}") }
 }
 
 fn call(call: &IncomingCall) -> Event {

@@ -4,9 +4,13 @@ use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 
-use statecast::{CallDef, Client, ClientId, ComponentId, FieldId, Name, RequestId, Server, Step, Time, World};
+use statecast::{
+    CallDef, Client, ClientId, ComponentId, EntityId, FieldId, Name, RequestId, Server, Step, Time, World,
+};
+use statecast_shard::Shard;
 
-use crate::Side;
+use crate::events::Event;
+use crate::{ShardSetup, Side};
 
 /// Why a native function failed, in words for the modder.
 pub(crate) struct Fault(pub(crate) String);
@@ -22,6 +26,43 @@ pub(crate) enum End {
     Client(Box<Client>),
 }
 
+/// A server's place among the shards.
+pub(crate) struct Place {
+    pub(crate) name: String,
+    /// Whether the mods must make its world.
+    pub(crate) is_new: bool,
+    pub(crate) post: Post,
+    /// What mods have handed over, which is saved for the journey even if it does not persist.
+    pub(crate) leaving: Vec<EntityId>,
+}
+
+pub(crate) enum Post {
+    /// There is no shard, and these are the calls that the server has made on itself.
+    Lone(Vec<Event>),
+    Shard(Box<Shard>),
+    /// The shard has yet to start, is saving, or has closed.
+    Busy,
+}
+
+impl Post {
+    pub(crate) const MOST_CALLS: usize = 1 << 16;
+}
+
+impl Default for Place {
+    fn default() -> Place {
+        Place { name: ShardSetup::LONE.into(), is_new: true, post: Post::Lone(Vec::new()), leaving: Vec::new() }
+    }
+}
+
+impl Place {
+    pub(crate) fn shard(&mut self) -> Result<&mut Shard, Fault> {
+        match &mut self.post {
+            Post::Shard(shard) => Ok(shard),
+            _ => Err("shards cannot be reached from modmain.lua or while saving; do this in a task".into()),
+        }
+    }
+}
+
 pub(crate) struct Host {
     /// The game's own while Lua runs, and otherwise a spare: see [`lend`].
     pub(crate) end: End,
@@ -34,12 +75,13 @@ pub(crate) struct Host {
     pub(crate) step: Option<Step>,
     pub(crate) now: Time,
     pub(crate) answered: Vec<RequestId>,
+    pub(crate) place: Place,
 }
 
 impl Host {
     pub(crate) fn new(end: End) -> Host {
-        let (fields, calls, watched, answered) = Default::default();
-        Host { end, fields, calls, watched, step: None, now: Time::ZERO, answered }
+        let (fields, calls, watched, answered, place) = Default::default();
+        Host { end, fields, calls, watched, step: None, now: Time::ZERO, answered, place }
     }
 
     pub(crate) fn side(&mut self) -> Side<'_> {

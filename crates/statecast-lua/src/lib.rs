@@ -29,6 +29,7 @@ mod mods;
 mod native;
 mod server;
 mod settings;
+mod setup;
 mod simulation;
 mod values;
 mod vm;
@@ -37,6 +38,7 @@ pub use client::ClientMods;
 pub use mods::{Mod, STARTER};
 pub use server::ServerMods;
 pub use settings::{ModSettings, Side};
+pub use setup::ShardSetup;
 pub use simulation::Simulation;
 pub use vm::Output;
 

@@ -42,6 +42,11 @@
 ---@field name string A player's.
 ---@field userid string A player's.
 ---@field ismastersim boolean TheWorld's: whether this is the server.
+---@field isnew boolean TheWorld's, on the server: whether no save has been loaded, so that mods must make the world.
+---@field persists boolean Whether it is saved. True at first, unless modmain.lua or another's constructor made it.
+---@field migration { worldid: string, portalid: any }? The shard and portal that it has just come from.
+---@field OnSave fun(inst: Inst, data: table)? Fills `data`. A component's `OnSave` returns its own.
+---@field OnLoad fun(inst: Inst, data: table?)? Called after those of its components.
 ---@field OnEntityReplicated fun(inst: Inst)? Called on a client, once it has its first state and its replicas.
 ---@field OnRemoveEntity fun(inst: Inst)?
 ---@field Remove fun(self: Inst)
@@ -66,6 +71,20 @@
 
 ---@class Rpc
 
+---@class Shard
+---@field GetShardId fun(self: Shard): string This shard's name, on the server.
+
+---`inst:AddComponent("worldmigrator")`: a portal.
+---@class WorldMigrator
+---@field SetID fun(self: WorldMigrator, id: number | string) It is 1 at first.
+---@field SetEnabled fun(self: WorldMigrator, enabled: boolean)
+---@field SetDestinationWorld fun(self: WorldMigrator, worldid: string?) Links it to the portal of the same id there.
+---@field SetReceivedPortal fun(self: WorldMigrator, worldid: string, portalid: number | string) Links it to that one.
+---@field IsLinked fun(self: WorldMigrator): boolean
+---@field IsActive fun(self: WorldMigrator): boolean It is enabled and linked, and that shard is running.
+---@field IsDestinationForPortal fun(self: WorldMigrator, worldid: string, portalid: number | string): boolean
+---@field Activate fun(self: WorldMigrator, doer: Inst): boolean, string? Whether the other shard was asked, or why not.
+
 ---The globals that all mods share.
 ---@type table<string, any>
 GLOBAL = nil
@@ -88,6 +107,9 @@ PrefabFiles = nil
 
 ---@type Inst
 TheWorld = nil
+
+---@type Shard
+TheShard = nil
 
 ---On a client, its own player. It is there from client.lua on.
 ---@type Inst
@@ -170,6 +192,19 @@ SendModRPCToClient = nil
 
 ---@type fun(rpc: Rpc, ...)
 SendModRPCToAllClients = nil
+
+---@type fun(namespace: string, name: string, fn: fun(shard: string, ...))
+AddShardModRPCHandler = nil
+
+---@type table<string, table<string, Rpc>>
+SHARD_MOD_RPC = nil
+
+---@type fun(namespace: string, name: string): Rpc
+GetShardModRPC = nil
+
+---To a shard's name, a list of names, or with nil, all shards and this one too.
+---@type fun(rpc: Rpc, to: string | string[] | nil, ...)
+SendModRPCToShard = nil
 
 ---1 bit.
 ---@type fun(guid: integer, name: string, dirty_event: string?): Netvar

@@ -59,6 +59,14 @@
 ---@field times integer? Of `triggered`.
 ---@field target Entity? Of `resolved`.
 
+---@class HandoverEvent
+---@field entity Entity
+---@field from string Of `offered` and `arrived`, like the next two.
+---@field entities Entity[] The entity, and all that comes with it.
+---@field note any
+---@field to string Of `departed`, `stayed` and `returned`.
+---@field reason string Of `stayed` and `returned`.
+
 ---@class Step
 ---@field tick integer
 ---@field seconds number
@@ -162,6 +170,17 @@
 ---@field aim_at fun(entity: Entity)
 ---@field shown fun(entity: Entity, part: Field): any What to draw: interpolated, and with corrections smoothed.
 ---@field rewound fun(client: ClientId, entity: Entity, part: Field): any On the server: as that client's screen had it.
+---Saves and shards, on the server.
+---@field is_new fun(): boolean Whether no save has been loaded, so that mods must make the world.
+---@field persist fun(entity: Entity, persists: boolean?) For an inst, set `inst.persists`.
+---@field is_kept fun(controller: Entity): boolean Whether the save keeps what it owns for a user.
+---@field shard fun(): string This shard's name.
+---@field shards fun(): string[] Those that are running, this one too.
+---@field call_shards fun(name: string, args: any, to: string | string[] | nil) Nil is all. It needs no `add_call`.
+---@field hand_over fun(entity: Entity, shard: string, note: any): string? Gives why not; or else `departed` or `stayed` follows.
+---@field refuse_offer fun(offered: HandoverEvent, why: string?) In a handler of `offered`.
+---@field publish fun(entity: Entity, is_published: boolean?) Every other shard gets a read-only mirror of it.
+---@field is_mirror fun(entity: Entity): boolean
 local statecast = {}
 
 ---Listens for an event of statecast's, or one that the game emits. It gives a function that stops the listening.
@@ -184,6 +203,12 @@ local statecast = {}
 ---@overload fun(name: "accepted" | "refused", fn: fun(event: { entity: Entity, kind: string, reason: string? })): fun()
 ---@overload fun(name: "rollback", fn: fun(event: { tick: integer })): fun()
 ---@overload fun(name: "spawn_paired", fn: fun(event: { predicted: Entity, entity: Entity })): fun()
+---@overload fun(name: "saving", fn: fun(event: { leaving: Entity[] })): fun()
+---@overload fun(name: "restored", fn: fun(event: { entities: Entity[], entity: Entity? })): fun()
+---@overload fun(name: "shard_call", fn: fun(event: { from: string, name: string, args: any })): fun()
+---@overload fun(name: "shard_up" | "shard_down", fn: fun(event: { shard: string })): fun()
+---@overload fun(name: "offered" | "arrived" | "departed" | "stayed" | "returned", fn: fun(event: HandoverEvent)): fun()
+---@overload fun(name: "moving", fn: fun(event: { address: string })): fun()
 function statecast.on(name, fn) end
 
 return statecast

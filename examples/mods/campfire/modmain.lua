@@ -12,6 +12,13 @@ AddPlayerPostInit(function(player)
         player.woodpile.entity:SetParent(player.entity)
         player.woodpile.Network:SetClassifiedTarget(player)
         player.woodpile.logs:set(2)
+        -- A classified is not saved, so its player keeps what it shows.
+        function player.OnSave(_, data)
+            data.logs = player.woodpile.logs:value()
+        end
+        function player.OnLoad(_, data)
+            player.woodpile.logs:set(data and data.logs or 2)
+        end
     end
 end)
 

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 
 use serde_json::{Value as Json, json};
 use statecast::{Changes, ComponentId, Delta, Departure, EntityId, FieldId, Schema, Snapshot, Tick, Type};
-use statecast_save::Recording;
+use statecast_save::{Recording, SaveFile};
 
 use super::json::{Streamed, array, entity, integer, object};
 
@@ -14,6 +14,13 @@ pub(super) struct Lines<W> {
     out: W,
     /// How many components, prefabs and calls have been written.
     defined: [usize; 3],
+}
+
+/// Where a save has a user's entities.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Place {
+    World,
+    Away,
 }
 
 /// All that happens to one entity's links and values on a tick.
@@ -87,6 +94,27 @@ impl<W: Write> Lines<W> {
             ("cut_short", recording.is_cut_short().into()),
         ];
         self.line("recording", first, members)
+    }
+
+    pub(super) fn save_head(&mut self, save: &SaveFile) -> io::Result<()> {
+        self.line("save", save.world().tick(), [("format", save.format().into()), ("version", save.version().into())])
+    }
+
+    pub(super) fn user(
+        &mut self,
+        tick: Tick,
+        user: &str,
+        controller: Option<EntityId>,
+        place: Place,
+    ) -> io::Result<()> {
+        let away = ("away", (place == Place::Away).into());
+        self.line("user", tick, [("user", user.into()), ("controller", entity(controller)), away])
+    }
+
+    /// All of a snapshot that has a schema of its own.
+    pub(super) fn snapshot(&mut self, state: &Snapshot) -> io::Result<()> {
+        self.defined = [0; 3];
+        self.tick(state, &Snapshot::default().changes_to(state).map_err(io::Error::other)?)
     }
 
     /// `state` is as `changes` left it.
@@ -176,6 +204,7 @@ impl<W: Write> Lines<W> {
             Delta::Left { entity, reason, .. } => {
                 let reason = match reason {
                     Departure::Despawned => "despawned",
+                    Departure::Moved => "moved",
                     Departure::TornOff => "torn_off",
                     _ => "out_of_view",
                 };

@@ -10,6 +10,8 @@ use statecast_lua::Output;
 #[derive(Default)]
 pub(super) struct Console {
     pub(super) errors: u64,
+    /// It leaves out what scripts `print`.
+    pub(super) is_quiet: bool,
 }
 
 impl Console {
@@ -18,6 +20,7 @@ impl Console {
         let node = client.map_or_else(|| "server".into(), |client| format!("client {client}"));
         // The game goes on though nobody reads this.
         _ = match output {
+            Output::Print(_) if self.is_quiet => Ok(()),
             Output::Print(text) => stdout().write_all(lines(&node, "", text).as_bytes()),
             Output::Error(text) => {
                 self.errors += 1;
@@ -33,7 +36,7 @@ pub(super) fn say(line: impl Display) {
     _ = writeln!(stdout(), "{}", escape(&line.to_string()));
 }
 
-pub(super) fn escape(text: &str) -> String {
+pub(crate) fn escape(text: &str) -> String {
     let escaped = |letter: char| match letter {
         '\t' => letter.to_string(),
         _ if letter.is_control() || matches!(letter, '\u{2028}' | '\u{2029}') => letter.escape_default().to_string(),

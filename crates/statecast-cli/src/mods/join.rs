@@ -26,9 +26,13 @@ pub(crate) struct Args {
     /// The server's password, if it has one
     #[arg(long, env = "STATECAST_PASSWORD", hide_env_values = true)]
     password: Option<String>,
-    /// A file for a player key, by which a server with `player_keys` knows this player again. It is made if need be
+    /// A file for a player key, by which a server knows this player again. It is made if need be
+    /// [default: statecast/player.key in the user's data folder]
     #[arg(long, value_name = "FILE")]
     key: Option<PathBuf>,
+    /// Joins as a new player, with a key that is kept nowhere
+    #[arg(long, conflicts_with = "key")]
+    guest: bool,
     /// Leaves after this many seconds [default: at Ctrl-C or SIGTERM, or when the server stops]
     #[arg(long, value_name = "S", value_parser = super::seconds)]
     seconds: Option<Duration>,
@@ -36,8 +40,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args) -> Result<()> {
     let mut mods = ClientMods::new(&super::load(&args.mods)?, &ModSettings::default())?;
-    let key = args.key.as_ref().map_or_else(PlayerKey::generate, PlayerKey::load_or_create)?;
-    let login = Login::default().key(key).password(args.password.as_deref().unwrap_or_default());
+    let login = Login::default().key(key(args)?).password(args.password.as_deref().unwrap_or_default());
     let login = args.token.iter().fold(login, |login, token| login.token(token));
     let mut net = ClientNet::connect(&args.address)?.with_login(login)?;
     let (mut client, mut console) = (Client::new(ClientSettings::default()), Console::default());
@@ -49,6 +52,23 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     played.with_context(|| format!("cannot play at {}", args.address.clone().without_hashes()))?;
     ensure!(console.errors == 0, "the mods had errors; see above");
     Ok(())
+}
+
+fn key(args: &Args) -> Result<PlayerKey> {
+    if args.guest {
+        return Ok(PlayerKey::generate()?);
+    }
+    if let Some(path) = &args.key {
+        return Ok(PlayerKey::load_or_create(path)?);
+    }
+    let own = || -> Result<PlayerKey> {
+        let named = std::env::var_os(if cfg!(windows) { "APPDATA" } else { "XDG_DATA_HOME" }).map(PathBuf::from);
+        let data = named.filter(|data| data.is_absolute()).or_else(|| Some(std::env::home_dir()?.join(".local/share")));
+        let folder = data.context("there is no home folder")?.join("statecast");
+        std::fs::create_dir_all(&folder).with_context(|| format!("cannot make {folder:?}"))?;
+        Ok(PlayerKey::load_or_create(folder.join("player.key"))?)
+    };
+    own().context("cannot keep this player's key; give `--key FILE` or `--guest`")
 }
 
 fn play(
@@ -66,6 +86,7 @@ fn play(
             mods.handle(client, &event)?;
             match event {
                 ClientEvent::Connected { client, .. } => say(format_args!("joined as client {}", id.insert(client))),
+                ClientEvent::Moving { address, .. } => say(format_args!("moving to {address}")),
                 ClientEvent::LevelChanged { .. } => client.ready()?,
                 ClientEvent::Disconnected { reason, .. } => end = Some(reason),
                 _ => {}

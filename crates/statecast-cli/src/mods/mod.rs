@@ -1,5 +1,6 @@
 //! The commands for Lua mods.
 
+pub(crate) mod bots;
 mod console;
 pub(crate) mod join;
 pub(crate) mod new;
@@ -10,6 +11,7 @@ pub(crate) mod simulate;
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub(crate) use console::escape;
 use statecast_lua::{Error, Mod};
 
 fn load(folders: &[PathBuf]) -> Result<Vec<Mod>, Error> {

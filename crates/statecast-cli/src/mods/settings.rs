@@ -19,7 +19,7 @@ pub(super) struct Settings {
     allow_origins: Vec<String>,
     password: Option<String>,
     token_key: Option<PathBuf>,
-    player_keys: bool,
+    player_keys: Option<bool>,
     tick_rate: Option<f64>,
     send_rate: Option<f64>,
     max_clients: Option<usize>,
@@ -39,6 +39,13 @@ enum Leave {
     Despawn,
     Keep,
     ToServer,
+}
+
+/// What becomes of a player who leaves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Players {
+    Kept,
+    Forgotten,
 }
 
 /// Sets a builder's option if the file gives it.
@@ -87,13 +94,15 @@ impl Settings {
         Ok(with(server, policy, ServerSettings::leave_policy))
     }
 
-    pub(super) fn door(&self) -> Result<(Admission, Doorkeeper)> {
-        let mut door = if self.player_keys { Doorkeeper::default().player_keys() } else { Doorkeeper::default() };
+    /// A server that keeps players needs their user ids, so it takes player keys unless it has been told otherwise.
+    pub(super) fn door(&self, players: Players) -> Result<(Admission, Doorkeeper)> {
+        let takes_keys = self.player_keys.unwrap_or(players == Players::Kept && self.token_key.is_none());
+        let mut door = if takes_keys { Doorkeeper::default().player_keys() } else { Doorkeeper::default() };
         door = with(door, self.token_key.as_ref().map(TokenKey::from_file).transpose()?, Doorkeeper::token_key);
         if let Some(password) = &self.password {
             door = door.password(password)?;
         }
-        let asks = self.player_keys || self.token_key.is_some() || self.password.is_some();
+        let asks = takes_keys || self.token_key.is_some() || self.password.is_some();
         Ok((if asks { Admission::Ask } else { Admission::Open }, door))
     }
 

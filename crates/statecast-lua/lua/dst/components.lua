@@ -11,6 +11,9 @@ local components = {
     replicable = {},
     ---@type table<string, function[]>
     post_inits = {},
+    ---The classes that mods need not have.
+    ---@type table<string, any>
+    built_in = {},
 }
 
 ---Those whose `OnUpdate` is called, in order. An entry with no component has stopped.
@@ -22,6 +25,9 @@ local entries = {}
 ---@param file string
 ---@return any
 local function class_in(file)
+    if components.built_in[file] and not loader.find("components/" .. file) then
+        return components.built_in[file]
+    end
     local class = loader.load("components/" .. file)
     if type(class) ~= "table" and type(class) ~= "function" then
         core.fail("components/%s.lua must return its class", file)

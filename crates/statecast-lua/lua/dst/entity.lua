@@ -20,7 +20,7 @@ local entity = { Script = Script }
 
 local last_guid = 100000
 local new_inst = core.pool(function()
-    return { GUID = 0, components = false, replica = false, _node = false, entity = false }
+    return { GUID = 0, components = false, replica = false, _node = false, entity = false, persists = false }
 end)
 ---Those that were made in this turn.
 ---@type Node[]
@@ -45,8 +45,15 @@ function entity.create()
     }
     node.inst.GUID, node.inst.components, node.inst.replica = last_guid, {}, {}
     node.inst._node, node.inst.entity = node, setmetatable({ _node = node }, Engine)
+    -- What modmain.lua or another entity's constructor makes, it makes again after a load.
+    node.inst.persists = nodes.has_begun and nodes.depth <= 1 and not nodes.context
     nodes.insts[last_guid], fresh[#fresh + 1] = node.inst, node
     return node
+end
+
+---@return integer
+function entity.last_guid()
+    return last_guid
 end
 
 ---Calls a function that makes an entity. If it fails, nothing that it has made is left.
@@ -99,12 +106,17 @@ function entity.remove(node)
         task:Cancel()
     end
     nodes.link.removed(node)
+    node.last_id = core.is_server and node.id or nil
     nodes.set_id(node, nil)
 end
 
+core.hook("prepare", function()
+    nodes.has_begun = true
+end)
+
 -- Setting up ends with the turn, whether or not a script says so.
 core.hook("flush", function()
-    nodes.making, nodes.context = nil, nil
+    nodes.making, nodes.context, nodes.depth = nil, nil, 0
     for _, node in ipairs(fresh) do
         node.is_pristine = true
     end

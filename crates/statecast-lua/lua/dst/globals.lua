@@ -13,13 +13,17 @@ local rpc = require("dst.rpc")
 local statecast = require("statecast")
 
 require(core.is_server and "dst.server" or "dst.client")
+if core.is_server then
+    require("dst.saves")
+end
 
 local G = loader.GLOBAL
 
 G.TheWorld, G.AllPlayers, G.Ents, G.EntityScript = players.world.inst, players.all, nodes.insts, entity.Script
 G.Class, G.Prefab, G.AddPrefabPostInit = require("dst.class"), prefabs.define, players.add_post_init
 G.GetTime, G.hash, G.FRAMES = statecast.time, statecast.hash, 1 / 30
-G.MOD_RPC, G.CLIENT_MOD_RPC = rpc.ids, rpc.ids
+G.MOD_RPC, G.CLIENT_MOD_RPC, G.SHARD_MOD_RPC = rpc.ids, rpc.ids, rpc.ids
+G.TheShard, G.SendModRPCToShard = require("dst.shards"), rpc.send_to_shards
 G.SendModRPCToServer, G.SendModRPCToClient = rpc.send_to_server, rpc.send_to_clients
 loader.modules.class, loader.modules.netvars = G.Class, {}
 
@@ -82,10 +86,17 @@ end
 
 ---@param namespace string
 ---@param name string
+---@param fn function
+function G.AddShardModRPCHandler(namespace, name, fn)
+    rpc.add_shard_handler(namespace, name, fn)
+end
+
+---@param namespace string
+---@param name string
 function G.GetModRPC(namespace, name)
     return rpc.ids[namespace][name]
 end
-G.GetClientModRPC = G.GetModRPC
+G.GetClientModRPC, G.GetShardModRPC = G.GetModRPC, G.GetModRPC
 
 ---@param id RpcId
 ---@param ... any

@@ -147,10 +147,11 @@ return {
         end,
         read = function(kept)
             local node = type(kept) == "userdata" and nodes.by_id[kept] or kept
-            return type(node) == "table" and not node.is_removed and node.inst or nil
+            node = type(node) == "table" and nodes.current(node)
+            return node and not node.is_removed and node.inst or nil
         end,
         encode = function(node)
-            return node and nodes.link.id(node)
+            return node and nodes.link.id(nodes.current(node))
         end,
     },
     net_event = {

@@ -194,7 +194,11 @@ function netvars.declare(kind_name, guid, name, event)
     if not node.id then
         nodes.stir(node)
     end
-    return setmetatable(netvar, class_of(state))
+    setmetatable(netvar, class_of(state))
+    if node.undeclared then
+        nodes.link.recall(state)
+    end
+    return netvar
 end
 
 ---Makes an entity's values so far those that it starts with.

@@ -36,6 +36,15 @@ local objects = require("runtime.objects")
 ---@field is_ripe boolean? On a client, it has had its replicas and its `OnEntityReplicated`.
 ---@field is_stand_in boolean? On a client, no script made it.
 ---@field is_spared boolean? On the server, its entity is the game's, and outlives it.
+---@field last_id Entity? The entity that it had when it was removed, which may come back with another inst.
+---@field controller Entity? A player's, on the server, once its client has joined.
+---@field is_the_games boolean? A player's entity is a pawn that the game made.
+---@field is_unsent boolean? It is not networked, and has an entity only to be saved.
+---@field is_marked boolean? Its entity is marked to persist.
+---@field saved_keys table<string, true>? The items of its saved data that it answers for.
+---@field unloaded table<string, true>? Those whose `OnLoad` failed.
+---@field undeclared table<string, { value: any }>? Saved netvars that have not been declared, by component.
+---@field away table<string, true>? The `net_entity` components whose targets were not here when it was loaded.
 ---@field is_stirred boolean?
 ---@field is_removed boolean?
 
@@ -50,6 +59,9 @@ local objects = require("runtime.objects")
 ---@field declared fun(netvar: NetvarState)
 ---@field pushed fun(netvar: NetvarState)
 ---@field removed fun(node: Node)
+---@field keep fun(node: Node): Entity On the server, like the next two.
+---@field adopt fun(node: Node, id: Entity)
+---@field recall fun(netvar: NetvarState)
 
 local nodes = {
     ENTITY = "dst.Entity",
@@ -65,6 +77,10 @@ local nodes = {
     ---The prefab whose function is running.
     ---@type string?
     making = nil,
+    ---How many prefabs are being spawned, one within another.
+    depth = 0,
+    ---Whether modmain.lua has had its turn.
+    has_begun = false,
     ---The player whose post-inits are running, or the entity whose replica is being built, with that replica's name.
     ---@type { node: Node, replica: string? }?
     context = nil,
@@ -91,6 +107,20 @@ function nodes.of(value, what)
         core.fail("%s must be an entity, and is %s", what, tostring(value))
     end
     return node --[[@as Node]]
+end
+
+---The node of an entity, or else one that stands for it while it is away.
+---@param id Entity
+---@return Node
+function nodes.named(id)
+    return nodes.by_id[id] or { last_id = id, is_removed = true } --[[@as any]]
+end
+
+---The same node, unless its entity has left and come back.
+---@param node Node
+---@return Node
+function nodes.current(node)
+    return node.is_removed and nodes.by_id[node.last_id] or node
 end
 
 ---A bare child with netvars needs no `AddNetwork`: they could mean nothing else.

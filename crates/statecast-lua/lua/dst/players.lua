@@ -12,6 +12,7 @@ local prefabs = require("dst.prefabs")
 local function create(prefab)
     local node = entity.create()
     node.prefab, node.inst.prefab, node.is_pristine = prefab, prefab, true
+    node.inst.persists = true
     node.inst.entity:AddNetwork()
     return node
 end

@@ -86,22 +86,32 @@ local function construct(prefab)
 end
 
 ---@param name string
+---@param id Entity? The saved entity that it is for.
 ---@return Node
-function prefabs.spawn(name)
+function prefabs.spawn(name, id)
     core.expect(name, "string", "a prefab's name")
     local prefab = prefabs.find(name)
     if not prefab then
         core.fail("there is no prefab %q; return it from prefabs/%s.lua, and list that in PrefabFiles", name, name)
     end
     local outer = nodes.making
-    nodes.making = name
+    nodes.making, nodes.depth = name, nodes.depth + 1
     local is_made, node = pcall(entity.all_or_nothing, construct, prefab)
-    nodes.making = outer
+    nodes.making, nodes.depth = outer, nodes.depth - 1
     if not is_made then
         error(node, 0)
     end
+    if node.prefab then
+        -- Its function has only passed on another prefab's entity, which is therefore no part of something else.
+        node.inst.persists = nodes.has_begun and nodes.depth == 0 and not nodes.context
+    end
     node.prefab, node.inst.prefab, node.is_pristine = name, name, true
+    if id then
+        nodes.link.adopt(node, id)
+    end
+    nodes.depth = nodes.depth + 1
     prefabs.run_post_inits(node)
+    nodes.depth = nodes.depth - 1
     nodes.link.spawned(node)
     return node
 end

@@ -1,4 +1,5 @@
--- Mod RPCs. Each is a call with one argument, `args`: `Mod.Name` to the server, and `Mod.client.Name` to clients.
+-- Mod RPCs. Each is a call with one argument, `args`: `Mod.Name` to the server, `Mod.client.Name` to clients,
+-- and `Mod.shard.Name` to shards.
 
 local core = require("runtime.core")
 local nodes = require("dst.nodes")
@@ -17,6 +18,8 @@ local rpc = {}
 ---By the call's title.
 ---@type table<string, function>
 local handlers = {}
+---@type table<string, function>
+local shard_handlers = {}
 ---@type table<string, true>
 local added = {}
 
@@ -36,15 +39,20 @@ rpc.ids = setmetatable({}, {
     end,
 })
 
+local INFIXES = { server = ".", clients = ".client.", shards = ".shard." }
+
 ---@param id any
----@param to "server" | "clients"
+---@param to "server" | "clients" | "shards"
 ---@return string
 local function title_of(id, to)
     if type(id) ~= "table" or type(rawget(id, "namespace")) ~= "string" then
         core.fail('name the RPC first, as MOD_RPC.Mod.Name or GetModRPC("Mod", "Name")')
     end
-    local title = id.namespace .. (to == "server" and "." or ".client.") .. id.name
-    if core.is_server and not added[title] then
+    local title = id.namespace .. INFIXES[to] .. id.name
+    if to == "shards" then
+        return title
+    elseif core.is_server and not added[title] then
+        ---@cast to "server" | "clients"
         statecast.add_call(title, { to = to, args = { args = { "list", "value" } } })
     end
     added[title] = true
@@ -119,6 +127,36 @@ function rpc.send_to_clients(id, to, ...)
     end
     statecast.call(title_of(id, "clients"), pack(...), to ~= nil and { clients = clients_of(to, {}) } or nil)
 end
+
+---@param namespace string
+---@param name string
+---@param fn function
+function rpc.add_shard_handler(namespace, name, fn)
+    core.expect(fn, "function", "an RPC's handler")
+    shard_handlers[title_of(rpc.ids[namespace][name], "shards")] = fn
+end
+
+---@param id RpcId
+---@param to string | string[] | nil
+---@param ... any
+function rpc.send_to_shards(id, to, ...)
+    if not core.is_server then
+        core.fail("only the server can send to shards; ask it to with SendModRPCToServer")
+    end
+    statecast.call_shards(title_of(id, "shards"), pack(...), to)
+end
+
+---@param event { from: string, name: string, args: any }
+core.hook("shard_call", function(event)
+    local handler, args = shard_handlers[event.name], type(event.args) == "table" and event.args.args
+    if type(args) ~= "table" or not event.name:find(INFIXES.shards, 1, true) then
+        return
+    elseif not handler then
+        core.warn("the mod RPC %s was dropped: this shard has no AddShardModRPCHandler for it", event.name)
+        return
+    end
+    core.guard(handler, event.from, unpack(objects.import(args), 1, math.min(args.n or #args, MOST_ARGS)))
+end)
 
 ---@param event CallEvent
 core.hook("call", function(event)

@@ -95,7 +95,7 @@ local function attach(node, id)
     end
     for _, netvar in ipairs(node.netvars) do
         -- Nil is written too where the prefab may have another value.
-        if netvar.kind.encode then
+        if netvar.kind.encode and not (node.away and node.away[netvar.component] and encode(netvar) == nil) then
             netvars.write(id, fields[netvar.component], encode(netvar))
         end
     end
@@ -125,6 +125,81 @@ end
 ---@return Entity?
 local function living(node)
     return node.id and statecast.contains(node.id) and node.id or nil
+end
+
+---Its entity, which for one that is not networked is hidden, and is there only to be saved.
+function link.keep(node)
+    if not link.id(node) then
+        node.is_unsent = true
+        attach(node, statecast.spawn(components_of(node, node.prefab)))
+        statecast.set_visibility(node.id --[[@as Entity]], "hidden")
+    end
+    return node.id --[[@as Entity]]
+end
+
+---Gives an inst a saved entity, in place of any that its constructor needed.
+function link.adopt(node, id)
+    batches.flush()
+    local old, all = living(node), components_of(node, node.prefab)
+    for _, component in ipairs(statecast.components(id)) do
+        local target = component:find("^net_entity:") and statecast.get(id, component).value
+        -- A field may keep a reference to an entity that is not here, but cannot be given one again.
+        if target and not statecast.contains(target) then
+            node.away = node.away or {}
+            node.away[component], all[component] = true, nil
+        elseif component:find("^net_%l+:") and not all[component] then
+            statecast.remove(id, component)
+        end
+    end
+    for component, values in pairs(all) do
+        statecast.insert(id, component, values)
+    end
+    node.pristine, node.is_unsent = nil, not nodes.is_networked(node)
+    attach(node, id)
+    if node.is_unsent then
+        statecast.set_visibility(id, "hidden")
+    end
+    if not old then
+        return
+    end
+    for _, component in ipairs(statecast.components(old)) do
+        if not statecast.has(id, component) then
+            statecast.insert(id, component, statecast.get(old, component))
+        end
+    end
+    for _, child in ipairs(statecast.children(old)) do
+        statecast.set_parent(child, id)
+    end
+    -- Only what was made with it can name it.
+    for later = node.guid, entity.last_guid() do
+        local other = nodes.insts[later] and nodes.insts[later]._node
+        for _, netvar in ipairs(other and living(other) and other.netvars or {}) do
+            if dirty.shared(netvar) == node then
+                netvars.write(other.id, netvar.field, id)
+            end
+        end
+    end
+    statecast.despawn(old)
+end
+
+---Gives a netvar its saved value, if it has one.
+function link.recall(netvar)
+    local node, handle = netvar.node, netvar.netvar --[[@as any]]
+    local saved, id = node.undeclared[netvar.component], living(node)
+    node.undeclared[netvar.component] = nil
+    if not (saved and id) then
+        return
+    end
+    local value, kind = saved.value, netvar.kind
+    if netvar.kind_name ~= "net_entity" then
+        value = kind.decode and kind.decode(value) or value
+        handle:set(kind.read and kind.read(value) or value)
+    elseif value == nil or nodes.by_id[value] then
+        handle:set(value and nodes.by_id[value].inst)
+    elseif not handle:value() then
+        -- Its target is away. Had the constructor made another, as it does a classified, that would stay.
+        handle[1] = nodes.named(value)
+    end
 end
 
 function link.pristine(node)
@@ -166,8 +241,8 @@ function link.classified(node)
     if target == nil then
         target = node.keeper
     end
-    if id and (target or node.is_classified) then
-        statecast.set_visibility(id, target and { clients = { target.client } } or "always")
+    if id and (target or node.is_classified) and not node.is_unsent then
+        statecast.set_visibility(id, target and { clients = { nodes.current(target).client } } or "always")
         node.is_classified = target and true or false
     end
 end
@@ -180,7 +255,9 @@ function link.declared(netvar)
     end
     netvar.field = fields[component]
     if id then
-        statecast.insert(id, component)
+        if not (netvar.node.away and netvar.node.away[component]) then
+            statecast.insert(id, component)
+        end
         statecast.set(id, ENTITY, { netvars = #netvar.node.netvars + 1 })
         netvar.netvar[2], netvar.since = id, core.time
     end
@@ -226,7 +303,13 @@ end
 local function relink(node)
     local id = link.id(node) and living(node)
     if id then
+        if node.is_unsent and nodes.is_networked(node) then
+            node.is_unsent, node.is_classified = false, true
+            link.classified(node)
+        end
         local parent = node.parent and link.id(node.parent) and living(node.parent)
+        -- A child is sent only with its parent.
+        parent = parent and (node.is_unsent or nodes.is_networked(node.parent)) and parent or nil
         -- A parent that is no inst is the game's own affair.
         local old = statecast.parent(id)
         if parent or nodes.by_id[old] then
@@ -252,6 +335,7 @@ core.hook("flush", function()
 end)
 
 core.hook("begin", function()
+    players.world.inst.isnew = statecast.is_new()
     statecast.insert(link.id(players.world) --[[@as Entity]], nodes.WORLD)
 end)
 
@@ -267,40 +351,51 @@ core.hook("disappeared", function(event)
     end
 end)
 
----@class Seat
----@field node Node
----@field is_the_games boolean Its entity is a pawn that the game made.
-
----By controller, which a second login takes over.
----@type table<Entity, Seat>
+---The players, by controller, which a second login takes over.
+---@type table<Entity, Node>
 local seats = {}
 ---@type Entity[]
 local vacated = {}
 
 ---@param node Node
----@param client integer
-local function seat(node, client)
-    node.client, players.by_client[client] = client, node
-    local values = { name = node.inst.name, userid = node.inst.userid, client = client }
+---@param event { client: integer, controller: Entity }
+local function seat(node, event)
+    if node.controller then
+        seats[node.controller] = nil
+    end
+    node.client, players.by_client[event.client] = event.client, node
+    node.controller, seats[event.controller] = event.controller, node
+    local values = { name = node.inst.name, userid = node.inst.userid, client = event.client }
     statecast.insert(node.id --[[@as Entity]], nodes.PLAYER, values)
 end
 
 ---@param event { client: integer, controller: Entity, user: string? }
 core.hook("joined", function(event)
-    local client, taken = event.client, seats[event.controller]
+    local client = event.client
     if not statecast.is_connected(client) then
         return
-    elseif taken and living(taken.node) then
-        seat(taken.node, client)
+    end
+    local pawn = statecast.pawn(client)
+    local taken = seats[event.controller] or nodes.by_id[pawn]
+    -- A returning user may have been possessing something else.
+    for _, inst in ipairs(not (taken and taken.is_player) and players.all or {}) do
+        local id = living(inst._node)
+        taken = id and statecast.owner(id) == event.controller and inst._node or taken
+    end
+    if taken and taken.is_player and living(taken) then
+        local is_first = not taken.controller
+        seat(taken, event)
         for _, node in pairs(nodes.by_id) do
             link.classified(node)
+        end
+        if is_first then
+            events.push(players.world, "ms_playerjoined", taken.inst)
         end
         return
     end
     local node = players.create("Player " .. client, event.user or tostring(client))
-    local pawn = statecast.pawn(client)
-    pawn = not nodes.by_id[pawn] and pawn or nil
-    if pawn then
+    node.is_the_games = pawn ~= nil and not nodes.by_id[pawn]
+    if pawn and node.is_the_games then
         statecast.insert(pawn, ENTITY, components_of(node, node.prefab)[ENTITY])
         if statecast.has(pawn, TRANSFORM) then
             node.inst.entity:AddTransform()
@@ -310,8 +405,7 @@ core.hook("joined", function(event)
         node.inst.entity:AddTransform()
         statecast.possess(client, link.id(node))
     end
-    seats[event.controller] = { node = node, is_the_games = pawn ~= nil }
-    seat(node, client)
+    seat(node, event)
     players.announce(node)
     events.push(players.world, "ms_playerjoined", node.inst)
 end)
@@ -321,8 +415,15 @@ core.hook("left", function(event)
     local node = players.by_client[event.client]
     players.by_client[event.client] = nil
     if node and node.client == event.client then
-        node.client, vacated[#vacated + 1] = nil, event.controller
+        node.client = nil
+        -- The save puts a user's player away, and its inst then goes with its entity.
+        vacated[#vacated + 1] = not statecast.is_kept(event.controller) and event.controller or nil
     end
+end)
+
+---@param event { entity: Entity }
+core.hook("disappeared", function(event)
+    vacated[#vacated + 1] = seats[event.entity] and event.entity
 end)
 
 -- By now any second login has been heard of.
@@ -330,9 +431,9 @@ core.hook("tick", function()
     while #vacated > 0 do
         local controller = table.remove(vacated, 1)
         local left = seats[controller]
-        if left and not left.node.client then
-            seats[controller], left.node.is_spared = nil, left.is_the_games
-            entity.remove(left.node)
+        if left and not left.client then
+            seats[controller], left.is_spared = nil, left.is_the_games
+            entity.remove(left)
         end
     end
 end)

@@ -8,7 +8,7 @@ local raw = require("runtime.raw")
 local main = {}
 
 ---@param mods ModFiles[]
-function main.start(mods)
+function main.begin(mods)
     for _, mod in ipairs(mods) do
         loader.add(mod)
     end
@@ -26,6 +26,10 @@ function main.start(mods)
 
     core.run_hooks("begin")
     loader.run_all("modmain.lua")
+end
+
+---By now a server has loaded its save.
+function main.finish_starting()
     core.run_hooks("prepare")
     loader.run_all(core.is_server and "server.lua" or "client.lua")
     core.run_hooks("flush")

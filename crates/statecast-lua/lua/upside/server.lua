@@ -150,6 +150,21 @@ core.hook("request", function(event)
     end
 end)
 
+---@param event { entities: Entity[] }
+core.hook("restored", function(event)
+    local made = {}
+    for _, id in ipairs(event.entities) do
+        if statecast.has(id, COMPONENT) and not object.by_id[id] then
+            local state = object.create(statecast.get(id, COMPONENT .. ".class"))
+            object.set_id(state, id)
+            state.sent, made[#made + 1] = statecast.get(id, PROPERTIES), state
+        end
+    end
+    for _, state in ipairs(made) do
+        object.signals:fire("Build", state.object)
+    end
+end)
+
 ---@param event { entity: Entity }
 core.hook("disappeared", function(event)
     if object.by_id[event.entity] then

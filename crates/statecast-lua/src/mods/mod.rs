@@ -10,7 +10,7 @@ use std::sync::Arc;
 use encoding_rs::Encoding;
 use xxhash_rust::xxh64::Xxh64;
 
-pub(crate) use self::roster::{check_names, compare, publish};
+pub(crate) use self::roster::{announce_shard, check_names, compare, is_shard, publish};
 use crate::{Error, vm};
 
 const ENTRIES: [&str; 3] = ["modmain.lua", "server.lua", "client.lua"];

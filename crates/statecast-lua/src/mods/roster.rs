@@ -6,6 +6,8 @@ use statecast::{ComponentDef, FieldDef, Schema, Type, Value, World};
 use crate::{Error, Mod};
 
 const COMPONENT: &str = "statecast.Mods";
+/// No entity has it. It is in the schema of a server whose clients may load before they have their players.
+const SHARD: &str = "statecast.Shard";
 
 pub(crate) fn check_names(mods: &[Mod]) -> Result<(), Error> {
     match mods.iter().enumerate().find(|(index, one)| mods[..*index].iter().any(|other| other.name == one.name)) {
@@ -19,6 +21,14 @@ pub(crate) fn publish(world: &mut World, mods: &[Mod]) -> Result<(), Error> {
     let field = FieldDef::new("versions", Type::Text.array(2).list()).default(versions);
     let added = world.add_component(ComponentDef::new(COMPONENT).field(field));
     added.map(drop).map_err(|error| Error::new(format_args!("this server has had other mods: {error}")))
+}
+
+pub(crate) fn announce_shard(world: &mut World) -> Result<(), Error> {
+    world.add_component(ComponentDef::new(SHARD)).map(drop).map_err(Error::new)
+}
+
+pub(crate) fn is_shard(schema: &Schema) -> bool {
+    schema.find_component(SHARD).is_some()
 }
 
 /// A client's mods in the order in which it must run them: the server's, and then any of its own.

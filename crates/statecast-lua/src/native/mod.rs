@@ -11,6 +11,7 @@ mod entities;
 mod prediction;
 mod requests;
 mod rights;
+mod shards;
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -33,8 +34,16 @@ fn done<T>(_: T) -> Value {
 }
 
 pub(crate) fn add_all(lua: &Lua, raw: &Table, host: &Rc<RefCell<Host>>, settings: &ModSettings) -> mlua::Result<()> {
-    let public =
-        [definitions::ALL, entities::ALL, collections::ALL, rights::ALL, requests::ALL, calls::ALL, prediction::ALL];
+    let public = [
+        definitions::ALL,
+        entities::ALL,
+        collections::ALL,
+        rights::ALL,
+        requests::ALL,
+        calls::ALL,
+        prediction::ALL,
+        shards::ALL,
+    ];
     raw.set("public", table_of(lua, host, &public.concat())?)?;
     raw.set("stepping", table_of(lua, host, prediction::STEPPING)?)?;
 

@@ -15,6 +15,8 @@ use crate::ModSettings;
 const STRIDE: u32 = 16;
 /// One event or tick may take this many times the limit of each of its callbacks.
 const TURN: u32 = 8;
+/// The same for a turn that loads or saves, whose length follows the size of the world.
+const LONG_TURN: u32 = 100_000;
 /// A function that runs out of time this often is not called again.
 const STRIKES: u8 = 3;
 const MOST_CALLERS: usize = 6;
@@ -30,6 +32,8 @@ pub(super) struct Guard {
     countdown: Cell<u32>,
     deadline: Cell<Instant>,
     end_of_turn: Cell<Instant>,
+    /// Whether the next turn is a long one.
+    pub(super) is_patient: Cell<bool>,
     /// Once time has run out, the message. Every interrupt then fails, so that no `pcall` can carry on.
     overrun: RefCell<Option<String>>,
     /// The outermost of a mod's functions that the overrun has left.
@@ -54,6 +58,7 @@ impl Guard {
             depth: Cell::new(0),
             countdown: Cell::new(0),
             end_of_turn: deadline.clone(),
+            is_patient: Cell::new(false),
             deadline,
             overrun: RefCell::default(),
             culprit: Cell::default(),
@@ -103,7 +108,8 @@ impl Guard {
         drop(strikes);
         let depth = self.depth.get();
         if depth == 0 {
-            self.end_of_turn.set(Instant::now() + self.time_limit * TURN);
+            let turn = if self.is_patient.take() { LONG_TURN } else { TURN };
+            self.end_of_turn.set(Instant::now() + self.time_limit * turn);
             if lua.used_memory() > self.allowance.get() / 16 * 15 && self.allowance.get() < 2 * self.memory_limit {
                 self.make_room(lua);
             }

@@ -24,7 +24,7 @@ const PRELUDE: &[(&str, &str)] = &prelude![
     "runtime/core" "runtime/loader" "runtime/main" "runtime/module" "runtime/objects" "runtime/prediction"
     "dst/batches" "dst/class" "dst/client" "dst/components" "dst/dirty" "dst/engine" "dst/entity" "dst/events"
     "dst/globals" "dst/kinds" "dst/mismatch" "dst/netvars" "dst/nodes" "dst/players" "dst/prefabs"
-    "dst/rpc" "dst/server" "dst/tasks" "dst/twins"
+    "dst/rpc" "dst/saves" "dst/server" "dst/shards" "dst/tasks" "dst/twins"
     "upside/client" "upside/engine" "upside/object" "upside/server" "upside/signal"
 ];
 
@@ -32,8 +32,8 @@ pub(crate) struct Vm {
     lua: Lua,
     guard: Rc<Guard>,
     catcher: Catcher,
-    /// `lua/runtime/main.lua`'s `start`, `raise` and `tick`.
-    entries: [Function; 3],
+    /// `lua/runtime/main.lua`'s `begin`, `raise`, `tick` and `finish_starting`.
+    entries: [Function; 4],
     pub(crate) host: Rc<RefCell<Host>>,
 }
 
@@ -62,11 +62,22 @@ impl Vm {
         }
         lua.sandbox(true)?;
         let main: Table = require.call("runtime.main")?;
-        Ok(Vm { lua, guard, catcher, entries: [main.get("start")?, main.get("raise")?, main.get("tick")?], host })
+        let entries = [main.get("begin")?, main.get("raise")?, main.get("tick")?, main.get("finish_starting")?];
+        Ok(Vm { lua, guard, catcher, entries, host })
     }
 
-    pub(crate) fn start(&self, end: &mut impl Lent, mods: &[Mod]) {
+    /// Runs each `modmain.lua`.
+    pub(crate) fn begin(&self, end: &mut impl Lent, mods: &[Mod]) {
         self.enter(end, &self.entries[0], mods.iter().map(|one| files(&self.lua, one)).collect::<Result<Vec<_>, _>>());
+    }
+
+    /// Runs the prefabs' files, and then each `server.lua` or `client.lua`.
+    pub(crate) fn finish_starting(&self, end: &mut impl Lent) {
+        self.enter(end, &self.entries[3], Ok(()));
+    }
+
+    pub(crate) fn report(&self, error: impl std::fmt::Display) {
+        self.guard.log.borrow_mut().complain(Output::Error, error.to_string());
     }
 
     pub(crate) fn raise(&self, end: &mut impl Lent, event: Event) {
@@ -77,6 +88,12 @@ impl Vm {
             Ok((event.name.as_str(), data))
         });
         self.enter(end, &self.entries[1], data);
+    }
+
+    /// For loading and saving, which would lose data if they were cut short. Each callback still has its own limit.
+    pub(crate) fn raise_patiently(&self, end: &mut impl Lent, event: Event) {
+        self.guard.is_patient.set(true);
+        self.raise(end, event);
     }
 
     pub(crate) fn tick(&self, end: &mut impl Lent, seconds: f64) {

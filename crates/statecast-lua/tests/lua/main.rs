@@ -2,6 +2,9 @@
 
 mod embedding;
 mod files;
+mod realm;
 mod sandbox;
+mod saves;
+mod shards;
 mod stories;
 mod support;

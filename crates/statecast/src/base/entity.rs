@@ -10,7 +10,8 @@ impl EntityId {
     /// Names no entity. This is the default.
     pub const NONE: EntityId = EntityId(0);
 
-    pub(crate) const MAX_ORIGIN: u32 = (1 << 24) - 1;
+    /// The greatest origin.
+    pub const MAX_ORIGIN: u32 = (1 << 24) - 1;
     pub(crate) const MAX_COUNTER: u64 = (1 << 40) - 1;
 
     pub(crate) const fn new(origin: u32, counter: u64) -> EntityId {

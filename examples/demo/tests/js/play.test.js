@@ -80,13 +80,15 @@ for (const [transport, query] of [
     await walkTo(ann, GEM);
     await hasDone(ann, "bag");
     const [pawn, bags] = [await pawnOf(ann), await bagOf(ann)];
-    assert.equal(bags[0].stones.length, 1);
+    assert.ok(bags[0].stones.length >= 1);
 
     await ann.reload();
     await isPlaying(ann);
     await hasDone(ann, "reload");
     await until(async () => (await ann.inputValue("#name")) === "Ann", "the name");
-    assert.deepEqual([await pawnOf(ann), await bagOf(ann)], [pawn, bags]);
+    // She stands where gems grow back, so the bag may have gained one.
+    const firsts = (all) => all.map(({ bag, stones }) => [bag, stones[0]]);
+    assert.deepEqual([await pawnOf(ann), firsts(await bagOf(ann))], [pawn, firsts(bags)]);
     await walkTo(ann, [35.5, 25.5]);
     await until(async () => (await placeOf(bob, pawn))[1] < 26, "the reloaded page to move its old pawn");
 

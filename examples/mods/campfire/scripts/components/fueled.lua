@@ -16,4 +16,14 @@ function Fueled:DoDelta(amount)
     self.inst.replica.fueled:SetFuel(self.fuel)
 end
 
+---@return table
+function Fueled:OnSave()
+    return { fuel = self.fuel }
+end
+
+---@param data table
+function Fueled:OnLoad(data)
+    self:DoDelta(data.fuel - self.fuel)
+end
+
 return Fueled

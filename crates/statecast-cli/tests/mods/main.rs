@@ -1,4 +1,10 @@
-//! `statecast new`, `simulate`, `serve` and `join`.
+//! `statecast new`, `simulate`, `serve`, `join` and `bots`.
+
+mod bots;
+#[cfg(unix)]
+mod saves;
+#[cfg(unix)]
+mod shards;
 
 use std::fs;
 use std::io::{BufRead, BufReader, Lines};
@@ -9,7 +15,12 @@ const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/mods
 
 fn program(folder: impl AsRef<Path>, line: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_statecast"));
-    command.current_dir(folder).args(line.split_whitespace()).env_remove("STATECAST_PASSWORD");
+    // So that `join` keeps its key here, and no server but a test's own is reached.
+    command.env("XDG_DATA_HOME", folder.as_ref()).env("APPDATA", folder.as_ref());
+    command.current_dir(folder).args(line.split_whitespace());
+    let is_ours = |name: &str| name.starts_with("NATS_") || name.starts_with("STATECAST_");
+    let names = std::env::vars_os().map(|variable| variable.0).filter(|name| is_ours(&name.to_string_lossy()));
+    names.for_each(|name| _ = command.env_remove(name));
     command
 }
 
@@ -39,6 +50,14 @@ impl Running {
     fn after(&mut self, words: &str) -> String {
         let found = self.1.find_map(|line| Some(line.unwrap().split_once(words)?.1.to_owned()));
         found.unwrap_or_else(|| panic!("it ended before it printed {words:?}"))
+    }
+
+    /// Asks it to stop, and waits until it has.
+    #[cfg(unix)]
+    #[track_caller]
+    fn stop(&mut self) {
+        assert!(Command::new("kill").args(["-TERM", &self.0.id().to_string()]).status().unwrap().success());
+        assert!(self.0.wait().unwrap().success());
     }
 }
 
