@@ -8,6 +8,7 @@ mod report;
 mod run;
 mod save;
 mod scene;
+mod squeeze;
 mod workload;
 
 use std::{
@@ -20,6 +21,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Parser, Subcommand};
 use serde::Serialize;
+use serde_json::json;
 
 use library::Library;
 use report::TraceRow;
@@ -31,7 +33,8 @@ use workload::{WORKLOADS, Workload};
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask bench", args_conflicts_with_subcommands = true)]
 struct Arguments {
-    /// arena, sparse, idle, idle-1000, join, world or rooms [default: all of them]
+    /// arena, sparse, idle, idle-1000, join, world, world-threads, live-arena, live-world, rooms, or one such as
+    /// arena-x10 with ten times the entities [default: all of them]
     #[arg(value_parser = Workload::named)]
     workload: Option<Workload>,
     #[command(flatten)]
@@ -75,10 +78,29 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Measure how fresh a client's state stays over QUIC when its link's capacity falls
+    Squeeze {
+        /// Print an array of rows as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print an SVG of the rows that `--json` gave
+    Plot { rows: PathBuf },
     /// Run a workload with real clients, check them, and write what the server received to a new tape
     Record(Pass),
     /// Run the server alone on a tape: the process to profile
     Replay(Pass),
+    #[command(hide = true)]
+    Serve {
+        #[arg(value_parser = Workload::named)]
+        workload: Workload,
+    },
+    #[command(hide = true)]
+    Watch {
+        #[arg(value_parser = Workload::named)]
+        workload: Workload,
+        address: statecast_net::JoinAddress,
+    },
 }
 
 #[derive(Args)]
@@ -111,18 +133,21 @@ fn print_json(value: &impl Serialize) -> Result<()> {
 fn workloads(only: Option<Workload>, options: &Options) -> Result<()> {
     let (mut rows, mut failures) = (Vec::new(), Vec::new());
     for workload in only.map_or_else(|| WORKLOADS.to_vec(), Workload::with_baselines) {
-        // Peers are not made to run a thousand times in one process, so there they run only when named.
-        let is_wanted =
-            |&library: &Library| workload.rooms == 1 || library == options.library.unwrap_or(Library::Statecast);
-        for library in options.libraries().into_iter().filter(is_wanted) {
+        let all =
+            options.library.map_or_else(|| [Library::built(), Library::COLYSEUS.into()].concat(), |one| vec![one]);
+        for library in all.into_iter().filter(|library| library.can_run(&workload)) {
             eprintln!("running {} on {library}", workload.name);
             match measure::measure(workload, library) {
                 Ok(row) => rows.push(row),
-                Err(error) => failures.push(format!("{error:#}")),
+                Err(error) => failures.push(format!("{} on {library}: {error:#}", workload.name)),
             }
         }
     }
+    ensure!(rows.len() + failures.len() > 0, "that library does not run that workload");
     options.print(&rows, report::workloads)?;
+    if options.json {
+        eprint!("{}", report::workloads(&rows));
+    }
     ensure!(failures.is_empty(), "{}", failures.join("; "));
     Ok(())
 }
@@ -150,6 +175,17 @@ fn run(arguments: Arguments) -> Result<()> {
             let [sparse, join] = ["sparse", "join"].map(|name| Workload::named(name).map_err(anyhow::Error::msg));
             Options { library: None, json }.print(&save::measure(sparse?, join?)?, save::describe)
         }
+        Some(Command::Squeeze { json }) => {
+            let rows = squeeze::measure(Workload::named("arena").map_err(anyhow::Error::msg)?)?;
+            Options { library: None, json }.print(&rows, squeeze::describe)
+        }
+        Some(Command::Plot { rows: file }) => {
+            let read = || anyhow::Ok(serde_json::from_slice::<Vec<_>>(&std::fs::read(&file)?)?);
+            let rows = read().with_context(|| format!("cannot read the rows in {file:?}"))?;
+            Ok(io::stdout().write_all(report::plot(&rows)?.as_bytes())?)
+        }
+        Some(Command::Serve { workload }) => Ok(writeln!(io::stdout(), "{}", json!(run::live::serve(&workload)?))?),
+        Some(Command::Watch { workload, address }) => print_json(&run::live::watch(&workload, &address)?),
         Some(Command::Record(Pass { workload, library, tape })) => {
             let file = File::create_new(&tape).with_context(|| format!("cannot create the tape {tape:?}"))?;
             print_json(&library.run(Record { workload, tape: BufWriter::new(file) })?)

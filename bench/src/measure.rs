@@ -2,7 +2,7 @@
 
 use std::{
     env,
-    path::Path,
+    io::{BufRead, BufReader},
     process::{Command, Stdio},
 };
 
@@ -10,26 +10,69 @@ use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 
 use crate::{
-    library::Library,
-    report::{PerRoom, Row},
-    run::{Cost, Traffic},
-    workload::{Timed, Workload},
+    library::{Library, colyseus::Colyseus},
+    report::{Packets, PerRoom, Row},
+    run::{
+        Cost, Traffic,
+        live::{self, Served, Watched},
+    },
+    scene,
+    workload::{Sampling, Timed, Workload},
 };
 
 pub fn measure(workload: Workload, library: Library) -> Result<Row> {
-    let folder = tempfile::tempdir().context("cannot make a folder for the tape")?;
-    let tape = folder.path().join("tape");
-    let traffic: Traffic = pass("record", workload, library, &tape)?;
-    let costs = (0..traffic.replays).map(|_| pass("replay", workload, library, &tape)).collect::<Result<_>>()?;
+    let own = |pass: &str| {
+        let mut child = Command::new(env::current_exe().unwrap_or_default());
+        child.args([pass, workload.name]);
+        child
+    };
+    let colyseus = Library::COLYSEUS.contains(&library).then(|| Colyseus::new(&workload, library)).transpose()?;
+    let (traffic, costs) = match (colyseus, workload.timed) {
+        (Some(peer), Timed::Live) => return live_row(workload, library, peer.sampling, |pass| peer.command(pass)),
+        (None, Timed::Live) => return live_row(workload, library, live::SAMPLING, own),
+        (Some(peer), _) => peer.run(&workload)?,
+        (None, _) => {
+            let folder = tempfile::tempdir().context("cannot make a folder for the tape")?;
+            let pass = |name| {
+                let mut child = own(name);
+                child.arg(library.to_string()).arg(folder.path().join("tape"));
+                child
+            };
+            let traffic: Traffic = output(pass("record"))?;
+            let costs = (0..traffic.replays).map(|_| output(pass("replay"))).collect::<Result<_>>()?;
+            (traffic, costs)
+        }
+    };
     Ok(row(workload, library, &traffic, costs))
 }
 
-fn pass<T: DeserializeOwned>(name: &str, workload: Workload, library: Library, tape: &Path) -> Result<T> {
-    let mut child = Command::new(env::current_exe()?);
-    child.args([name, workload.name, &library.to_string()]).arg(tape).stderr(Stdio::inherit());
-    let output = child.output().context("cannot start a child process")?;
-    ensure!(output.status.success(), "{} on {library} failed in its {name} pass ({})", workload.name, output.status);
+/// What a child process prints.
+pub fn output<T: DeserializeOwned>(mut child: Command) -> Result<T> {
+    let output = child.stderr(Stdio::inherit()).output().with_context(|| format!("cannot start {child:?}"))?;
+    ensure!(output.status.success(), "{child:?} failed ({})", output.status);
     Ok(serde_json::from_slice(&output.stdout)?)
+}
+
+/// [`live`] gives what the two ends say.
+fn live_row(workload: Workload, library: Library, sampling: Sampling, end: impl Fn(&str) -> Command) -> Result<Row> {
+    let start = |child: &mut Command| child.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+    let mut server = start(&mut end("serve")).context("cannot start the server")?;
+    let mut lines = BufReader::new(server.stdout.take().context("the server has no output")?).lines();
+    let mut line = || lines.next().context("the server failed")?.context("cannot hear the server");
+    let clients = start(end("watch").arg(line()?)).context("cannot start the clients")?;
+    let rested = line();
+    let watched = clients.wait_with_output()?;
+    drop(server.stdin.take());
+    let served = rested.and_then(|_| line());
+    server.wait()?;
+    ensure!(watched.status.success(), "the clients failed ({})", watched.status);
+
+    let (Served { bytes, received, cost }, Watched { sent }) =
+        (serde_json::from_str(&served?)?, serde_json::from_slice(&watched.stdout)?);
+    let updates = scene::updates(&workload, sampling);
+    let traffic = Traffic { ticks: sampling.measured, bytes, updates, ..Traffic::default() };
+    let packets = Some(Packets { client_packets_sent: sent, client_packets_received: received });
+    Ok(Row { packets, ..row(workload, library, &traffic, vec![cost]) })
 }
 
 /// Time and memory are those of the replay with the median time.
@@ -37,7 +80,7 @@ fn row(workload: Workload, library: Library, traffic: &Traffic, mut costs: Vec<C
     costs.sort_by_key(|cost| cost.cpu);
     let cost = &costs[costs.len() / 2];
     let ticks = match workload.timed {
-        Timed::Ticks => f64::from(traffic.ticks),
+        Timed::Ticks | Timed::Live => f64::from(traffic.ticks),
         Timed::Join => 1.0,
     };
     let (seconds, rooms) = (cost.cpu.as_secs_f64() / ticks, workload.rooms as f64);
@@ -54,7 +97,12 @@ fn row(workload: Workload, library: Library, traffic: &Traffic, mut costs: Vec<C
         bytes_per_client_tick: traffic.bytes as f64 / workload.clients as f64 / rooms / ticks,
         peak_mb: cost.peak_bytes.map(|bytes| bytes as f64 / 1e6),
         ticks: traffic.ticks,
+        wall_ms_per_tick: cost.wall.map(|wall| wall.as_secs_f64() * 1e3 / ticks),
+        client_ms_per_tick: traffic
+            .decoding
+            .map(|all| all.as_secs_f64() * 1e3 / workload.clients as f64 / rooms / ticks),
         per_room,
+        packets: None,
     }
 }
 
@@ -67,8 +115,9 @@ mod tests {
     use super::*;
 
     fn json_row(name: &str, updates: u64) -> Value {
-        let costs = [9, 1, 2].map(|n| Cost { cpu: Duration::from_secs(n), peak_bytes: Some(n * 1_000_000) });
-        let traffic = Traffic { ticks: 10, bytes: 5_000, updates, replays: 3 };
+        let costs =
+            [9, 1, 2].map(|n| Cost { cpu: Duration::from_secs(n), wall: None, peak_bytes: Some(n * 1_000_000) });
+        let traffic = Traffic { ticks: 10, bytes: 5_000, updates, replays: 3, decoding: Some(Duration::from_secs(4)) };
         json!(row(Workload::named(name).unwrap(), Library::BevyReplicon, &traffic, costs.into()))
     }
 
@@ -76,7 +125,7 @@ mod tests {
     fn a_row_is_the_mean_tick_of_the_median_replay() {
         let expected = json!({
             "workload": "arena", "library": "bevy_replicon", "server_ms_per_tick": 200.0, "bits_per_update": 40.0,
-            "bytes_per_client_tick": 5.0, "peak_mb": 2.0, "ticks": 10,
+            "bytes_per_client_tick": 5.0, "peak_mb": 2.0, "ticks": 10, "client_ms_per_tick": 4.0,
         });
         assert_eq!(json_row("arena", 1_000), expected);
     }
@@ -85,7 +134,7 @@ mod tests {
     fn rooms_are_reported_together_and_each() {
         let expected = json!({
             "workload": "rooms", "library": "bevy_replicon", "server_ms_per_tick": 200.0, "bits_per_update": 40.0,
-            "bytes_per_client_tick": 0.125, "peak_mb": 2.0, "ticks": 10,
+            "bytes_per_client_tick": 0.125, "peak_mb": 2.0, "ticks": 10, "client_ms_per_tick": 0.1,
             "rooms": 1_000, "us_per_room_tick": 200.0, "kb_per_room": 2.0,
         });
         assert_eq!(json_row("rooms", 1_000), expected);

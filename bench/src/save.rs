@@ -107,7 +107,7 @@ fn player<S: Server>(workload: Workload) -> Result<impl Fn() -> Result<[Duration
 
 /// The time by the clock to open the workload's world, the writing thread's for a second's changes, and the file's size.
 fn reopen(workload: &Workload) -> Result<(Duration, Duration, u64)> {
-    let (setup, mut scene) = (Setup { tick_rate: TICK_RATE, clients: 1, view_radius: None }, Scene::new(workload, 0));
+    let (setup, mut scene) = (Setup::LONE_CLIENT, Scene::new(workload, 0));
     let mut saving = Saving::new(setup)?;
     let spawn = |pose: &Pose| saving.spawn(State { pose: *pose, health: Some(100) });
     let ids = scene.poses().iter().map(spawn).collect::<Result<Vec<_>>>()?;

@@ -17,6 +17,10 @@ pub struct Workload {
     /// Each client follows a mover and sees this far over the ground. Without it, everything is visible.
     pub view_radius: Option<f32>,
     pub timed: Timed,
+    /// How many threads make packets while the server is timed.
+    pub threads: usize,
+    /// The workload that this is a larger or a threaded form of. Peers run only the original.
+    pub original: Option<&'static str>,
 }
 
 /// The part of a run that a row describes.
@@ -26,6 +30,8 @@ pub enum Timed {
     Ticks,
     /// Everything from connecting until the server has heard that the world arrived.
     Join,
+    /// The mean tick of a whole server process, with encrypted sockets and clients in another process.
+    Live,
 }
 
 const IDLE: Workload = Workload {
@@ -37,26 +43,50 @@ const IDLE: Workload = Workload {
     mover_stride: None,
     view_radius: None,
     timed: Timed::Ticks,
+    threads: 1,
+    original: None,
+};
+const ARENA: Workload = Workload { name: "arena", entities: 1_000, side: 150.0, mover_stride: Some(1), ..IDLE };
+const SPARSE: Workload = Workload { name: "sparse", mover_stride: Some(100), ..IDLE };
+const JOIN: Workload = Workload { name: "join", clients: 1, timed: Timed::Join, ..IDLE };
+const WORLD: Workload = Workload {
+    name: "world",
+    clients: 1_000,
+    entities: 50_000,
+    mover_stride: Some(5),
+    view_radius: Some(100.0),
+    ..IDLE
 };
 
-pub const WORKLOADS: [Workload; 7] = [
-    Workload { name: "arena", entities: 1_000, side: 150.0, mover_stride: Some(1), ..IDLE },
-    Workload { name: "sparse", mover_stride: Some(100), ..IDLE },
+pub const WORKLOADS: [Workload; 15] = [
+    ARENA,
+    SPARSE,
     IDLE,
     Workload { name: "idle-1000", entities: 1_000, ..IDLE },
-    Workload { name: "join", clients: 1, timed: Timed::Join, ..IDLE },
-    Workload {
-        name: "world",
-        clients: 1_000,
-        entities: 50_000,
-        mover_stride: Some(5),
-        view_radius: Some(100.0),
-        ..IDLE
-    },
+    JOIN,
+    WORLD,
+    Workload { name: "world-threads", threads: 2, original: Some(WORLD.name), ..WORLD },
+    Workload { name: "live-arena", timed: Timed::Live, ..ARENA },
+    Workload { name: "live-world", timed: Timed::Live, clients: 300, ..WORLD },
     Workload { name: "rooms", rooms: 1_000, clients: 4, entities: 100, side: 50.0, mover_stride: Some(5), ..IDLE },
+    ARENA.grown("arena-x10"),
+    SPARSE.grown("sparse-x10"),
+    IDLE.grown("idle-x10"),
+    JOIN.grown("join-x10"),
+    WORLD.grown("world-x10"),
 ];
 
 impl Workload {
+    /// Ten times the entities, at the same density.
+    const fn grown(self, name: &'static str) -> Self {
+        const ROOT_OF_TEN: f32 = 3.162_277_7;
+        Self { name, entities: 10 * self.entities, side: ROOT_OF_TEN * self.side, original: Some(self.name), ..self }
+    }
+
+    pub fn is_grown(&self) -> bool {
+        self.original.is_some() && self.threads == 1
+    }
+
     pub fn named(name: &str) -> Result<Self, String> {
         WORKLOADS.into_iter().find(|workload| workload.name == name).ok_or_else(|| {
             format!("there is no such workload; choose from {}", WORKLOADS.map(|workload| workload.name).join(", "))
@@ -65,7 +95,7 @@ impl Workload {
 
     /// This workload, and those that its targets are measured against.
     pub fn with_baselines(self) -> Vec<Self> {
-        let baseline = (self.name == "idle").then_some("idle-1000");
+        let baseline = self.original.or((self.name == "idle").then_some("idle-1000"));
         WORKLOADS.into_iter().filter(|other| other.name == self.name || Some(other.name) == baseline).collect()
     }
 }
@@ -91,6 +121,7 @@ mod tests {
         let names = |name| Workload::named(name).unwrap().with_baselines().iter().map(|w| w.name).collect::<Vec<_>>();
         assert_eq!(names("idle"), ["idle", "idle-1000"]);
         assert_eq!(names("arena"), ["arena"]);
+        assert_eq!(names("join-x10"), ["join", "join-x10"]);
     }
 
     #[test]

@@ -10,6 +10,9 @@ pub(crate) fn run(only: Option<&str>) -> Result<(), String> {
     if matches!(only, None | Some("statecast-shard" | "statecast-chaos" | "statecast-cli")) {
         crate::debian::install_nats()?;
     }
+    if matches!(only, None | Some("bench" | "statecast-bench")) {
+        crate::javascript::install_tools()?;
+    }
     for step in plan(only) {
         eprintln!("xtask: {step}");
         step.inside(&root()).run()?;

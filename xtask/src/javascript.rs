@@ -20,6 +20,7 @@ pub(crate) fn check(only: Option<&str>) -> Result<(), String> {
     let linted = if only.is_some() { crates.clone() } else { vec![root()] };
     run(tool("@biomejs/biome/bin/biome").with(["check", "--error-on-warnings"]).with(linted))?;
     run(tool("typescript/bin/tsc"))?;
+    run(tool("typescript/bin/tsc").with(["--project", "bench"]))?;
 
     let tests = crates.iter().flat_map(|folder| files(&folder.join("tests/js")));
     let tests: Vec<_> = tests.filter(|file| file.to_string_lossy().ends_with(".test.js")).collect();
@@ -73,7 +74,7 @@ pub(crate) fn install_tools() -> Result<(), String> {
     if changed("node_modules/.package-lock.json") >= changed("package-lock.json") {
         return Ok(());
     }
-    run(Step::new(if cfg!(windows) { "npm.cmd" } else { "npm" }).with(["ci", "--ignore-scripts"]))
+    run(Step::new(if cfg!(windows) { "npm.cmd" } else { "npm" }).with(["ci", "--ignore-scripts"]).aside())
 }
 
 /// It looks where `xtask/js/testing.js` does.

@@ -24,6 +24,7 @@ Usage:
   cargo xtask bench lua [--json]                   netvar writes from Lua, beside the same from Rust
   cargo xtask bench save [--json]                  what checkpoints cost, and opening a save
   cargo xtask bench handover [--json]              how long a player is paused between two shards
+  cargo xtask bench squeeze [--json]               how fresh state stays when a link's capacity falls
   cargo xtask bench trace FILE --rate HZ [--json]  the bandwidth of each on a motion trace";
 
 #[derive(Debug, PartialEq)]
@@ -89,11 +90,13 @@ impl Task {
                 Step::cargo(["run", "--package", "statecast-chaos", "--"]).with(arguments).inside(&root()).become_it()
             }
             // Stays in the caller's folder, so that a relative path to a trace means what they typed.
-            Self::Bench { arguments } => Step::cargo(["run", "--release", "--manifest-path"])
-                .with([root().join("bench/Cargo.toml")])
-                .with(["--"])
-                .with(arguments)
-                .run(),
+            Self::Bench { arguments } => {
+                if let Err(error) = javascript::install_tools() {
+                    eprintln!("xtask: Colyseus cannot run: {error}");
+                }
+                let step = Step::cargo(["run", "--release", "--manifest-path"]).with([root().join("bench/Cargo.toml")]);
+                step.with(["--"]).with(arguments).run()
+            }
         }
     }
 }

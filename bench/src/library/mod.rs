@@ -1,5 +1,6 @@
 //! The libraries under test, behind one pair of traits so that one harness drives them all.
 
+pub mod colyseus;
 #[cfg(feature = "bevy")]
 pub mod replicon;
 pub mod statecast;
@@ -10,14 +11,14 @@ use std::{fmt, time::Duration};
 
 use anyhow::Result;
 use clap::ValueEnum;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     scene::{Pose, State},
-    workload::{Sampling, Workload},
+    workload::{Sampling, TICK_RATE, Timed, Workload},
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "snake_case")]
 #[value(rename_all = "snake_case")]
 pub enum Library {
@@ -26,6 +27,12 @@ pub enum Library {
     #[value(name = "statecast-bevy")]
     StatecastBevy,
     BevyReplicon,
+    #[serde(rename = "colyseus-shared")]
+    #[value(name = "colyseus-shared")]
+    ColyseusShared,
+    #[serde(rename = "colyseus-views")]
+    #[value(name = "colyseus-views")]
+    ColyseusViews,
 }
 
 /// Something to do with whichever library the command line chose.
@@ -35,10 +42,24 @@ pub trait Job {
 }
 
 impl Library {
-    /// The libraries in this build.
+    /// The Rust libraries in this build.
     pub fn built() -> Vec<Self> {
         let all = [Self::Statecast, Self::StatecastBevy, Self::BevyReplicon];
         all.into_iter().filter(|library| cfg!(feature = "bevy") || *library == Self::Statecast).collect()
+    }
+
+    pub const COLYSEUS: [Self; 2] = [Self::ColyseusShared, Self::ColyseusViews];
+
+    /// Whether the harness can make it play a workload.
+    pub fn can_run(self, workload: &Workload) -> bool {
+        match self {
+            Self::Statecast => true,
+            _ if workload.rooms > 1 || workload.original.is_some() => false,
+            Self::StatecastBevy | Self::BevyReplicon => workload.timed != Timed::Live,
+            Self::ColyseusShared => workload.view_radius.is_none(),
+            // Without a radius its views only cost. The arena shows how much.
+            Self::ColyseusViews => workload.view_radius.is_some() || workload.name == "arena",
+        }
     }
 
     pub fn run<J: Job>(self, job: J) -> Result<J::Output> {
@@ -51,6 +72,9 @@ impl Library {
             #[cfg(not(feature = "bevy"))]
             Self::StatecastBevy | Self::BevyReplicon => {
                 anyhow::bail!("this build leaves {self} out; turn the feature `bevy` on")
+            }
+            Self::ColyseusShared | Self::ColyseusViews => {
+                anyhow::bail!("{self} runs only the workloads, and has no tape")
             }
         }
     }
@@ -67,6 +91,15 @@ pub struct Setup {
     pub tick_rate: f64,
     pub clients: usize,
     pub view_radius: Option<f32>,
+    pub threads: usize,
+}
+
+impl Setup {
+    pub const LONE_CLIENT: Self = Self { tick_rate: TICK_RATE, clients: 1, view_radius: None, threads: 1 };
+
+    pub fn of(&Workload { clients, view_radius, threads, .. }: &Workload) -> Self {
+        Self { clients, view_radius, threads, ..Self::LONE_CLIENT }
+    }
 }
 
 /// Bytes that a library hands to its transport. The channel's number is not counted as traffic.

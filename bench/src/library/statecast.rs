@@ -40,6 +40,7 @@ pub fn state(world: &World, entity: EntityId) -> Option<State> {
 
 pub fn settings(setup: Setup) -> ServerSettings {
     let settings = ServerSettings::default().tick_rate(setup.tick_rate).budget(None).max_clients(setup.clients);
+    let settings = settings.threads(setup.threads);
     match setup.view_radius {
         Some(radius) => settings.view_radius(radius.into()).hysteresis(0.0).space(Space::Xy),
         None => settings,
@@ -61,7 +62,9 @@ impl Server for StatecastServer {
 
     fn sampling(workload: &Workload) -> Sampling {
         // The warm-up outlasts the store's history. Settling allows for a few keep-alives, which reveal a last loss.
-        Sampling { warm_up: 90, measured: 300, settle: 150, replays: if workload.timed == Timed::Join { 5 } else { 3 } }
+        let usual = Sampling { warm_up: 90, measured: 300, settle: 150, replays: 5 };
+        // The real clients of a world ten times the size take most of a second for each tick.
+        if workload.is_grown() { Sampling { warm_up: 70, measured: 64, replays: 3, ..usual } } else { usual }
     }
 
     fn new(setup: Setup) -> Result<Self> {
@@ -128,7 +131,7 @@ impl Server for StatecastServer {
     }
 }
 
-pub struct StatecastClient(statecast::Client);
+pub struct StatecastClient(pub statecast::Client);
 
 impl Client for StatecastClient {
     type Id = EntityId;

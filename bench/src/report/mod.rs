@@ -1,11 +1,13 @@
 //! The results, as JSON rows and as tables.
 
+mod plot;
 mod table;
 mod targets;
 
 use serde::Serialize;
 
 use crate::library::Library;
+pub use plot::plot;
 use table::{figure, table};
 
 /// One library on one workload. For a join, the time and the bytes are those of the whole join.
@@ -20,8 +22,22 @@ pub struct Row {
     pub peak_mb: Option<f64>,
     /// How many ticks were timed.
     pub ticks: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wall_ms_per_tick: Option<f64>,
+    /// One client's time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub client_ms_per_tick: Option<f64>,
     #[serde(flatten)]
     pub per_room: Option<PerRoom>,
+    #[serde(flatten)]
+    pub packets: Option<Packets>,
+}
+
+/// What a live workload's clients handed to their sockets, and what the server got of it.
+#[derive(Debug, Serialize)]
+pub struct Packets {
+    pub client_packets_sent: u64,
+    pub client_packets_received: u64,
 }
 
 /// One room's share, where a process holds many.
@@ -51,10 +67,20 @@ pub fn workloads(rows: &[Row]) -> String {
             optional(row.bits_per_update),
             figure(row.bytes_per_client_tick),
             optional(row.peak_mb),
+            optional(row.client_ms_per_tick),
             row.ticks.to_string(),
         ]
     });
-    let header = ["workload", "library", "server ms/tick", "bits/update", "bytes/client/tick", "peak MB", "ticks"];
+    let header = [
+        "workload",
+        "library",
+        "server ms/tick",
+        "bits/update",
+        "bytes/client/tick",
+        "peak MB",
+        "client ms/tick",
+        "ticks",
+    ];
     let mut text = table(header, 2, cells);
     if rows.iter().any(|row| row.workload == "join") {
         text += "For join, the time and the bytes are those of the whole join.\n";
@@ -62,6 +88,10 @@ pub fn workloads(rows: &[Row]) -> String {
     for (library, room) in rows.iter().filter_map(|row| Some((row.library, row.per_room.as_ref()?))) {
         let (time, memory) = (figure(room.us_per_room_tick), optional(room.kb_per_room));
         text += &format!("Each of {library}'s {} rooms takes {time} µs a tick and {memory} kB.\n", room.rooms);
+    }
+    for (row, packets) in rows.iter().filter_map(|row| Some((row, row.packets.as_ref()?))) {
+        let Packets { client_packets_sent: sent @ 1.., client_packets_received: received } = packets else { continue };
+        text += &format!("On {}, {} received {received} of its clients' {sent} packets.\n", row.workload, row.library);
     }
     text + &targets::describe(rows)
 }

@@ -1,6 +1,9 @@
 //! Real clients, and the links between them and the server.
 
-use std::{collections::VecDeque, time::Duration};
+use std::{
+    collections::VecDeque,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, Result};
 use fastrand::Rng;
@@ -20,6 +23,8 @@ pub struct Audience<C> {
     rng: Rng,
     /// What reaches the server on each of the coming ticks.
     in_flight: VecDeque<Inbox>,
+    /// The time in the clients' own code.
+    pub spent: Duration,
 }
 
 impl<C: Client> Audience<C> {
@@ -30,6 +35,7 @@ impl<C: Client> Audience<C> {
             loss,
             rng: Rng::with_seed(SEED + room as u64),
             in_flight: VecDeque::new(),
+            spent: Duration::ZERO,
         })
     }
 
@@ -45,7 +51,9 @@ impl<C: Client> Audience<C> {
 
     pub fn deliver(&mut self, client: usize, packet: Packet<'_>) {
         if self.rng.f64() >= self.loss {
+            let start = Instant::now();
             self.clients[client].receive(packet);
+            self.spent += start.elapsed();
         }
     }
 
@@ -57,7 +65,9 @@ impl<C: Client> Audience<C> {
                     self.in_flight[round_trip - 1].push(number, packet);
                 }
             };
+            let start = Instant::now();
             client.tick(now, send).with_context(|| format!("client {number} failed"))?;
+            self.spent += start.elapsed();
         }
         Ok(())
     }
@@ -97,7 +107,7 @@ mod tests {
     }
 
     const PACKET: Packet<'_> = Packet { channel: 0, bytes: &[7] };
-    const SETUP: Setup = Setup { tick_rate: 30.0, clients: 2, view_radius: None };
+    const SETUP: Setup = Setup { clients: 2, ..Setup::LONE_CLIENT };
 
     #[test]
     fn an_answer_arrives_one_round_trip_after_the_tick_that_it_answers() {

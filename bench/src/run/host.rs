@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::tape::{Inbox, Step};
 use crate::{
     library::{Packet, Server, Setup},
-    scene::{Grid, Pose, Scene, State},
+    scene::{Pose, Scene, Sights, State},
     workload::{TICK_RATE, Workload},
 };
 
@@ -21,21 +21,20 @@ pub struct Host<S: Server> {
     pub ids: Vec<S::Id>,
     ticks: u32,
     writes: Vec<(S::Id, Pose)>,
-    crossings: Vec<(usize, S::Id, bool)>,
-    /// What a peer was last told is in each client's radius.
-    in_radius: Vec<Vec<usize>>,
+    crossings: Vec<(usize, usize, bool)>,
+    sights: Sights,
 }
 
 impl<S: Server> Host<S> {
     /// Spawns the scene and runs one tick without clients, so that a join does not pay for the spawning.
     pub fn new(workload: &Workload, scene: Scene) -> Result<Self> {
-        let setup = Setup { tick_rate: TICK_RATE, clients: workload.clients, view_radius: workload.view_radius };
+        let setup = Setup::of(workload);
         let mut server = S::new(setup)?;
         let ids =
             scene.poses().iter().map(|&pose| server.spawn(State { pose, health: HEALTH })).collect::<Result<_>>()?;
         server.tick(Duration::ZERO, |_, _| {})?;
-        let in_radius = vec![Vec::new(); setup.clients];
-        Ok(Self { setup, scene, server, ids, ticks: 0, writes: Vec::new(), crossings: Vec::new(), in_radius })
+        let sights = Sights::new(workload);
+        Ok(Self { setup, scene, server, ids, ticks: 0, writes: Vec::new(), crossings: Vec::new(), sights })
     }
 
     /// The time of the latest tick.
@@ -51,7 +50,7 @@ impl<S: Server> Host<S> {
             self.scene.advance();
             self.writes.extend(self.scene.movers().map(|entity| (self.ids[entity], self.scene.poses()[entity])));
         }
-        self.crossings = if S::IS_PEER && step != Step::Rest { self.query_radius() } else { Vec::new() };
+        self.crossings = if S::IS_PEER && step != Step::Rest { self.sights.crossings(&self.scene) } else { Vec::new() };
     }
 
     /// The server's part of the same tick.
@@ -66,24 +65,8 @@ impl<S: Server> Host<S> {
         }
         self.server.write(&self.writes)?;
         for &(client, entity, inside) in &self.crossings {
-            self.server.set_in_radius(client, entity, inside);
+            self.server.set_in_radius(client, self.ids[entity], inside);
         }
         self.server.tick(self.now(), send)
-    }
-
-    /// Lists the entities that came inside a client's radius, or left it, since the last query.
-    fn query_radius(&mut self) -> Vec<(usize, S::Id, bool)> {
-        let Some(radius) = self.setup.view_radius else { return Vec::new() };
-        let grid = Grid::new(self.scene.poses(), radius);
-        let mut crossings = Vec::new();
-        for (client, before) in self.in_radius.iter_mut().enumerate() {
-            let after = grid.near(self.scene.followed_by(client));
-            for (these, others, inside) in [(&after, &*before, true), (&*before, &after, false)] {
-                let only_here = these.iter().filter(|entity| others.binary_search(entity).is_err());
-                crossings.extend(only_here.map(|&entity| (client, self.ids[entity], inside)));
-            }
-            *before = after;
-        }
-        crossings
     }
 }

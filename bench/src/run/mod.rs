@@ -7,6 +7,7 @@
 mod audience;
 mod compare;
 mod host;
+pub mod live;
 mod record;
 mod replay;
 mod tape;
@@ -14,6 +15,8 @@ mod tape;
 mod tests;
 mod trace;
 
+pub use host::Host;
 pub use record::{Record, Traffic};
 pub use replay::{Cost, Replay};
+pub use tape::{Inbox, Step};
 pub use trace::Trace;

@@ -1,6 +1,6 @@
 //! The first pass: the workload with real clients.
 
-use std::io::Write;
+use std::{io::Write, mem, time::Duration};
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
@@ -13,13 +13,13 @@ use super::{
 };
 use crate::{
     library::{Client, Job, Server},
-    scene::{Grid, Pose, Scene},
+    scene::{Grid, Scene},
     workload::{Timed, Workload},
 };
 
-const LOSS: f64 = 0.02;
+pub const LOSS: f64 = 0.02;
 /// Round trips in ticks, dealt to the clients in turn. A lone client gets the middle one.
-const ROUND_TRIPS: [usize; 5] = [4, 5, 6, 2, 3];
+pub const ROUND_TRIPS: [usize; 5] = [4, 5, 6, 2, 3];
 const MAX_LOADING_TICKS: u32 = 3_000;
 
 /// What the server sent in the timed ticks.
@@ -32,6 +32,8 @@ pub struct Traffic {
     pub updates: u64,
     /// How many times the library wants its tape replayed.
     pub replays: usize,
+    /// What all clients spent on reading those packets and answering them.
+    pub decoding: Option<Duration>,
 }
 
 /// Plays a workload and writes its tape. Fails unless every client ends with the right state.
@@ -44,7 +46,8 @@ impl<W: Write> Job for Record<W> {
     type Output = Traffic;
 
     fn run<S: Server>(self) -> Result<Traffic> {
-        let Self { workload, tape } = self;
+        // On one thread, so that a replay on several shows that they send the same bytes.
+        let (workload, tape) = (Workload { threads: 1, ..self.workload }, self.tape);
         let sampling = S::sampling(&workload);
         let joining = workload.timed == Timed::Join;
         let rooms = (0..workload.rooms).map(|number| Room::<S>::new(&workload, number)).collect::<Result<_>>()?;
@@ -106,27 +109,6 @@ impl<S: Server> Room<S> {
         let due = |client| grid.as_ref().map_or(scene.poses().len(), |grid| grid.near(scene.followed_by(client)).len());
         (0..setup.clients).map(due).collect()
     }
-
-    fn movers(&self) -> Vec<Pose> {
-        self.host.scene.movers().map(|entity| self.host.scene.poses()[entity].rounded()).collect()
-    }
-
-    /// The entities that have changed since `movers` gave `before`, once for each client that should see them.
-    fn updates(&self, before: Vec<Pose>) -> usize {
-        let (scene, setup) = (&self.host.scene, self.host.setup);
-        let mut changed = vec![false; scene.poses().len()];
-        for (entity, before) in scene.movers().zip(before) {
-            changed[entity] = scene.poses()[entity].rounded() != before;
-        }
-        match setup.view_radius {
-            None => changed.iter().filter(|&&changed| changed).count() * setup.clients,
-            Some(radius) => {
-                let grid = Grid::new(scene.poses(), radius);
-                let seen = (0..setup.clients).flat_map(|client| grid.near(scene.followed_by(client)));
-                seen.filter(|&entity| changed[entity]).count()
-            }
-        }
-    }
 }
 
 struct Recorder<S: Server, W> {
@@ -139,7 +121,9 @@ impl<S: Server, W: Write> Recorder<S, W> {
     fn tick(&mut self, step: Step, timed: bool) -> Result<()> {
         let mut bytes = 0;
         let rooms = self.rooms.iter_mut().map(|room| room.tick(step, &mut bytes)).collect::<Result<_>>()?;
+        let decoding: Duration = self.rooms.iter_mut().map(|room| mem::take(&mut room.audience.spent)).sum();
         if timed {
+            *self.traffic.decoding.get_or_insert_default() += decoding;
             self.traffic.ticks += 1;
             self.traffic.bytes += bytes;
         }
@@ -171,10 +155,11 @@ impl<S: Server, W: Write> Recorder<S, W> {
     }
 
     fn measured_tick(&mut self) -> Result<()> {
-        let before: Vec<_> = self.rooms.iter().map(Room::movers).collect();
+        let before: Vec<_> = self.rooms.iter().map(|room| room.host.scene.rounded_movers()).collect();
         self.tick(Step::Move, true)?;
-        let updates: usize = self.rooms.iter().zip(before).map(|(room, before)| room.updates(before)).sum();
-        self.traffic.updates += updates as u64;
+        for (Room { host, .. }, before) in self.rooms.iter().zip(before) {
+            self.traffic.updates += host.scene.updates(before, host.setup.clients, host.setup.view_radius);
+        }
         Ok(())
     }
 }

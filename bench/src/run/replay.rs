@@ -1,6 +1,10 @@
 //! The second pass: the server alone, timed.
 
-use std::{fs, io::BufRead, time::Duration};
+use std::{
+    fs,
+    io::BufRead,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, Result, ensure};
 use cpu_time::ProcessTime;
@@ -20,6 +24,8 @@ use crate::{
 pub struct Cost {
     /// The CPU time of all timed ticks together.
     pub cpu: Duration,
+    /// The same by the clock.
+    pub wall: Option<Duration>,
     /// The process's highest resident memory, less what it held before it made the servers. Known on Linux only.
     pub peak_bytes: Option<u64>,
 }
@@ -36,9 +42,9 @@ impl<R: BufRead> Job for Replay<R> {
     fn run<S: Server>(self) -> Result<Cost> {
         let Self { workload, tape } = self;
         let scenes: Vec<_> = (0..workload.rooms).map(|room| Scene::new(&workload, room)).collect();
-        let before = memory("VmRSS:");
+        let before = resident();
         let mut hosts = scenes.into_iter().map(|scene| Host::<S>::new(&workload, scene)).collect::<Result<Vec<_>>>()?;
-        let mut cpu = None;
+        let (mut cpu, mut wall) = (None, None);
         for (tick, line) in (1..).zip(tape.lines()) {
             let frame: Frame = serde_json::from_str(&line?).with_context(|| format!("line {tick} is not a frame"))?;
             ensure!(
@@ -52,13 +58,13 @@ impl<R: BufRead> Job for Replay<R> {
                 "line {tick} of the tape was not recorded on this workload"
             );
             hosts.iter_mut().for_each(|host| host.advance(frame.step));
-            let (mut is_same, start) = (true, ProcessTime::now());
+            let (mut is_same, start, clock) = (true, ProcessTime::now(), Instant::now());
             for (host, room) in hosts.iter_mut().zip(&frame.rooms) {
                 let mut sent = Checksum::default();
                 host.serve(frame.step, &room.received, |client, packet| sent.add(client, packet))?;
                 is_same &= sent == room.sent;
             }
-            let spent = start.elapsed();
+            let (waited, spent) = (clock.elapsed(), start.elapsed());
             ensure!(
                 is_same,
                 "at tick {tick} the server sent other bytes than on the tape: either the tape is from another \
@@ -66,11 +72,19 @@ impl<R: BufRead> Job for Replay<R> {
             );
             if frame.timed {
                 *cpu.get_or_insert_default() += spent;
+                *wall.get_or_insert_default() += waited;
             }
         }
-        let peak_bytes = memory("VmHWM:").zip(before).map(|(peak, before)| peak.saturating_sub(before));
-        Ok(Cost { cpu: cpu.context("the tape has no timed tick")?, peak_bytes })
+        Ok(Cost { cpu: cpu.context("the tape has no timed tick")?, wall, peak_bytes: peak_over(before) })
     }
+}
+
+pub fn resident() -> Option<u64> {
+    memory("VmRSS:")
+}
+
+pub fn peak_over(resident: Option<u64>) -> Option<u64> {
+    Some(memory("VmHWM:")?.saturating_sub(resident?))
 }
 
 /// One of the kernel's memory figures for this process, in bytes.

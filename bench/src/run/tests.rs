@@ -8,7 +8,7 @@ use super::{Record, Replay, Trace, Traffic};
 use crate::{
     library::{Job, Library, Packet, Server, Setup},
     scene::{Pose, Recording, State},
-    workload::{Sampling, WORKLOADS, Workload},
+    workload::{Sampling, Timed, WORKLOADS, Workload},
 };
 
 fn small(name: &str) -> Workload {
@@ -24,7 +24,8 @@ fn record(library: Library, workload: Workload) -> (Traffic, Vec<u8>) {
 #[test]
 fn every_workload_ends_right_and_replays_to_the_same_bytes() {
     for library in Library::built() {
-        for workload in WORKLOADS.map(|workload| small(workload.name)) {
+        let has_tape = |workload: &Workload| workload.timed != Timed::Live && library.can_run(workload);
+        for workload in WORKLOADS.into_iter().filter(has_tape).map(|workload| small(workload.name)) {
             let (traffic, tape) = record(library, workload);
             assert!(traffic.ticks > 0);
             library.run(Replay { workload, tape: tape.as_slice() }).unwrap();

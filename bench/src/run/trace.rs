@@ -28,7 +28,7 @@ impl Job for Trace<'_> {
     type Output = u64;
 
     fn run<S: Server>(self) -> Result<u64> {
-        let setup = Setup { tick_rate: self.rate, clients: 1, view_radius: None };
+        let setup = Setup { tick_rate: self.rate, ..Setup::LONE_CLIENT };
         // An answer waits for the first tick after it arrives.
         let round_trip = (ROUND_TRIP_MS * self.rate / 1_000.0).ceil() as usize;
         let mut audience = Audience::<S::Client>::new(setup, 0, |_| round_trip, 0.0)?;

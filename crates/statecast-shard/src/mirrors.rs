@@ -52,7 +52,7 @@ impl Mirrors {
         let own = server.world().iter::<Published>().map(|it| it.0).filter(|entity| !server.is_mirror(*entity));
         let own: Vec<_> = own.collect();
         let (snapshot, mut hasher) =
-            ((!own.is_empty()).then(|| server.export(&own)).unwrap_or_default(), DefaultHasher::new());
+            (if own.is_empty() { Default::default() } else { server.export(&own) }, DefaultHasher::new());
         for entity in snapshot.entities() {
             (entity, snapshot.entity_to_bytes(entity)?).hash(&mut hasher);
         }

@@ -23,6 +23,7 @@ pub(super) struct Settings {
     tick_rate: Option<f64>,
     send_rate: Option<f64>,
     max_clients: Option<usize>,
+    threads: Option<usize>,
     view_radius: Option<f64>,
     budget: Option<u64>,
     call_rate: Option<f64>,
@@ -81,6 +82,7 @@ impl Settings {
         let mut server = ServerSettings::default().send_rate(self.send_rate);
         server = with(server, self.tick_rate, ServerSettings::tick_rate);
         server = with(server, self.max_clients, ServerSettings::max_clients);
+        server = with(server, self.threads, ServerSettings::threads);
         server = with(server, self.view_radius, ServerSettings::view_radius);
         server = with(server, self.budget.map(Some), ServerSettings::budget);
         server = with(server, self.call_rate, ServerSettings::call_rate);

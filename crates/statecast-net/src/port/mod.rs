@@ -191,6 +191,7 @@ impl Port {
     }
 
     fn wake_thread(&self) {
+        self.thread.iter().for_each(|thread| thread.thread().unpark());
         if let Err(error) = self.wake_thread.wake() {
             tracing::debug!(%error, "cannot wake the network thread");
         }

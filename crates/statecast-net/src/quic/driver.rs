@@ -19,6 +19,10 @@ use crate::port::{Batch, Entry, Mailbox, STOP_TIME, socket_failed};
 const READS_PER_TURN: usize = 256;
 const READ_TIME: Duration = Duration::from_millis(5);
 const LINKS_PER_TURN: usize = 32;
+/// Waking costs more than the packet that it is for. So with this many connections, a turn that read something is
+/// followed by a nap in which packets gather. The game's sends end it.
+const CROWD: usize = 16;
+const NAP: Duration = Duration::from_millis(2);
 
 /// How connections begin: what differs between a listener and a client.
 pub(super) trait Role {
@@ -154,7 +158,7 @@ impl<R: Role> Driver<R> {
     pub(super) fn run(mut self) -> Result<(), DisconnectReason> {
         let mut read_buffer = ReadBuffer::new();
         loop {
-            self.read(&mut read_buffer).map_err(socket_failed)?;
+            let has_read = self.read(&mut read_buffer).map_err(socket_failed)?;
             self.take_orders();
             self.expire_timers();
             let due = if self.stop_by.is_none() { self.role.advance(&mut self.links, &self.socket) } else { Ok(None) };
@@ -164,15 +168,21 @@ impl<R: Role> Driver<R> {
                 return Ok(());
             }
             let timeout = self.timeout(due?);
-            self.socket.wait(timeout).map_err(socket_failed)?;
+            if has_read && self.links.len() >= CROWD && self.socket.is_idle() {
+                self.socket.nap(timeout.map_or(NAP, |timeout| timeout.min(NAP)));
+            } else {
+                self.socket.wait(timeout).map_err(socket_failed)?;
+            }
         }
     }
 
-    fn read(&mut self, buffer: &mut ReadBuffer) -> io::Result<()> {
-        let start = Instant::now();
+    /// Returns whether there was anything.
+    fn read(&mut self, buffer: &mut ReadBuffer) -> io::Result<bool> {
+        let (start, mut has_read) = (Instant::now(), false);
         for _ in 0..READS_PER_TURN {
             let Some(packets) = self.socket.read(buffer) else { break };
             let now = Instant::now();
+            has_read = true;
             for (meta, packet) in packets {
                 let ecn = meta.ecn.and_then(|ecn| EcnCodepoint::from_bits(ecn as u8));
                 self.buffer.clear();
@@ -186,7 +196,7 @@ impl<R: Role> Driver<R> {
                 break;
             }
         }
-        Ok(())
+        Ok(has_read)
     }
 
     fn route(&mut self, event: DatagramEvent, now: Instant) -> Option<Transmit> {

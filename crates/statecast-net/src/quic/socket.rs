@@ -104,6 +104,19 @@ impl Socket {
         Ok(())
     }
 
+    /// Nothing is known to be waiting, to be read or sent.
+    pub(super) fn is_idle(&self) -> bool {
+        !self.readable && !self.is_blocked()
+    }
+
+    /// Sleeps until the game wakes it or `time` has passed, whatever arrives.
+    pub(super) fn nap(&mut self, time: Duration) {
+        if !time.is_zero() {
+            std::thread::park_timeout(time);
+        }
+        self.readable = true;
+    }
+
     /// Reads one batch. The result is `None` once there is nothing more.
     pub(super) fn read<'a>(
         &mut self,

@@ -91,7 +91,8 @@ impl<'a> Game<'a> {
     pub(super) fn new(seed: u64, run: Run<'a>, is_told: bool) -> Game<'a> {
         let mut dice = Dice::new(seed);
         let profile = Profile::new(&mut dice);
-        let server = Server::new(profile.settings()).expect("every profile has valid settings");
+        let threads = if matches!(run, Run::Repeat(_)) { 3 } else { 1 };
+        let server = Server::new(profile.settings().threads(threads)).expect("every profile has valid settings");
         let mut sim = Sim::with_server(server, dice.bits());
         let checker = matches!(run, Run::First).then(|| Checker::new(Knowledge::Writes, sim.world().schema()));
         if profile.is_witnessed {

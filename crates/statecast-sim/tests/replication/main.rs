@@ -3,6 +3,7 @@
 mod bad_input;
 mod collections;
 mod connections;
+mod crowds;
 mod definitions;
 mod events;
 mod family;

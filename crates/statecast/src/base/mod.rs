@@ -12,8 +12,9 @@ mod paged;
 pub(crate) mod prefetch;
 mod slots;
 mod time;
+mod wide;
 
-pub(crate) use compact::{Figure, Order, SortedMap, SortedSet, Within};
+pub(crate) use compact::{Figure, IS_COMPACT, Order, SortedMap, SortedSet, Within};
 pub use connection::{Capacity, ClientId, Credentials, DisconnectReason, Stats};
 pub use entity::EntityId;
 pub use error::{Error, ErrorKind};
@@ -23,6 +24,7 @@ pub use name::Name;
 pub(crate) use paged::{FIRST_LOCAL_PAGE, Paged};
 pub(crate) use slots::{Run, Slot, SlotSet, append, ones, tidy};
 pub use time::{Tick, Time};
+pub(crate) use wide::wide;
 
 /// Seeded alike everywhere. Even so, nothing that is sent or reported may follow its order.
 pub(crate) type Map<K, V> = std::collections::HashMap<K, V, foldhash::fast::FixedState>;

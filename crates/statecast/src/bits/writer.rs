@@ -69,6 +69,26 @@ impl BitWriter {
         (self.tail, self.fill) = (tail, fill);
     }
 
+    /// [`codes`](Self::codes) of at most 15 bits each. It takes four at a time, with no branch to mispredict.
+    #[inline(always)]
+    pub(crate) fn short_codes(&mut self, codes: &[u32; 64], lengths: &[u32; 64]) {
+        let (mut pairs, mut sums) = ([0; 32], [0; 32]);
+        for index in 0..32 {
+            pairs[index] = codes[2 * index] | codes[2 * index + 1] << (lengths[2 * index] & 15);
+            sums[index] = lengths[2 * index] + lengths[2 * index + 1];
+        }
+        let (mut words, mut whole, mut tail, mut fill) = ([0; 16], 0, self.tail, self.fill);
+        for index in 0..16 {
+            let code = u64::from(pairs[2 * index]) | u64::from(pairs[2 * index + 1]) << (sums[2 * index] & 31);
+            let end = fill + sums[2 * index] + sums[2 * index + 1];
+            words[whole & 15] = tail | code << fill;
+            tail = std::hint::select_unpredictable(end >= 64, overflow(code, fill), tail | code << fill);
+            (whole, fill) = (whole + (end / 64) as usize, end % 64);
+        }
+        self.words.extend_from_slice(&words[..whole]);
+        (self.tail, self.fill) = (tail, fill);
+    }
+
     /// Writes `value` in the Exp-Golomb code of order 0.
     #[inline]
     pub(crate) fn uint(&mut self, value: u64) {
@@ -114,7 +134,7 @@ impl BitWriter {
     }
 
     /// Appends the bits of `other` in `range`, which must lie within it.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn append_range(&mut self, other: &Self, range: Range<usize>) {
         debug_assert!(range.start <= range.end && range.end <= other.len());
         let (first, last) = (range.start / 64, range.end / 64);
@@ -124,15 +144,32 @@ impl BitWriter {
             self.bits(head, keep - skip);
         } else {
             self.put(head, 64 - skip);
-            self.put_words(other.words[first + 1..last].iter().copied());
+            // Each word comes from two of the source, with nothing carried along, so that this vectorises.
+            let words = &other.words[first + 1..last];
+            if let Some((front, back)) = words.first().zip(words.last()) {
+                let fill = self.fill;
+                self.words.push(self.tail | front << fill);
+                let start = self.words.len();
+                self.words.extend_from_slice(&words[1..]);
+                for (high, low) in self.words[start..].iter_mut().zip(words) {
+                    *high = overflow(*low, fill) | *high << fill;
+                }
+                self.tail = overflow(*back, fill);
+            }
             self.bits(other.word(last), keep);
         }
     }
 
     /// Appends the bits to `out`, padded with zeros to a whole byte.
     pub(crate) fn write_to(&self, out: &mut Vec<u8>) {
-        out.reserve(self.len().div_ceil(8));
-        out.extend(self.words.iter().flat_map(|word| word.to_le_bytes()));
+        let start = out.len();
+        out.resize(start + 8 * self.words.len(), 0);
+        out[start..]
+            .as_chunks_mut()
+            .0
+            .iter_mut()
+            .zip(&self.words)
+            .for_each(|(bytes, word)| *bytes = word.to_le_bytes());
         out.extend_from_slice(&self.tail.to_le_bytes()[..self.fill.div_ceil(8) as usize]);
     }
 

@@ -8,6 +8,7 @@ use super::integer::{Width, log2_128ths};
 use super::past::{FRACTION, Past, round};
 use super::residuals::{Guess, Plan, read_lane};
 use super::{Lane, MAX_ENTITIES, MAX_LANES};
+use crate::base::wide;
 use crate::bits::{BitReader, BitWriter, Malformed};
 
 /// The quarters of an expected speed that come from the value's own speed, and from its lane's mean pace taken in the
@@ -57,7 +58,7 @@ impl<'a> Motion<'a> {
     }
 
     /// The index of the trust whose residuals have the least sum of logarithms, which stands in for their length.
-    #[inline]
+    #[inline(always)]
     fn choose_trust(&self, now: &[u32]) -> usize {
         let [quarter, pace] =
             [self.quarter, self.quarter_pace].map(|distance| distance as f32 / (1 << FRACTION) as f32);
@@ -75,7 +76,7 @@ impl<'a> Motion<'a> {
         best as usize % TRUST.len()
     }
 
-    #[inline]
+    #[inline(always)]
     fn guess(&self, trust: Trust, expected: &'a mut [u32]) -> Guess<'a> {
         let (own, pace) = (self.quarter * trust.own, self.quarter_pace.wrapping_mul(trust.pace));
         for ((expected, &newer), &speed) in expected.iter_mut().zip(self.newer).zip(self.speeds) {
@@ -89,21 +90,24 @@ impl<'a> Motion<'a> {
 /// Writes a field of `count` entities. `widths` has the bits of each lane, and every value must fit its lane.
 pub(crate) fn write_changes(w: &mut BitWriter, widths: &[u8], count: usize, now: &[Lane], past: &Past<'_>) {
     debug_assert!((1..=MAX_LANES).contains(&widths.len()) && (1..=MAX_ENTITIES).contains(&count));
-    if count <= FEW {
-        return write_few(w, widths, count, now, past);
-    }
-    let (mut speeds, mut expected) = ([0; MAX_ENTITIES], [0; MAX_ENTITIES]);
-    let (mut plan, mut previous) = (Plan::new(), None);
-    for (lane, &width) in widths.iter().enumerate() {
-        let (now, motion) = (&now[lane][..count], Motion::new(past, lane, width, &mut speeds[..count]));
-        let mut trust = 0;
-        if motion.moving {
-            trust = motion.choose_trust(now);
-            w.bits(trust as u64, TRUST_BITS);
+    if count <= FEW { write_few(w, widths, count, now, past) } else { write_many(w, widths, count, now, past) }
+}
+
+wide! {
+    fn write_many(w: &mut BitWriter, widths: &[u8], count: usize, now: &[Lane], past: &Past<'_>) {
+        let (mut speeds, mut expected) = ([0; MAX_ENTITIES], [0; MAX_ENTITIES]);
+        let (mut plan, mut previous) = (Plan::new(), None);
+        for (lane, &width) in widths.iter().enumerate() {
+            let (now, motion) = (&now[lane][..count], Motion::new(past, lane, width, &mut speeds[..count]));
+            let mut trust = 0;
+            if motion.moving {
+                trust = motion.choose_trust(now);
+                w.bits(trust as u64, TRUST_BITS);
+            }
+            let guess = motion.guess(TRUST[trust], &mut expected[..count]);
+            plan.choose(now, guess, previous);
+            plan.write(w, now, guess, &mut previous);
         }
-        let guess = motion.guess(TRUST[trust], &mut expected[..count]);
-        plan.choose(now, guess, previous);
-        plan.write(w, now, guess, &mut previous);
     }
 }
 

@@ -7,8 +7,9 @@
 
 use std::hint::select_unpredictable;
 
-use super::MAX_ENTITIES;
 use super::integer::{Width, bit_length, choice_code, log2_128ths, read_choice, read_sized, read_unary, sized_code};
+use super::{Lane, MAX_ENTITIES};
+use crate::base::wide;
 use crate::bits::{BitReader, BitWriter, Malformed, low_bits};
 
 /// What both ends know about a lane. The slices have one element per entity.
@@ -153,6 +154,11 @@ impl Plan {
 
     /// Chooses the code for `now`, and estimates the bits that [`Self::write`] will take.
     pub(super) fn choose(&mut self, now: &[u32], guess: Guess<'_>, previous: Option<Code>) -> u32 {
+        choose(self, now, guess, previous)
+    }
+
+    #[inline(always)]
+    fn weigh(&mut self, now: &[u32], guess: Guess<'_>, previous: Option<Code>) -> u32 {
         let (width, count) = (guess.width, now.len() as u32);
         let residuals = &mut self.residuals[..now.len()];
         let (mut union, mut logs, mut resting, mut stayed) = (0, 0, 0, 0);
@@ -218,6 +224,13 @@ impl Plan {
 
     #[inline]
     fn write_body(&self, w: &mut BitWriter, code: Code, now: &[u32], guess: Guess<'_>) {
+        if let Code::Rice { order, flagged } = code
+            && cfg!(feature = "server")
+            && now.len() >= 16
+            && write_short(w, (&self.residuals, now.len() as u32), (order, flagged), guess)
+        {
+            return;
+        }
         let (width, residuals) = (guess.width, self.residuals[..now.len()].iter().copied());
         match code {
             Code::Fixed(0) => {}
@@ -241,6 +254,43 @@ impl Plan {
                 }
             }
         }
+    }
+}
+
+wide! {
+    fn choose(plan: &mut Plan, now: &[u32], guess: Guess<'_>, previous: Option<Code>) -> u32 {
+        plan.weigh(now, guess, previous)
+    }
+}
+
+wide! {
+    /// The same bits as the general loop gives, eight values at a time. Declines if any is an escape or over 15 bits.
+    fn write_short(w: &mut BitWriter, lane: (&Lane, u32), (order, flagged): (u32, bool), guess: Guess<'_>) -> bool {
+        let (mut codes, mut lengths, mut flags) = ([0; MAX_ENTITIES], [0; MAX_ENTITIES], [0; MAX_ENTITIES]);
+        let ((residuals, count), order, mut longest) = (lane, order & 31, 0);
+        if flagged {
+            for ((flag, expected), anchor) in flags.iter_mut().zip(guess.expected).zip(guess.anchor) {
+                *flag = u32::from(expected == anchor);
+            }
+        }
+        for index in 0..MAX_ENTITIES {
+            let (residual, flag) = (residuals[index], flags[index]);
+            let quotient = (residual >> order).min(QUOTIENTS as u32);
+            // `GROUP`, worked out, since a table cannot be read in parallel.
+            let bits = [4, 6, 10, 18].iter().fold(0, |bits, first| bits + u32::from(quotient >= *first));
+            let (group, place) = if bits == 0 { (quotient, 0) } else { (bits + 3, quotient - 2 - (1 << bits)) };
+            let head = group + 1 + bits;
+            let code = ((place << 1 | 1) << group | (residual & ((1 << order) - 1)) << head) << flag | flag;
+            let length = if quotient < QUOTIENTS as u32 { head + order + flag } else { 32 };
+            let (has_stayed, is_used) = (flag == 1 && residual == 0, (index as u32) < count);
+            codes[index] = if is_used && !has_stayed { code } else { 0 };
+            lengths[index] = if !is_used { 0 } else if has_stayed { 1 } else { length };
+            longest |= lengths[index];
+        }
+        if longest < 16 {
+            w.short_codes(&codes, &lengths);
+        }
+        longest < 16
     }
 }
 

@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use crate::base::Capacity;
+use crate::base::{Capacity, wide};
 use crate::bits::BitWriter;
 use crate::wire::Header;
 
@@ -44,6 +44,7 @@ impl Packer {
     }
 
     /// Puts pieces, together at most `largest`, in one packet. Returns its index, or `None` if the transport is full.
+    #[inline]
     pub(crate) fn place(&mut self, pieces: &[Range<usize>]) -> Option<usize> {
         let bits: usize = pieces.iter().map(Range::len).sum();
         let opens = self.packets.is_empty() || self.filled + bits > self.largest;
@@ -61,6 +62,15 @@ impl Packer {
         Some(packets - 1)
     }
 
+    /// Copies pieces to the end of the arena, where they are one. That pays if many connections will be sent it.
+    pub(crate) fn join(&mut self, pieces: &[Range<usize>]) -> Range<usize> {
+        self.packet.clear();
+        append_pieces(&mut self.packet, &self.arena, pieces);
+        let start = self.arena.len();
+        append_pieces(&mut self.arena, &self.packet, std::slice::from_ref(&(0..self.packet.len())));
+        start..self.arena.len()
+    }
+
     /// Places one item that is for this connection alone.
     pub(crate) fn put(&mut self, write: impl FnOnce(&mut BitWriter)) -> Option<usize> {
         let start = self.arena.len();
@@ -73,9 +83,15 @@ impl Packer {
         let end = self.packets.get(index + 1).copied().unwrap_or(self.pieces.len());
         self.packet.clear();
         header(&mut self.packet);
-        for piece in &self.pieces[self.packets[index]..end] {
-            self.packet.append_range(&self.arena, piece.clone());
-        }
+        append_pieces(&mut self.packet, &self.arena, &self.pieces[self.packets[index]..end]);
         self.packet.write_to(out);
+    }
+}
+
+wide! {
+    fn append_pieces(packet: &mut BitWriter, arena: &BitWriter, pieces: &[Range<usize>]) {
+        for piece in pieces {
+            packet.append_range(arena, piece.clone());
+        }
     }
 }

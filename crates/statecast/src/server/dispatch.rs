@@ -220,7 +220,7 @@ impl Dispatch {
             let clients = call.among.clone().unwrap_or_else(|| peers.sessions().map(|session| session.0).collect());
             for client in clients {
                 if offer(client, peers.session_mut(client).ok()) {
-                    peers.all.entry(client).and_modify(|peer| peer.socket.stats.calls_dropped += 1);
+                    peers.all.modify(client, |peer| peer.socket.stats.calls_dropped += 1);
                 }
             }
         }

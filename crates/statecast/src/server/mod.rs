@@ -24,9 +24,11 @@ mod returns;
 mod send;
 mod settings;
 mod succession;
+mod threads;
 mod tracker;
 mod vacancies;
 mod view;
+mod worker;
 
 use std::time::Duration;
 

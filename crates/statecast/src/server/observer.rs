@@ -66,7 +66,7 @@ impl Server {
     /// The counts of [`stats`](Self::stats), summed over every connection that there has been. Its round trip and loss
     /// are zero.
     pub fn total_stats(&self) -> Stats {
-        self.peers.all.values().fold(self.peers.ended, |total, peer| total.plus(&peer.socket.stats))
+        self.peers.all.iter().fold(self.peers.ended, |total, (_, peer)| total.plus(&peer.socket.stats))
     }
 
     /// Whether a client [`sees`](Self::sees) an entity and has acknowledged it, and if so as of which tick.

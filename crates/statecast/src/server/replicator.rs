@@ -1,19 +1,19 @@
 //! One tick's work: from the world's changes to every client's packets.
 
 use super::capture::{Captures, Scene};
-use super::dispatch::{Dispatch, withdraw_lapsed};
+use super::dispatch::Dispatch;
 use super::graves::Graves;
 use super::inputs::Reception;
 use super::intake::Intake;
 use super::interest::{Grid, Interest};
-use super::peers::{Peers, Session};
+use super::peers::Peers;
 use super::returns::Returns;
-use super::send::{Changes, Frame, Pacing, Sender, Target};
+use super::send::{Changes, Frame, Pacing};
+use super::threads::share;
 use super::tracker::Trackers;
-use super::view::Scratch;
+use super::worker::{Pass, Shared, Turn, Worker, recycle};
 use super::{ServerEvent, ServerSettings};
-use crate::base::{ClientId, Run, Tick, Time, prefetch};
-use crate::calls::{DropReason, DroppedCall};
+use crate::base::{Run, Tick, Time};
 use crate::link::Socket;
 use crate::schema::FieldId;
 use crate::wire::Level;
@@ -35,8 +35,11 @@ pub(super) struct Replicator {
     pub(super) trackers: Trackers,
     written: Vec<(FieldId, Run)>,
     changes: Changes,
-    sender: Sender,
-    scratch: Scratch,
+    /// One for each thread.
+    workers: Vec<Worker>,
+    /// Empty between passes.
+    turns: Vec<Turn<'static>>,
+    is_metered: bool,
 }
 
 impl Replicator {
@@ -53,14 +56,15 @@ impl Replicator {
             trackers: Trackers::default(),
             written: Vec::new(),
             changes: Changes::default(),
-            sender: Sender::default(),
-            scratch: Scratch::default(),
+            workers: std::iter::repeat_with(Worker::default).take(settings.threads).collect(),
+            turns: Vec::new(),
+            is_metered: false,
         }
     }
 
     /// Sets whether blocks are labelled for clients' meters, and returns whether they were.
     pub(super) fn set_metered(&mut self, is_metered: bool) -> bool {
-        std::mem::replace(&mut self.sender.is_metered, is_metered)
+        std::mem::replace(&mut self.is_metered, is_metered)
     }
 
     pub(super) fn tick(
@@ -78,7 +82,7 @@ impl Replicator {
         self.trackers.tick(state, &lives, &self.written);
         drop(span);
         self.returns.hold_back(state, &lives, &mut self.interest.viewers, peers);
-        tracing::debug_span!("interest").in_scope(|| self.interest.prepare(state, &lives));
+        tracing::debug_span!("interest").in_scope(|| self.interest.prepare(state, &lives, settings.threads));
         self.graves.dig(&lives, now);
         self.inputs.begin_tick(state, &lives);
 
@@ -86,9 +90,7 @@ impl Replicator {
         let span = tracing::debug_span!("calls").entered();
         let needs_views = self.dispatch.has_calls() || self.captures.follow_clients();
         if needs_views {
-            for (index, (_, session, _)) in peers.sessions_mut().enumerate() {
-                self.update_view(state, index, session, settings, time);
-            }
+            self.serve(Pass::Views, state, peers, settings, time);
         }
         let (interest, dispatch, level, written) = (&self.interest, &self.dispatch, &self.level, &self.written[..]);
         let scene = Scene { state, lives: &lives, written, interest, dispatch, level };
@@ -97,33 +99,13 @@ impl Replicator {
         self.dispatch.send(state, &self.interest.viewers, peers, time, intake);
         drop(span);
         let span = tracing::debug_span!("packets", clients = self.interest.viewers.all.len()).entered();
-        if self.interest.viewers.all.len() >= MANY_CLIENTS {
-            state.store.tabulate();
-        }
-        self.sender.begin_tick();
-        // Neighbours see the same entities, so serving them in turn finds those in the cache too.
-        let mut sessions: Vec<_> = peers.sessions_mut().enumerate().collect();
-        sessions
-            .sort_by_cached_key(|(index, _)| self.interest.grid.locality(self.interest.viewers.eyes(*index).through));
-        let mut events = Vec::new();
-        let mut rest = &mut sessions[..];
-        while let Some((&mut (index, (client, ref mut session, ref mut socket)), later)) = rest.split_first_mut() {
-            self.prefetch(later);
-            rest = later;
-            if !needs_views {
-                self.update_view(state, index, session, settings, time);
-            }
-            while let Some(open) = session.ledger.replies.pop_expired(time) {
-                let dropped = DroppedCall { client: Some(client), ..open.dropped(&state.schema, DropReason::TimedOut) };
-                events.push((client, ServerEvent::CallDropped(dropped)));
-            }
-            self.send(state, (index, session, socket), (settings, time), |event| events.push((client, event)));
-        }
+        self.workers.iter_mut().for_each(|worker| worker.sender.begin_tick(self.is_metered));
+        self.serve(if needs_views { Pass::Packets } else { Pass::Both }, state, peers, settings, time);
         drop(span);
+        let mut events: Vec<_> = self.workers.iter_mut().flat_map(|worker| worker.events.drain(..)).collect();
         events.sort_by_key(|event| event.0);
         events.into_iter().for_each(|event| intake.push(event.1));
 
-        state.store.clear_tables();
         self.dispatch.expire(&state.schema, time, intake);
         self.interest.finish(&lives);
         self.pacing.finish_tick();
@@ -131,84 +113,32 @@ impl Replicator {
         state.store.now = Tick(now.0 + 1);
     }
 
-    /// Asks for the lists of the next client, and for the fields that point to those of the one after.
-    fn prefetch(&self, later: &[(usize, (ClientId, &mut Session, &mut Socket))]) {
-        if let Some((index, (_, session, socket))) = later.get(1) {
-            session.prefetch();
-            prefetch::value::<Socket>(socket);
-            prefetch::value(&self.interest.viewers.all[*index]);
-        }
-        if let Some((index, (_, session, socket))) = later.first() {
-            session.view.prefetch();
-            socket.prefetch();
-            self.interest.viewers.all[*index].prefetch(&session.view.visible, &session.view.known);
-        }
-    }
-
-    /// Accounts for a client's acknowledgements, and decides what it sees.
-    fn update_view(
-        &mut self,
-        state: &State,
-        index: usize,
-        session: &mut Session,
-        settings: &ServerSettings,
-        time: Time,
-    ) {
-        // A round trip longer than this never gets a baseline, and a silent client's log grows no longer.
-        let patience = ((4.0 * settings.tick_rate) as u64).max(256);
-        session.view.flight.read_short_ack();
-        if let Some(sent) = session.view.flight.take_sample() {
-            session.messages.round_trip.sample(sent, time);
-        }
-        session.view.resolve(state.store.now, patience, &mut self.scratch);
-        session.share_schema(&state.schema);
-        self.interest.update(state, index, &mut session.view);
-    }
-
-    /// Makes a client's packets.
-    fn send(
-        &mut self,
-        state: &State,
-        (index, session, socket): (usize, &mut Session, &mut Socket),
-        (settings, time): (&ServerSettings, Time),
-        mut raise: impl FnMut(ServerEvent),
-    ) {
-        let eyes = self.interest.viewers.eyes(index);
-        self.graves.clear_view(state, session, settings);
-        socket.stats.calls_dropped += withdraw_lapsed(state, eyes.own, session) as u64;
-        if !session.loose.is_empty() && self.pacing.sends_on(state.store.now) {
-            session.loose.drain(..).for_each(|(_, call)| session.messages.send_loose(&call));
-        }
-        let (client, now) = (eyes.own.id, state.store.now);
-        if session.repairs.is_busy()
-            && let Some(done) = session.repairs.resync(&mut session.view, (now, time), eyes.own.is_successor)
-        {
-            session.messages.send_control(&done);
-            raise(ServerEvent::Resynced { client });
-        }
-        if session.report_loading() {
-            raise(ServerEvent::Loaded { client });
-        }
-        if session.desk.has_verdicts() {
-            session.desk.report(state, &mut session.view, &mut session.messages, time);
-        }
-        if settings.checksums > 0.0 && self.pacing.sends_on(now) {
-            let count = settings.checksums * self.pacing.period().as_secs_f64();
-            session.repairs.choose(state, &mut session.view, count, &mut self.sender.audited);
-        }
-        let sends = self.pacing.sends_on(now);
-        let report = self.inputs.finish_tick(state, (client, session, &mut socket.stats), sends, settings);
-        let keep_alive = Socket::keep_alive(settings.timeout);
-        let frame =
-            Frame { state, interest: &self.interest, pacing: &self.pacing, changes: &self.changes, time, keep_alive };
-        let (view, flow, messages) = (&mut session.view, &mut session.flow, &mut session.messages);
-        self.sender.send(&frame, Target { eyes, view, flow, messages, socket, report });
+    fn serve(&mut self, pass: Pass, state: &State, peers: &mut Peers, settings: &ServerSettings, time: Time) {
+        let (interest, keep_alive) = (&self.interest, Socket::keep_alive(settings.timeout));
+        let frame = Frame { state, interest, pacing: &self.pacing, changes: &self.changes, time, keep_alive };
+        let shared = Shared { frame, settings, graves: &self.graves, inputs: &self.inputs };
+        let mut turns = recycle(std::mem::take(&mut self.turns));
+        turns.extend(peers.sessions_mut().enumerate().map(|(index, (client, session, socket))| Turn {
+            locality: interest.viewers.eyes(index).through.locality,
+            index,
+            client,
+            session,
+            socket,
+        }));
+        // Neighbours see the same entities, so serving them in turn finds those in the cache too.
+        turns.sort_unstable_by_key(|turn| u64::from(turn.locality) << 32 | turn.index as u64);
+        share(&mut self.workers, &mut turns, |worker, turns| worker.serve(&shared, pass, turns));
+        self.turns = recycle(turns);
     }
 
     fn list_changes(&mut self, state: &mut State) {
         state.store.take_changes(|field, run| self.written.push((field, run)));
         self.changes.begin(state.store.now);
-        self.written.sort_by_key(|written| written.0);
+        self.written.sort_unstable_by_key(|(field, run)| u64::from(field.0) << 32 | u64::from(run.page));
+        match self.interest.viewers.all.len() {
+            MANY_CLIENTS.. => self.changes.recent.advance(&state.store, &self.written),
+            _ => self.changes.recent.clear(),
+        }
         for runs in self.written.chunk_by(|a, b| a.0 == b.0) {
             let (field, runs) = (runs[0].0, runs.iter().map(|written| written.1));
             self.interest.notice(state, field, runs.clone());

@@ -50,6 +50,7 @@ pub struct ServerSettings {
     pub(super) origin: u32,
     pub(super) first_counter: u64,
     pub(super) first_tick: Tick,
+    pub(super) threads: usize,
 }
 
 impl Default for ServerSettings {
@@ -81,6 +82,7 @@ impl Default for ServerSettings {
             origin: 1,
             first_counter: 1,
             first_tick: Tick(1),
+            threads: 1,
         }
     }
 }
@@ -152,6 +154,9 @@ impl ServerSettings {
         first_counter: u64;
         /// The number of the first tick. The default is 1.
         first_tick: Tick;
+        /// How many threads share a tick's clients: the caller's, and the rest from rayon's current pool. The bytes are the
+        /// same with any number. The default is 1, and more, up to 256, need the feature `rayon`.
+        threads: usize;
     }
 
     pub(super) fn validate(&self) -> Result<(), Error> {
@@ -165,6 +170,8 @@ impl ServerSettings {
             ((1..=1 << 16).contains(&self.max_requests), "`max_requests` must be from 1 to 65,536"),
             (self.request_rate > 0.0 && self.request_rate.is_finite(), "`request_rate` must be a number above zero"),
             ((0.0..=10_000.0).contains(&self.checksums), "`checksums` must be from 0 to 10,000"),
+            ((1..=256).contains(&self.threads), "`threads` must be from 1 to 256"),
+            (self.threads == 1 || cfg!(feature = "rayon"), "`threads` above 1 need statecast's feature `rayon`"),
             (self.call_queue > 0, "`call_queue` must be above zero"),
             (self.max_call_size <= MAX_VALUE, "`max_call_size` must be at most `limits::MAX_VALUE`"),
             ((1..=EntityId::MAX_ORIGIN).contains(&self.origin), "`origin` must be from 1 to 2^24 - 1"),

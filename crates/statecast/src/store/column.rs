@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use super::collection::{Collection, Edit};
 use super::history::{History, Mark};
-use super::recent::{DEPTH, Recent};
-use crate::base::{Map, Tick, prefetch};
+use crate::base::{IS_COMPACT, Map, Tick, prefetch};
 use crate::codec::Lane;
 use crate::schema::{Bytes, ComponentId, FieldInfo, Stored, Type, Value};
 
@@ -35,6 +34,7 @@ macro_rules! with_width {
         }
     };
 }
+pub(super) use with_width;
 
 /// Of `lanes`, `blobs` and `collections`, only the one that matches the default's form has rows.
 #[derive(Debug)]
@@ -48,15 +48,17 @@ pub(crate) struct Column {
     /// The newest stamp of any row, which lets an encoder skip a quiet column.
     latest: Tick,
     width: usize,
+    /// By block: where its marks end, or zero if nothing in it has ever changed.
+    chunks: Vec<u32>,
     marks: Vec<Mark>,
     lanes: Vec<u32>,
     history: History,
-    recent: Recent,
     blobs: Vec<Arc<[u8]>>,
     /// Rows share the default until they are edited.
     collections: Vec<Arc<Collection>>,
     default_collection: Arc<Collection>,
     forced: Map<usize, Tick>,
+    latest_forced: Tick,
     local: Map<usize, Stored>,
 }
 
@@ -70,10 +72,10 @@ impl Column {
             written: Vec::new(),
             latest: Tick(0),
             width: info.default.lanes().len(),
+            chunks: Vec::new(),
             marks: Vec::new(),
             lanes: Vec::new(),
             history: History::default(),
-            recent: Recent::default(),
             blobs: Vec::new(),
             collections: Vec::new(),
             default_collection: Arc::new(Collection::new(if let Stored::Items(items) = &info.default {
@@ -82,14 +84,15 @@ impl Column {
                 &[]
             })),
             forced: Map::default(),
+            latest_forced: Tick(0),
             local: Map::default(),
         }
     }
 
     /// Adds 64 rows of defaults, and returns their size.
     pub(super) fn add_block(&mut self) -> usize {
-        let rows = self.marks.len() + 64;
-        self.marks.resize(rows, Mark::default());
+        self.chunks.push(0);
+        let rows = self.chunks.len() * 64;
         self.written.push(0);
         let row_size = match &self.default {
             Stored::Lanes(lanes) => {
@@ -113,10 +116,27 @@ impl Column {
         self.latest
     }
 
+    /// Beyond `marks` if the row has none.
+    #[inline(always)]
+    fn mark_index(&self, row: usize) -> usize {
+        (self.chunks[row / 64] as usize + row % 64).wrapping_sub(64)
+    }
+
+    #[inline(always)]
+    fn mark(&self, row: usize) -> &Mark {
+        self.marks.get(self.mark_index(row)).unwrap_or(&Mark::UNCHANGED)
+    }
+
+    #[cold]
+    fn add_marks(&mut self, row: usize) {
+        self.marks.resize(self.marks.len() + 64, Mark::UNCHANGED);
+        self.chunks[row / 64] = self.marks.len() as u32;
+    }
+
     /// The tick of a row's last change.
     #[inline]
     pub(crate) fn changed(&self, row: usize) -> Tick {
-        self.marks[row].stamp
+        self.mark(row).stamp
     }
 
     #[inline]
@@ -126,20 +146,13 @@ impl Column {
 
     /// A row's lanes as they were at the end of a tick within the history's window.
     pub(crate) fn lanes_at(&self, row: usize, tick: Tick) -> &[u32] {
-        self.history.at(&self.marks[row], tick, self.width).unwrap_or(self.lanes(row))
+        self.history.at(self.mark(row), tick, self.width).unwrap_or(self.lanes(row))
     }
 
     /// A bit for each of up to 64 rows that changed after a tick.
     #[inline]
     pub(crate) fn changed_after(&self, rows: &[u32], tick: Tick) -> u64 {
-        match self.recent.age(tick) {
-            Some(age) => {
-                rows.iter().rev().fold(0, |mask, row| mask << 1 | u64::from(self.recent.changed_within(*row, age)))
-            }
-            None => {
-                rows.iter().rev().fold(0, |mask, row| mask << 1 | u64::from(self.marks[*row as usize].stamp > tick))
-            }
-        }
+        rows.iter().rev().fold(0, |mask, row| mask << 1 | u64::from(self.changed(*row as usize) > tick))
     }
 
     /// Lays out up to 64 rows lane by lane: as they are, and as they were at two ticks within the history's window.
@@ -150,65 +163,17 @@ impl Column {
     #[inline(always)]
     fn gather_wide(&self, width: usize, rows: &[u32], ticks: (Tick, Tick), out: [&mut [Lane]; 3]) {
         let [now, newer, older] = out.map(|lanes| &mut lanes[..width]);
-        let ages = self.recent.age(ticks.0).zip(self.recent.age(ticks.1));
-        let mut places = [u32::MAX; 64];
-        if let Some(ages) = ages {
-            for (place, found) in
-                places.iter_mut().zip(rows).filter_map(|(place, row)| Some((place, self.recent.place(*row)?)))
-            {
-                self.recent.prefetch(found, ages.1, width);
-                *place = found as u32;
-            }
+        for &row in rows.iter().filter(|_| !IS_COMPACT) {
+            self.history.prefetch_back_to(self.mark(row as usize), ticks.1, width);
         }
         for (index, &row) in (0..64).zip(rows) {
-            let listed = ages.filter(|_| places[index] != u32::MAX);
-            let [current, then, before] =
-                match listed.map(|ages| (self.recent.samples(places[index] as usize, width), ages)) {
-                    Some((samples, ages)) => {
-                        [&samples[..width], &samples[ages.0 * width..][..width], &samples[ages.1 * width..][..width]]
-                    }
-                    None => {
-                        let (mark, current) = (&self.marks[row as usize], &self.lanes[row as usize * width..][..width]);
-                        let then = self.history.at(mark, ticks.0, width).unwrap_or(current);
-                        [current, then, self.history.at(mark, ticks.1, width).unwrap_or(current)]
-                    }
-                };
+            let (mark, current) = (self.mark(row as usize), &self.lanes[row as usize * width..][..width]);
+            let then = self.history.at(mark, ticks.0, width).unwrap_or(current);
+            let before = self.history.at(mark, ticks.1, width).unwrap_or(current);
             for lane in 0..width {
                 (now[lane][index], newer[lane][index], older[lane][index]) = (current[lane], then[lane], before[lane]);
             }
         }
-    }
-
-    /// Makes the table of recent samples, if there are any. It must be cleared before the next write.
-    pub(super) fn tabulate(&mut self, now: Tick) {
-        if self.width > 0 && now.0 - self.latest.0 < DEPTH as u64 {
-            self.history.sort_rows();
-            self.recent.begin(now, self.marks.len(), self.history.rows().len(), self.width);
-            with_width!(self.width, |width| self.tabulate_wide(width, now));
-        }
-    }
-
-    #[inline(always)]
-    fn tabulate_wide(&mut self, width: usize, now: Tick) {
-        let rows = self.history.rows();
-        for (index, &row) in rows.iter().enumerate() {
-            if let Some(&[near, .., far]) = rows.get(index + 8..index + 24) {
-                prefetch::item(&self.marks, far as usize);
-                prefetch::item(&self.lanes, far as usize * width);
-                self.history.prefetch(&self.marks[near as usize], DEPTH, width);
-            }
-            let mark = &self.marks[row as usize];
-            if let age @ ..DEPTH = (now.0 - mark.stamp.0).min(64) as usize
-                && mark.stamp != Tick(0)
-            {
-                let current = &self.lanes[row as usize * width..][..width];
-                self.history.unroll(mark, age, current, self.recent.add(row, age as u8, width));
-            }
-        }
-    }
-
-    pub(super) fn clear_table(&mut self) {
-        self.recent.clear();
     }
 
     pub(crate) fn blob(&self, row: usize) -> &[u8] {
@@ -258,6 +223,11 @@ impl Column {
         !self.forced.is_empty()
     }
 
+    /// No row was forced after this tick.
+    pub(crate) fn latest_forced(&self) -> Tick {
+        self.latest_forced
+    }
+
     /// The tick of a row's last forced change.
     pub(crate) fn forced(&self, row: usize) -> Option<Tick> {
         self.forced.get(&row).copied()
@@ -271,16 +241,66 @@ impl Column {
     /// Returns how many bytes the history grew by. A second write in a tick replaces the first.
     #[inline]
     pub(super) fn stamp(&mut self, row: usize, now: Tick) -> usize {
+        self.stamp_wide(self.width, row, now)
+    }
+
+    #[inline(always)]
+    fn stamp_wide(&mut self, width: usize, row: usize, now: Tick) -> usize {
+        if self.chunks[row / 64] == 0 {
+            self.add_marks(row);
+        }
+        let index = self.mark_index(row);
         // Games mostly write to entities in the order in which they made them.
-        prefetch::item(&self.marks, row + 60);
-        let mark = &mut self.marks[row];
+        prefetch::item(&self.marks, index + 8);
+        let mark = &mut self.marks[index];
         if mark.stamp >= now {
             return 0;
         }
-        let old = &self.lanes[row * self.width..][..self.width];
-        let allocated = if old.is_empty() { 0 } else { self.history.push(mark, row, now, old) };
+        let old = &self.lanes[row * width..][..width];
+        let allocated = if old.is_empty() { 0 } else { self.history.push(mark, index, now, old) };
         mark.stamp = now;
         self.latest = self.latest.max(now);
+        allocated
+    }
+
+    /// Whether a write needs no more than [`put_many`](Self::put_many) does.
+    pub(crate) fn is_simple(&self) -> bool {
+        !self.noted && !self.is_presence && self.local.is_empty()
+    }
+
+    /// Asks for what writing a row will read first, and then for where it will keep the old value.
+    #[inline]
+    pub(crate) fn prefetch(&self, row: usize) {
+        prefetch::item(&self.marks, self.mark_index(row));
+        prefetch::item(&self.lanes, row * self.width);
+    }
+
+    #[inline]
+    pub(crate) fn prefetch_history(&self, row: usize) {
+        self.history.prefetch(self.mark(row), self.width);
+    }
+
+    /// Writes the rows that differ, from the start of each one's slice. `opened` hears of each block's first write.
+    /// Returns how many bytes the history grew by.
+    #[inline]
+    pub(super) fn put_many<'a>(
+        &mut self,
+        writes: impl Iterator<Item = (usize, &'a [u32])>,
+        now: Tick,
+        mut opened: impl FnMut(u32),
+    ) -> usize {
+        let mut allocated = 0;
+        with_width!(self.width, |width| {
+            for (row, lanes) in writes {
+                let lanes = &lanes[..width];
+                if self.lanes[row * width..][..width].iter().zip(lanes).fold(0, |differs, (a, b)| differs | a ^ b) != 0
+                {
+                    allocated += self.stamp_wide(width, row, now);
+                    self.lanes[row * width..][..width].copy_from_slice(lanes);
+                    self.note_written(row, &mut opened);
+                }
+            }
+        });
         allocated
     }
 
@@ -290,6 +310,30 @@ impl Column {
             self.local.remove(&row);
         }
         copy_lanes(&mut self.lanes[row * self.width..][..self.width], lanes);
+    }
+
+    /// Writes up to 64 rows from their lanes side by side, even those that are equal. Otherwise as `put_many`.
+    pub(super) fn put_block(&mut self, rows: &[u32], lanes: &[Lane], now: Tick, mut opened: impl FnMut(u32)) -> usize {
+        let mut allocated = 0;
+        with_width!(self.width, |width| {
+            for (index, row) in (0..64).zip(rows.iter().map(|row| *row as usize)) {
+                allocated += self.stamp_wide(width, row, now);
+                self.lanes[row * width..][..width]
+                    .iter_mut()
+                    .zip(&lanes[..width])
+                    .for_each(|(to, from)| *to = from[index]);
+                self.note_written(row, &mut opened);
+            }
+        });
+        allocated
+    }
+
+    #[inline(always)]
+    fn note_written(&mut self, row: usize, opened: &mut impl FnMut(u32)) {
+        if self.written[row / 64] == 0 {
+            opened((row / 64) as u32);
+        }
+        self.written[row / 64] |= 1 << (row % 64);
     }
 
     pub(super) fn set_blob(&mut self, row: usize, bytes: Arc<[u8]>, footprint: &mut usize) {
@@ -338,6 +382,7 @@ impl Column {
 
     pub(super) fn force(&mut self, row: usize, now: Tick) {
         self.forced.insert(row, now);
+        self.latest_forced = self.latest_forced.max(now);
     }
 
     pub(super) fn unforce(&mut self, row: usize) {
@@ -360,7 +405,8 @@ impl Column {
     }
 
     pub(super) fn reset(&mut self, row: usize, footprint: &mut usize) {
-        self.marks[row].reset();
+        let index = self.mark_index(row);
+        self.marks.get_mut(index).into_iter().for_each(Mark::reset);
         self.written[row / 64] &= !(1 << (row % 64));
         self.forget_extras(row);
         match &self.default {

@@ -3,7 +3,7 @@
 //! A row has a bit for each of the 64 ticks up to its last change, and a ring of the values that those changes
 //! replaced. Counting the bits after a tick says how far back in the ring to look, so a lookup takes constant time.
 
-use crate::base::{Order, Tick, prefetch};
+use crate::base::{Tick, prefetch};
 
 /// The oldest sample that can be looked up is this many ticks before the one being written.
 pub(crate) const WINDOW: u64 = 63;
@@ -27,13 +27,16 @@ pub(super) struct Mark {
 }
 
 impl Mark {
+    pub(super) const UNCHANGED: Mark = Mark { stamp: Tick(0), changes: 0, ring: 0, head: 0, class: 0, listed: false };
+
     /// Forgets the past. The ring stays until the next sweep.
     pub(super) fn reset(&mut self) {
         (self.stamp, self.changes) = (Tick(0), 0);
     }
 
     fn sample(&self, back: usize) -> usize {
-        self.ring as usize + (usize::from(self.head).wrapping_sub(back) & (CAPACITY[usize::from(self.class)] - 1))
+        self.ring as usize
+            + (usize::from(self.head).wrapping_sub(back) & CAPACITY[usize::from(self.class & 3)].wrapping_sub(1))
     }
 }
 
@@ -42,7 +45,7 @@ impl Mark {
 pub(super) struct History {
     samples: Vec<u32>,
     free: [Vec<u32>; 4],
-    /// The rows that have a ring.
+    /// The marks that have a ring.
     rows: Vec<u32>,
 }
 
@@ -59,37 +62,21 @@ impl History {
         (back > 0).then(|| &self.samples[mark.sample(back as usize) * width..][..width])
     }
 
-    /// The rows that may have changed within the window.
-    pub(super) fn rows(&self) -> &[u32] {
-        &self.rows
-    }
-
-    pub(super) fn sort_rows(&mut self) {
-        self.rows.order_unstable();
-    }
-
-    /// Asks for a row's newest `count` samples.
+    /// Asks for where a row's next sample goes.
     #[inline(always)]
-    pub(super) fn prefetch(&self, mark: &Mark, count: usize, width: usize) {
-        [1, count / 2, count - 1].into_iter().for_each(|back| prefetch::item(&self.samples, mark.sample(back) * width));
+    pub(super) fn prefetch(&self, mark: &Mark, width: usize) {
+        prefetch::item(&self.samples, mark.sample(0) * width);
     }
 
-    /// Fills `out` with a row's lanes on each tick from now backwards. It last changed `age` ticks ago.
+    /// Asks for that, and for its sample at a tick, were it to have changed on each.
     #[inline(always)]
-    pub(super) fn unroll(&self, mark: &Mark, age: usize, current: &[u32], out: &mut [u32]) {
-        let (width, capacity) = (current.len(), CAPACITY[usize::from(mark.class)]);
-        let ring = &self.samples[mark.ring as usize * width..][..capacity * width];
-        let (mut changes, mut back) = (mark.changes << age, 0);
-        for sample in out.chunks_exact_mut(width) {
-            let past = &ring[(usize::from(mark.head).wrapping_sub(back) & (capacity - 1)) * width..][..width];
-            sample.copy_from_slice(if back == 0 { current } else { past });
-            back += changes as usize & 1;
-            changes >>= 1;
-        }
+    pub(super) fn prefetch_back_to(&self, mark: &Mark, tick: Tick, width: usize) {
+        self.prefetch(mark, width);
+        prefetch::item(&self.samples, mark.sample(mark.stamp.0.wrapping_sub(tick.0) as usize) * width);
     }
 
     /// Keeps `old`, which a change at `now` replaces. Returns how many bytes that allocated.
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, mark: &mut Mark, row: usize, now: Tick, old: &[u32]) -> usize {
         let ticks = now.0 - mark.stamp.0;
         mark.changes = if ticks < 64 { mark.changes << ticks } else { 0 };

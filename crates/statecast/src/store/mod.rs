@@ -15,8 +15,10 @@ pub(crate) use collection::{Collection, Edit};
 pub(crate) use column::Column;
 pub(crate) use history::WINDOW;
 pub(crate) use pages::{Pages, Pool};
+pub(crate) use recent::{Recent, Table as RecentTable};
 
 use crate::base::{Paged, Run, Slot, Tick};
+use crate::codec::Lane;
 use crate::schema::{Bytes, ComponentId, FieldId, Schema, Stored};
 
 /// One field of one entity. The entity has a row in the field's component.
@@ -184,6 +186,19 @@ impl Store {
         }
     }
 
+    /// Writes the lanes that differ, to a [simple](Column::is_simple) field of entities that are not unborn.
+    #[inline]
+    pub(crate) fn put_many<'a>(&mut self, field: FieldId, writes: impl Iterator<Item = (usize, &'a [u32])>) {
+        let opened = |block| self.written.push((field, block));
+        self.footprint += self.columns[field.0 as usize].put_many(writes, self.now, opened);
+    }
+
+    /// The same for a block that a replica has been sent, in which equal lanes count too.
+    pub(crate) fn put_block(&mut self, field: FieldId, rows: &[u32], lanes: &[Lane]) {
+        let opened = |block| self.written.push((field, block));
+        self.footprint += self.columns[field.0 as usize].put_block(rows, lanes, self.now, opened);
+    }
+
     /// The fields of an absent component hold their defaults, on both sides, so they agree when it comes back.
     fn set_present(&mut self, component: ComponentId, cell: Cell, present: bool) {
         let table = &mut self.tables[component.0 as usize];
@@ -296,18 +311,6 @@ impl Store {
     pub(crate) fn stirring(&self, after: Tick) -> Option<impl Iterator<Item = ComponentId>> {
         let is_known = self.stirring.len() <= 8 && after.0 + WINDOW >= self.now.0;
         is_known.then(|| self.stirring.iter().filter(move |stirring| stirring.1 > after).map(|stirring| stirring.0))
-    }
-
-    /// Makes reading recent samples fast, at the cost of one pass over them, until `clear_tables`. No writes may come
-    /// between the two.
-    pub(crate) fn tabulate(&mut self) {
-        let fields = self.stirring.iter().flat_map(|stirring| self.tables[stirring.0.0 as usize].fields.clone());
-        fields.for_each(|field| self.columns[field as usize].tabulate(self.now));
-    }
-
-    pub(crate) fn clear_tables(&mut self) {
-        let fields = self.stirring.iter().flat_map(|stirring| self.tables[stirring.0.0 as usize].fields.clone());
-        fields.for_each(|field| self.columns[field as usize].clear_table());
     }
 
     /// Copies an entity's values to a fresh slot.

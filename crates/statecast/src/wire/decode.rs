@@ -3,7 +3,7 @@
 use super::entries::{Extent, read_blob, read_entries};
 use super::{Form, Rolls, Samples, Traffic, read_below};
 use crate::base::limits::MAX_ENTITIES;
-use crate::base::{EntityId, Slot, Tick, ones};
+use crate::base::{EntityId, IS_COMPACT, Slot, Tick, ones};
 use crate::bits::{BitReader, Malformed};
 use crate::codec::{self, Lane, MAX_LANES, Past};
 use crate::schema::{FIRST_OWN_FIELD, FieldId, Layout, PrefabId, Stored};
@@ -238,7 +238,12 @@ impl Decoder {
             let past =
                 Past { newer: &self.newer, older: &self.older, age: samples.age.into(), gap: samples.gap.into() };
             codec::read_changes(r, widths, self.cells.len(), &past, &mut self.now)?;
-            self.put_lanes(state, widths.len());
+            let is_born = |cell: &Cell| !state.store.pages.unborn.contains(cell.slot);
+            if !IS_COMPACT && state.store.column(field).is_simple() && self.cells.iter().all(is_born) {
+                state.store.put_block(field, &rows[..self.cells.len()], &self.now);
+            } else {
+                self.put_lanes(state, widths.len());
+            }
             tally(self.traffic.field_mut(&state.schema, field), &mut mark, r);
             self.check_memory(state)?;
         }

@@ -8,7 +8,7 @@ use crate::codec::{self, Lane, Past};
 use crate::schema::{
     Audience, ComponentId, FIRST_OWN_FIELD, FieldId, FieldInfo, Layout, Schema, Stored, Type, write_text,
 };
-use crate::store::{Column, Store};
+use crate::store::{Recent, RecentTable, Store};
 
 /// An entity that enters again still reports changes that were forced this many ticks ago.
 const FORCED_MEMORY: u64 = 1024;
@@ -39,7 +39,10 @@ pub(crate) trait Sights {
 /// The rows of a block's entities in one component. Masks here and in `Pick` count entities within the block.
 #[derive(Debug)]
 struct Rows {
+    /// Left at zero if the table of recent samples has all that is needed.
     rows: [u32; 64],
+    /// In that table, where it has every change since the baseline. Only the entities that it lists then `exist`.
+    places: [u32; 64],
     exist: u64,
     present: u64,
 }
@@ -90,9 +93,12 @@ impl Default for Encoder {
 struct Block<'a, S> {
     schema: &'a Schema,
     store: &'a Store,
+    recent: &'a Recent,
     slots: &'a [Slot],
     form: Form,
     sights: &'a S,
+    /// They enter, and are all of one prefab or of none.
+    is_alike: bool,
 }
 
 fn select(among: u64, test: impl Fn(usize) -> bool) -> u64 {
@@ -103,13 +109,15 @@ impl Encoder {
     /// Writes all that follows the block's form and slots. Gives up, with `None`, once `w` would be longer than `limit`.
     pub(crate) fn block(
         &mut self,
-        (schema, store): (&Schema, &Store),
+        (schema, store, recent): (&Schema, &Store, &Recent),
         (form, slots): (Form, &[Slot]),
         sights: &impl Sights,
         limit: usize,
         w: &mut BitWriter,
     ) -> Option<()> {
-        let (block, start) = (Block { schema, store, slots, form, sights }, w.len());
+        let prefab = |slot: &Slot| store.pages.prefab(*slot);
+        let is_alike = matches!(form, Form::Enter { .. }) && slots.iter().all(|slot| prefab(slot) == prefab(&slots[0]));
+        let (block, start) = (Block { schema, store, recent, slots, form, sights, is_alike }, w.len());
 
         match form {
             Form::Leave(_) => return Some(()),
@@ -206,21 +214,30 @@ impl Encoder {
             if fields.clone().all(is_quiet) {
                 continue;
             }
-            let rows = block.rows(component);
+            let (index, table) = (self.rows.len(), block.table(component));
+            let rows = self.rows.push_mut(Rows { rows: [0; 64], places: [0; 64], exist: u64::MAX, present: u64::MAX });
+            if let Some(table) = table {
+                rows.exist = table.find(block.slots, &mut rows.places);
+                rows.present = rows.exist;
+            }
+            let is_tabled = |table| fields.clone().all(|field| is_quiet(field) || block.is_tabled(table, field));
+            match table.filter(|table| is_tabled(*table)) {
+                Some(table) => block.prefetch(table, rows),
+                None => block.find_rows(component, rows),
+            }
             let added = match form {
                 Form::Update { baseline, .. } | Form::Refresh { baseline, .. } => {
-                    changed_after(store.column(info.presence()), &rows, rows.exist, baseline)
+                    block.changed_after(info.presence(), (rows, table), rows.exist, baseline)
                 }
                 _ => 0,
             };
             for field in fields.filter(|field| added != 0 || !is_quiet(*field)) {
                 let among = if field == info.presence() { rows.exist } else { rows.present };
-                let pick = block.pick(field, &rows, among, added);
+                let pick = block.pick(field, (rows, table), among, added);
                 if pick.outright | pick.changes != 0 {
-                    self.picks.push(Pick { rows: self.rows.len(), ..pick });
+                    self.picks.push(Pick { rows: index, ..pick });
                 }
             }
-            self.rows.push(rows);
         }
     }
 
@@ -283,12 +300,22 @@ impl Encoder {
     }
 
     fn write_changes<S>(&mut self, block: &Block<S>, pick: Pick, samples: Samples, w: &mut BitWriter) {
-        let Layout::Lanes(widths) = &block.schema.info(pick.field).layout else { return };
-        let (column, rows) = (block.store.column(pick.field), &self.rows[pick.rows].rows);
-        let (newer, older) = samples.ticks(block.store.now);
-        let mut chosen = [0; 64];
-        let count = ones(pick.changes).zip(&mut chosen).map(|(index, row)| *row = rows[index]).count();
-        column.gather(&chosen[..count], (newer, older), [&mut self.now, &mut self.newer, &mut self.older]);
+        let (info, rows) = (block.schema.info(pick.field), &self.rows[pick.rows]);
+        let Layout::Lanes(widths) = &info.layout else { return };
+        let ticks = samples.ticks(block.store.now);
+        let table = block.table(info.component).filter(|table| table.reaches(ticks.1));
+        let (all, mut some) = (if table.is_some() { &rows.places } else { &rows.rows }, [0; 64]);
+        let chosen = if pick.changes & pick.changes.wrapping_add(1) == 0 {
+            &all[..pick.changes.trailing_ones() as usize]
+        } else {
+            let count = ones(pick.changes).zip(&mut some).map(|(index, one)| *one = all[index & 63]).count();
+            &some[..count]
+        };
+        let (count, out) = (chosen.len(), [&mut self.now[..], &mut self.newer, &mut self.older]);
+        match table {
+            Some(table) => table.gather(pick.field, chosen, ticks, out),
+            None => block.store.column(pick.field).gather(chosen, ticks, out),
+        }
         let past = Past { newer: &self.newer, older: &self.older, age: samples.age.into(), gap: samples.gap.into() };
         codec::write_changes(w, widths, count, &self.now, &past);
     }
@@ -305,14 +332,61 @@ fn write_field(field: FieldId, next: &mut u32, carriers: u64, count: usize, w: &
     codec::write_subset(w, carriers, count);
 }
 
-fn changed_after(column: &Column, rows: &Rows, among: u64, baseline: Tick) -> u64 {
-    if column.latest() <= baseline {
-        return 0;
-    }
-    among & column.changed_after(&rows.rows[..64 - among.leading_zeros() as usize], baseline)
-}
-
 impl<'a, S> Block<'a, S> {
+    #[inline]
+    fn table(&self, component: ComponentId) -> Option<&'a RecentTable> {
+        let Form::Update { baseline, .. } = self.form else { return None };
+        self.recent.table(component, baseline)
+    }
+
+    /// Whether a field can only be sent as changes from samples that the table has.
+    #[inline]
+    fn is_tabled(&self, table: &RecentTable, field: FieldId) -> bool {
+        let Form::Update { baseline, samples: Some(samples) } = self.form else { return false };
+        table.reaches(samples.ticks(self.store.now).1)
+            && self.takes_changes(field)
+            && self.store.column(field).latest_forced() <= baseline
+    }
+
+    #[inline]
+    fn takes_changes(&self, field: FieldId) -> bool {
+        matches!(self.schema.info(field).layout, Layout::Lanes(_))
+            && field >= FIRST_OWN_FIELD
+            && !self.schema.is_presence(field)
+    }
+
+    /// The processor finds neighbours by itself.
+    #[inline]
+    fn prefetch(&self, table: &RecentTable, rows: &Rows) {
+        let places = &rows.places[..self.slots.len()];
+        if let Form::Update { samples: Some(samples), .. } = self.form
+            && places[places.len() - 1].abs_diff(places[0]) > 128
+        {
+            table.prefetch(places, samples.ticks(self.store.now));
+        }
+    }
+
+    #[inline]
+    fn changed_after(
+        &self,
+        field: FieldId,
+        (rows, table): (&Rows, Option<&RecentTable>),
+        among: u64,
+        tick: Tick,
+    ) -> u64 {
+        let (column, count) = (self.store.column(field), 64 - among.leading_zeros() as usize);
+        match table {
+            _ if column.latest() <= tick => 0,
+            Some(table) => among & table.changed_after(field, &rows.places[..count], tick),
+            None => among & column.changed_after(&rows.rows[..count], tick),
+        }
+    }
+
+    /// The same as `base`, if all the entities are of one prefab.
+    fn shared_base(&self, field: FieldId) -> Option<&'a Stored> {
+        self.is_alike.then(|| self.base(self.slots[0], field))
+    }
+
     /// What a field of an entering entity starts as.
     fn base(&self, slot: Slot, field: FieldId) -> &'a Stored {
         let prefab = self.store.pages.prefab(slot).map(|prefab| &self.schema.prefabs[prefab.0 as usize]);
@@ -321,16 +395,16 @@ impl<'a, S> Block<'a, S> {
 }
 
 impl<S: Sights> Block<'_, S> {
-    fn rows(&self, component: ComponentId) -> Rows {
-        let mut rows = Rows { rows: [0; 64], exist: 0, present: 0 };
-        for (index, slot) in self.slots.iter().enumerate() {
-            if let Some((first, present)) = self.store.rows(component, slot.page()) {
+    fn find_rows(&self, component: ComponentId, rows: &mut Rows) {
+        let (mut exist, mut present) = (0, 0);
+        for (index, slot) in (0..64).zip(self.slots) {
+            if let Some((first, holders)) = self.store.rows(component, slot.page()) {
                 rows.rows[index] = (first + slot.index()) as u32;
-                rows.exist |= 1 << index;
-                rows.present |= (present >> slot.index() & 1) << index;
+                exist |= 1 << index;
+                present |= (holders >> slot.index() & 1) << index;
             }
         }
-        rows
+        (rows.exist, rows.present) = (rows.exist & exist, rows.present & present);
     }
 
     /// Of `among`: the entities with full access to a field, and those with access to its first value.
@@ -345,24 +419,23 @@ impl<S: Sights> Block<'_, S> {
     }
 
     /// `added` are the entities whose presence in the component changed after the baseline.
-    fn pick(&self, field: FieldId, rows: &Rows, among: u64, added: u64) -> Pick {
+    fn pick(&self, field: FieldId, found: (&Rows, Option<&RecentTable>), among: u64, added: u64) -> Pick {
         let (info, column) = (self.schema.info(field), self.store.column(field));
-        let row = |index: usize| rows.rows[index] as usize;
+        let row = |index: usize| found.0.rows[index] as usize;
         let (full, first) = self.access(field, info, among);
         let is_trigger = matches!(info.def.ty, Type::Trigger) && info.def.audience != Audience::Server;
         let first = if is_trigger { 0 } else { first };
         let hidden = among & !(full | first);
-        let forced_after = |among: u64, tick: Tick| match column.has_forced() {
+        let forced_after = |among: u64, tick: Tick| match column.latest_forced() > tick {
             true => select(among, |index| column.forced(row(index)).is_some_and(|forced| forced > tick)),
             false => 0,
         };
         let mut pick = Pick { field, rows: 0, outright: 0, changes: 0, blank: 0, whole: first, forced: 0 };
         match self.form {
             Form::Update { baseline, samples } => {
-                let changed = changed_after(column, rows, full, baseline);
+                let changed = self.changed_after(field, found, full, baseline);
                 pick.forced = forced_after(changed, baseline);
-                let has_samples = samples.is_some() && matches!(info.layout, Layout::Lanes(_));
-                if has_samples && field >= FIRST_OWN_FIELD && !self.schema.is_presence(field) {
+                if samples.is_some() && self.takes_changes(field) {
                     pick.changes = changed & !pick.forced;
                 }
                 pick.blank = if is_trigger { hidden & added } else { 0 };
@@ -376,10 +449,11 @@ impl<S: Sights> Block<'_, S> {
                 };
                 pick.forced = forced_after(full, baseline);
                 (pick.blank, pick.whole) = (hidden & varies, first | varies);
-                pick.outright = changed_after(column, rows, full, baseline) | varies & !first | first & added;
+                pick.outright = self.changed_after(field, found, full, baseline) | varies & !first | first & added;
             }
             _ => {
-                let base = |index: usize| self.base(self.slots[index], field);
+                let shared = self.shared_base(field);
+                let base = |index: usize| shared.unwrap_or_else(|| self.base(self.slots[index], field));
                 pick.forced = forced_after(full, Tick(self.store.now.0.saturating_sub(FORCED_MEMORY)));
                 pick.blank = select(hidden, |index| is_trigger || *base(index) != info.default);
                 pick.outright = select(full | first, |index| !column.holds(row(index), base(index)));

@@ -33,14 +33,28 @@ impl Roll {
         prefetch::slice(&self.slots);
     }
 
-    /// Every packet of `tick` arrived, and together they carried `runs`.
-    pub(crate) fn replace<'a>(&mut self, tick: Tick, runs: impl ExactSizeIterator<Item = &'a Run> + Clone) {
-        let few_runs = (1..=LONGEST).contains(&runs.len());
-        if few_runs && (runs.len() <= LONGEST / 64 || runs.clone().map(|run| run.len()).sum::<usize>() <= LONGEST) {
+    pub(crate) fn is_usable(&self, now: Tick) -> bool {
+        !self.slots.is_empty() && now.0 - self.tick.0 <= WINDOW
+    }
+
+    /// Every packet of `tick` arrived, and together they carried these `count` runs.
+    pub(crate) fn replace<'a>(&mut self, tick: Tick, count: usize, runs: impl Iterator<Item = &'a Run> + Clone) {
+        let mut total = 0;
+        let fits = |run: &Run| {
+            total += run.len();
+            total <= LONGEST
+        };
+        if (1..=LONGEST).contains(&count) && runs.clone().all(fits) {
             self.tick = tick;
             self.slots.clear();
             runs.for_each(|run| run.slots().for_each(|slot| self.slots.push(slot.0)));
-            self.slots.order_unstable();
+            // Nearly all come in order: a few that entered or fell behind follow the rest.
+            for index in 1..self.slots.len() {
+                if self.slots[index] < self.slots[index - 1] {
+                    let place = self.slots[..index].partition_point(|slot| *slot <= self.slots[index]);
+                    self.slots[place..=index].rotate_right(1);
+                }
+            }
         }
     }
 
@@ -52,7 +66,7 @@ impl Roll {
         call: &mut RollCall,
         w: &mut BitWriter,
     ) -> Option<bool> {
-        if self.slots.is_empty() || now.0 - self.tick.0 > WINDOW {
+        if !self.is_usable(now) {
             return None;
         }
         call.places.clear();

@@ -1,5 +1,6 @@
 //! The world that a game reads and writes, on either side.
 
+mod batch;
 mod collections;
 mod component;
 mod drafts;

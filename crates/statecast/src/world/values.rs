@@ -45,17 +45,19 @@ impl World {
 
     /// Replaces the values of a component that the entity has. Only the fields that really change are sent.
     pub fn set<T: Component>(&mut self, entity: EntityId, component: T) -> Result<(), Error> {
-        self.set_many([(entity, component)])
+        let mapping = self.types.register::<T>(&mut self.state)?;
+        self.with_staged(|world, staged| world.state.set_named(entity, &mapping, &component, staged))
     }
 
     /// [`set`](Self::set) for many entities, and faster. It stops at the first that fails; those before it are written.
+    /// By then it may have taken a few more from `writes`.
     pub fn set_many<T: Component>(&mut self, writes: impl IntoIterator<Item = (EntityId, T)>) -> Result<(), Error> {
         let mapping = self.types.register::<T>(&mut self.state)?;
-        self.with_staged(|world, staged| {
-            writes.into_iter().try_for_each(|(entity, component)| {
-                let slot = world.state.writable(entity).map_err(|error| error.about(T::definition().name))?;
-                world.state.set(world.state.cell(slot, mapping.presence)?, &mapping, &component, staged)
-            })
+        self.with_staged(|World { state, .. }, staged| {
+            if state.takes_batches(&mapping) {
+                return state.set_batched(writes.into_iter(), &mapping, staged);
+            }
+            writes.into_iter().try_for_each(|(entity, component)| state.set_named(entity, &mapping, &component, staged))
         })
     }
 
@@ -174,6 +176,18 @@ impl World {
 impl State {
     fn named_cell(&self, slot: Result<Slot, Error>, field: FieldId) -> Result<Cell, Error> {
         slot.and_then(|slot| self.cell(slot, field)).map_err(|error| error.about(self.schema.title(field)))
+    }
+
+    #[inline]
+    pub(super) fn set_named<T: Component>(
+        &mut self,
+        entity: EntityId,
+        mapping: &Mapping,
+        value: &T,
+        staged: &mut Staged,
+    ) -> Result<(), Error> {
+        let slot = self.writable(entity).map_err(|error| error.about(T::definition().name))?;
+        self.set(self.cell(slot, mapping.presence)?, mapping, value, staged)
     }
 
     /// `cell` is any of the component's.

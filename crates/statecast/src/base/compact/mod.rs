@@ -18,4 +18,5 @@ pub(crate) use flat::{FlatMap as SortedMap, FlatSet as SortedSet};
 pub(crate) use floats::{Figure, Within};
 pub(crate) use order::Order;
 
-const IS_COMPACT: bool = cfg!(all(target_family = "wasm", not(feature = "server")));
+/// Also leaves out fast paths that only repeat a general one.
+pub(crate) const IS_COMPACT: bool = cfg!(all(target_family = "wasm", not(feature = "server")));

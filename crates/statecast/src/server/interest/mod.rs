@@ -32,8 +32,12 @@ pub(super) struct Interest {
     dying: SlotSet,
     /// Owners that some entity is visible with.
     followed: SlotSet,
-    /// For the view at hand: the slots that are being decided, with what their pages were.
-    deciding: Vec<Run>,
+}
+
+/// For the view at hand: the slots that are being decided, with what their pages were.
+#[derive(Debug, Default)]
+pub(super) struct Deciding {
+    runs: Vec<Run>,
     before: Vec<u64>,
 }
 
@@ -48,8 +52,6 @@ impl Interest {
             dirty: Vec::new(),
             dying: SlotSet::default(),
             followed: SlotSet::default(),
-            deciding: Vec::new(),
-            before: Vec::new(),
         }
     }
 
@@ -66,7 +68,7 @@ impl Interest {
     }
 
     /// Does the part of a tick's upkeep that all clients share.
-    pub(super) fn prepare(&mut self, state: &mut State, lives: &Lives) {
+    pub(super) fn prepare(&mut self, state: &mut State, lives: &Lives, threads: usize) {
         for handover in state.graph.handovers.drain(..) {
             for (client, owns) in [(handover.from, false), (handover.to, true)] {
                 if let Some(viewer) = client.and_then(|client| self.viewers.get(client).ok()) {
@@ -89,7 +91,7 @@ impl Interest {
         self.add_dependents(state, &mut dirty);
         self.dirty = dirty;
         lives.ended.iter().for_each(|ended| self.dying.add(ended.0.run()));
-        self.grid.update(state, &self.rules, &mut self.viewers);
+        self.grid.update(state, &self.rules, &mut self.viewers, threads);
         self.viewers.share_with_spectators();
     }
 
@@ -100,6 +102,9 @@ impl Interest {
     }
 
     fn add_dependents(&self, state: &State, runs: &mut Vec<Run>) {
+        if state.graph.family.is_unused() && self.followed.is_unused() {
+            return tidy(runs);
+        }
         let linked = |run: &Run| run.only(state.graph.family.page(run.page) | self.followed.page(run.page));
         let mut queue: Vec<Slot> = runs.iter().flat_map(|run| linked(run).slots()).collect();
         let mut seen: std::collections::BTreeSet<Slot> = queue.iter().copied().collect();
@@ -113,29 +118,26 @@ impl Interest {
     }
 
     /// Brings one client's view up to date. `index` is its place among the viewers.
-    pub(super) fn update(&mut self, state: &State, index: usize, view: &mut View) {
+    pub(super) fn update(&self, state: &State, index: usize, view: &mut View, scratch: &mut Deciding) {
         let now = state.store.now;
-        let viewer = &mut self.viewers.all[index];
+        let (viewer, deciding) = (&self.viewers.all[index], &mut scratch.runs);
         if !viewer.all_dirty && viewer.dirty.is_empty() && viewer.refresh.is_empty() && self.dirty.is_empty() {
             return;
         }
-        let mut deciding = std::mem::take(&mut self.deciding);
-        if std::mem::take(&mut viewer.all_dirty) {
-            viewer.dirty = Vec::new();
+        if viewer.all_dirty {
             deciding.extend(state.store.pages.used.runs());
         } else if !viewer.dirty.is_empty() {
-            deciding.append(&mut viewer.dirty);
-            viewer.dirty.shrink_to(64);
-            self.add_dependents(state, &mut deciding);
+            deciding.extend(&viewer.dirty);
+            self.add_dependents(state, deciding);
             deciding.extend(&self.dirty);
-            tidy(&mut deciding);
+            tidy(deciding);
         } else {
             deciding.extend(&self.dirty);
         }
 
         let eyes = self.viewers.eyes(index);
-        self.before.clear();
-        for run in &deciding {
+        scratch.before.clear();
+        for run in &*deciding {
             let before = view.visible.page(run.page);
             let pages = &state.store.pages;
             let eligible = pages.alive.page(run.page) | self.dying.page(run.page) | before;
@@ -143,16 +145,15 @@ impl Interest {
             if wanted | before != 0 {
                 *view.visible.page_mut(run.page) = before & !run.mask | wanted;
             }
-            self.before.push(before);
+            scratch.before.push(before);
         }
-        self.hide_orphans(state, &eyes, &deciding, &mut view.visible);
-        for (run, before) in deciding.drain(..).zip(&self.before) {
+        self.hide_orphans(state, &eyes, deciding, &mut view.visible);
+        for (run, before) in deciding.drain(..).zip(&scratch.before) {
             let after = view.visible.page(run.page);
             view.enter(run.only(after & !before), now);
             view.leave(run.only(before & !after), Departure::OutOfView, now);
         }
-        self.deciding = deciding;
-        self.viewers.all[index].refresh.drain(..).for_each(|run| view.refresh(run, now));
+        viewer.refresh.iter().for_each(|run| view.refresh(*run, now));
     }
 
     /// Hides what needs a parent or an owner that is not visible. Starting from all that is wanted and only taking
@@ -174,6 +175,7 @@ impl Interest {
 
     pub(super) fn finish(&mut self, lives: &Lives) {
         self.dirty.clear();
+        self.viewers.all.iter_mut().for_each(Viewer::finish);
         lives.ended.iter().for_each(|ended| self.dying.remove(ended.0.run()));
     }
 

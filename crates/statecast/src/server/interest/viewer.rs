@@ -53,6 +53,8 @@ pub(crate) struct Viewer {
     pub(crate) dirty: Vec<Run>,
     pub(crate) all_dirty: bool,
     pub(crate) refresh: Vec<Run>,
+    /// A number that is close for viewers that are close.
+    pub(crate) locality: u32,
 }
 
 impl Viewer {
@@ -74,6 +76,14 @@ impl Viewer {
             let sets = [visible, known].into_iter().chain(self.eyes.first().map(|eye| &eye.near));
             sets.for_each(|set| prefetch::item(set.words(), run.page as usize));
         }
+    }
+
+    /// Its view has been brought up to date.
+    pub(super) fn finish(&mut self) {
+        self.all_dirty = false;
+        self.refresh.clear();
+        self.dirty.clear();
+        self.dirty.shrink_to(64);
     }
 
     pub(super) fn hand_over(&mut self, slot: Slot, owns: bool) {
@@ -159,6 +169,7 @@ impl Viewers {
             dirty: Vec::new(),
             all_dirty: true,
             refresh: Vec::new(),
+            locality: 0,
         };
         let index = self.all.partition_point(|viewer| viewer.id < id);
         self.all.insert(index, viewer);

@@ -72,7 +72,7 @@ impl Server {
     /// Opens a connection from this process, which needs no admission.
     pub(crate) fn connect_locally(&mut self, user: Option<Name>) -> ClientId {
         let client = self.connect();
-        self.peers.all.entry(client).and_modify(|peer| (peer.socket.is_local, peer.local_user) = (true, user));
+        self.peers.all.modify(client, |peer| (peer.socket.is_local, peer.local_user) = (true, user));
         client
     }
 
@@ -95,13 +95,13 @@ impl Server {
             Ok(Hello { resumes: Some(old), key, .. }) => self.resume(client, old, key),
             Ok(hello @ Hello { ticket: Some(ticket), .. }) => self.redeem(client, &hello, ticket),
             Ok(hello) if self.is_local(client) => {
-                self.join(client, &hello, self.peers.all[&client].local_user.clone(), None)
+                self.join(client, &hello, self.peers.all.get(&client).and_then(|peer| peer.local_user.clone()), None)
             }
             Ok(hello) if self.settings.admission == Admission::Open => self.join(client, &hello, None, None),
             Ok(hello) => {
                 let (credentials, room) = (hello.credentials.clone(), hello.room.clone());
                 self.intake.push(ServerEvent::Applied { client, credentials, room });
-                self.peers.all.entry(client).and_modify(|peer| peer.stage = Stage::Applying(Box::new(hello), None));
+                self.peers.all.modify(client, |peer| peer.stage = Stage::Applying(Box::new(hello), None));
                 Ok(())
             }
         };
@@ -176,7 +176,7 @@ impl Server {
         let budget = Budget::new(budget, self.replicator.pacing.period());
         let mut session = Session::new((client, controller), hello, (state, level), &self.settings, budget);
         session.user.clone_from(&user);
-        self.peers.all.entry(client).and_modify(|peer| peer.stage = Stage::Playing(Box::new(session)));
+        self.peers.all.modify(client, |peer| peer.stage = Stage::Playing(Box::new(session)));
         self.record_policy(slot);
         self.intake.push(ServerEvent::Joined { client, controller, user });
         Ok(())

@@ -54,7 +54,7 @@ impl Server {
         }
         self.end_session(client, DisconnectReason::Moved);
         let forwarding = Box::new(Forwarding { key, to: None, since: None, said: None });
-        self.peers.all.entry(client).and_modify(|peer| peer.stage = Stage::Forwarding(forwarding));
+        self.peers.all.modify(client, |peer| peer.stage = Stage::Forwarding(forwarding));
         Ok(())
     }
 

@@ -3,6 +3,7 @@
 mod admission;
 mod forwarding;
 mod session;
+mod table;
 mod transport;
 
 use std::collections::BTreeMap;
@@ -10,6 +11,7 @@ use std::collections::BTreeMap;
 pub use admission::{Admission, SecondLogin};
 use forwarding::Forwarding;
 pub(super) use session::Session;
+use table::Table;
 
 use crate::base::{Capacity, ClientId, DisconnectReason, Error, Name, Stats, Time};
 use crate::link::Socket;
@@ -44,7 +46,7 @@ pub(super) struct Peer {
 
 #[derive(Debug, Default)]
 pub(super) struct Peers {
-    pub(super) all: BTreeMap<ClientId, Peer>,
+    pub(super) all: Table,
     opened: u64,
     /// The counts of the connections that are no longer in `all`.
     pub(super) ended: Stats,
@@ -58,7 +60,7 @@ impl Peers {
     fn open(&mut self) -> ClientId {
         self.opened += 1;
         let id = ClientId(self.opened);
-        self.all.insert(
+        self.all.push(
             id,
             Peer { socket: Socket::default(), stage: Stage::Greeting(None), carrier: Some(id), local_user: None },
         );

@@ -204,6 +204,9 @@ impl Session {
             self.messages.send_control(&Control::Loading { left, total });
         }
         self.flow.is_loading = self.loading.take_if(|_| left == 0).is_none();
+        if left == 0 {
+            self.view.trim();
+        }
         left == 0
     }
 }

@@ -76,7 +76,7 @@ impl Server {
     /// Ends every connection, and refuses new ones. Clients are told these words once the transport next sends.
     pub fn shutdown(&mut self, why: &str) {
         self.shutdown = Some(why.into());
-        for client in self.peers.all.keys().copied().collect::<Vec<_>>() {
+        for client in self.peers.all.iter().map(|peer| *peer.0).collect::<Vec<_>>() {
             self.close(client, DisconnectReason::Shutdown(why.into()));
         }
     }
@@ -199,7 +199,7 @@ impl Server {
         let long_ago = |patience: Duration| Tick(state.store.now.0.saturating_sub(settings.ticks(patience)));
         let long_ago = [long_ago(patience), long_ago(patience.saturating_add(settings.grace))];
         let (mut failed, mut forgotten) = (Vec::new(), Vec::new());
-        for (&client, peer) in &mut self.peers.all {
+        for (&client, peer) in self.peers.all.iter_mut() {
             let is_carried = peer.carrier.is_some();
             let failure = peer.socket.tick(now, if is_carried { timeout } else { settings.grace });
             let failure = match &mut peer.stage {

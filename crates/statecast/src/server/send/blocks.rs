@@ -1,15 +1,16 @@
-//! Sorts entities by how the client holds them, cuts them into blocks, and places those in packets.
+//! Cuts what is due into blocks, and places those in packets.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::Frame;
-use super::memo::{Key, Memo};
-use crate::base::{Map, Run, append, tidy};
+use super::groups::{Groups, Standings};
+use super::memo::{Key, Memo, Shelves};
+use crate::base::{Map, Run, tidy};
 use crate::bits::BitWriter;
 use crate::link::Packer;
-use crate::server::interest::{Eyes, Looker, Sight};
-use crate::server::view::{Phase, Standing, View};
+use crate::server::interest::{Eyes, Looker};
+use crate::server::view::View;
 use crate::wire::{Form, RollCall, Samples, Traffic};
 
 /// The most entities in a block.
@@ -33,97 +34,8 @@ impl Context<'_, '_> {
     }
 }
 
-/// Runs by key. The lists are kept between uses for their capacity.
-#[derive(Debug, Default)]
-struct Groups {
-    lists: Vec<(Key, Vec<Run>)>,
-    len: usize,
-}
-
-impl Groups {
-    #[inline]
-    fn list(&mut self, key: Key) -> &mut Vec<Run> {
-        let index = self.lists[..self.len].iter().position(|list| list.0 == key).unwrap_or(self.len);
-        if index == self.len {
-            self.len += 1;
-            self.lists.resize_with(self.lists.len().max(self.len), || (key, Vec::new()));
-            self.lists[index].0 = key;
-            self.lists[index].1.clear();
-        }
-        &mut self.lists[index].1
-    }
-
-    #[inline]
-    fn add(&mut self, key: Key, run: Run) {
-        if run.mask != 0 {
-            append(self.list(key), run);
-        }
-    }
-
-    #[inline]
-    fn add_by_sight(&mut self, context: &Context, form: Form, run: Run) {
-        let (audiences, eyes) = (&context.frame.interest.audiences, &context.eyes);
-        if audiences.are_uniform(eyes) || matches!(form, Form::Leave(_)) {
-            return self.add(Key { form, sight: Sight::Others }, run);
-        }
-        if eyes.own.is_successor {
-            return self.add(Key { form, sight: Sight::Everything }, run);
-        }
-        let custom = audiences.custom(run.page);
-        let owner = audiences.private(run.page) & eyes.as_owner(run.page) & !custom;
-        self.add(Key { form, sight: Sight::Others }, run.only(!owner & !custom));
-        self.add(Key { form, sight: Sight::Owner }, run.only(owner));
-        self.add(Key { form, sight: Sight::Client(eyes.own.id) }, run.only(custom));
-    }
-
-    /// `runs` is sorted, with one run to a page, and so is each group.
-    fn sort(&mut self, context: &Context, runs: &[Run]) {
-        let (now, baselines) = (context.frame.state.store.now, &context.view.baselines);
-        let (audiences, eyes) = (&context.frame.interest.audiences, &context.eyes);
-        let usual = usual_form(context);
-        self.len = 0;
-        let mut behind = baselines.behind();
-        let mut runs = runs;
-        while let Some((&run, after)) = runs.split_first() {
-            behind = &behind[behind.iter().take_while(|entry| entry.0.page < run.page).count()..];
-            let next_behind = behind.first().map_or(u32::MAX, |entry| entry.0.page);
-            if run.page < next_behind && audiences.are_uniform(eyes) {
-                let plain;
-                (plain, runs) = runs.split_at(runs.iter().take_while(|run| run.page < next_behind).count());
-                self.list(Key { form: usual, sight: Sight::Others }).extend_from_slice(plain);
-                continue;
-            }
-            let mut add = |form: Form, run: Run| self.add_by_sight(context, form, run);
-            let mut rest = run.mask;
-            runs = after;
-            for &(among, Standing { phase, ticks, .. }) in behind.iter().take_while(|entry| entry.0.page == run.page) {
-                let (part, baseline) = (run.only(among.mask), ticks[0]);
-                let mut by_owner = |form: &dyn Fn(bool) -> Form| {
-                    let owned = eyes.own.owned.page(run.page);
-                    add(form(true), part.only(owned));
-                    add(form(false), part.only(!owned));
-                };
-                match phase {
-                    _ if part.mask == 0 => {}
-                    Phase::Entering => by_owner(&|owned| Form::Enter { owned }),
-                    Phase::Refreshing => by_owner(&|owned| Form::Refresh { baseline, owned }),
-                    Phase::Held => add(Form::Update { baseline, samples: Samples::choose(now, ticks) }, part),
-                    Phase::Leaving(why) => add(Form::Leave(why), part),
-                }
-                rest &= !among.mask;
-            }
-            add(usual, run.only(rest));
-        }
-    }
-}
-
-fn usual_form(context: &Context) -> Form {
-    let horizon = context.view.baselines.horizon();
-    Form::Update { baseline: horizon, samples: Samples::usual(context.frame.state.store.now, horizon) }
-}
-
 /// Cuts between pages, never within one, so clients that differ in a few pages still share the other blocks.
-fn cut(mut runs: &[Run]) -> impl Iterator<Item = &[Run]> {
+pub(super) fn cut(mut runs: &[Run]) -> impl Iterator<Item = &[Run]> {
     std::iter::from_fn(move || {
         let mut entities = 0;
         let len = runs.iter().position(|run| {
@@ -139,6 +51,9 @@ pub(super) struct Blocks {
     memo: Memo,
     call: RollCall,
     groups: Groups,
+    /// The runs of blocks that are not all held alike.
+    mixed: Vec<Run>,
+    shelves: Shelves,
     pieces: Vec<Range<usize>>,
     /// This tick's large units by where their blocks are in the arena, so that clients share one copy.
     large: Map<Vec<Range<usize>>, Arc<[u8]>>,
@@ -150,6 +65,7 @@ impl Blocks {
     pub(super) fn begin_tick(&mut self, is_metered: bool) {
         self.memo.clear(is_metered);
         self.large.clear();
+        self.shelves.clear();
     }
 
     /// Sends entities that are free of each other, and units whose entities must share a packet. Returns whether all
@@ -157,18 +73,63 @@ impl Blocks {
     pub(super) fn send(&mut self, context: &mut Context, free: &[Run], units: &[&[Run]]) -> bool {
         let mut placed = true;
         units.chunks(BLOCK / 2).for_each(|units| placed &= self.send_units(context, units));
-        if context.view.baselines.is_usual() && context.frame.interest.audiences.are_uniform(&context.eyes) {
-            let key = Key { form: usual_form(context), sight: Sight::Others };
-            cut(free).for_each(|block| placed &= self.send_block(context, key, block));
+        let (mut standings, mut mixed) = (Standings::new(context), std::mem::take(&mut self.mixed));
+        let has_roll = context.view.flight.roll.is_usable(context.frame.state.store.now);
+        if let Some(ends) = context.frame.changes.shared_cut(free).filter(|_| !has_roll) {
+            let mut start = 0;
+            for (index, &end) in ends.iter().enumerate() {
+                let block = &free[std::mem::replace(&mut start, end as usize)..end as usize];
+                match standings.key(context, block) {
+                    Some(key) => placed &= self.send_shared(context, key, block, (index, ends)),
+                    None => mixed.extend_from_slice(block),
+                }
+            }
         } else {
+            for block in cut(free) {
+                match standings.key(context, block) {
+                    Some(key) => placed &= self.send_block(context, key, block),
+                    None => mixed.extend_from_slice(block),
+                }
+            }
+        }
+        if !mixed.is_empty() {
             let mut groups = std::mem::take(&mut self.groups);
-            groups.sort(context, free);
-            for (key, runs) in &groups.lists[..groups.len] {
+            groups.sort(context, &mixed);
+            for (key, runs) in groups.lists() {
                 cut(runs).for_each(|block| placed &= self.send_block(context, *key, block));
             }
             self.groups = groups;
         }
+        mixed.clear();
+        self.mixed = mixed;
         placed
+    }
+
+    /// [`send_block`](Self::send_block) for one of so many blocks of the list that all who see everything share.
+    #[inline]
+    fn send_shared(&mut self, context: &mut Context, key: Key, runs: &[Run], (index, ends): (usize, &[u32])) -> bool {
+        if context.room() == 0 {
+            return false;
+        }
+        let label = (key, context.view.baselines.horizon(), context.packer.largest());
+        let place = self.shelves.find(label, ends.len()) + index;
+        if self.shelves.blocks[place].is_none() {
+            self.pieces.clear();
+            if self.encode(context, key, runs, label.2).is_none() || !self.pieces_fit(context) {
+                return self.send_block(context, key, runs);
+            }
+            let whole = context.packer.join(&self.pieces);
+            self.shelves.blocks[place] = self.pieces.first_chunk().cloned().map(|pieces| (whole, pieces));
+        }
+        let Some((whole, pieces)) = &self.shelves.blocks[place] else { return false };
+        let Some(packet) = context.packer.place(std::slice::from_ref(whole)) else {
+            context.limit = 0;
+            return false;
+        };
+        let end = ends[index] as usize;
+        context.view.flight.log_shared(packet, context.frame.changes.news(), end - runs.len()..end);
+        self.meter(context, pieces);
+        true
     }
 
     /// Adds a block to `pieces`, unless it takes more than `limit` bits.
@@ -179,8 +140,8 @@ impl Blocks {
         let looker =
             Looker { schema: &state.schema, audiences: &interest.audiences, eyes: context.eyes, sight: key.sight };
         let arena = &mut context.packer.arena;
-        let entry = self.memo.block(state, (key, runs), &looker, limit, arena);
-        let (body, start) = (entry.body.clone()?, arena.len());
+        let (body, list) = self.memo.block(context.frame, (key, runs), &looker, limit, arena);
+        let (body, start) = (body?, arena.len());
         key.form.write(usual, arena);
         let form = start..arena.len();
         // A pinned block has no limit, and may arrive when the roll has been forgotten.
@@ -189,7 +150,7 @@ impl Blocks {
             may_use_roll.then(|| context.view.flight.roll.write(ticks, runs, &mut self.call, arena)).flatten();
         let by_roll = is_shorter.map(|_| form.end..arena.len());
         let slots = by_roll.clone().filter(|_| is_shorter == Some(true)).unwrap_or_else(|| {
-            let plain = entry.slots(runs, &mut self.call, arena);
+            let plain = list.slots(key.form, runs, &mut self.call, arena);
             by_roll.filter(|by_roll| by_roll.len() < plain.len()).unwrap_or(plain)
         });
         self.pieces.extend([form, slots, body]);
@@ -206,15 +167,15 @@ impl Blocks {
             return false;
         };
         context.view.flight.log_records(packet, runs);
-        self.meter(context);
+        self.meter(context, &self.pieces);
         true
     }
 
     #[inline]
-    fn meter(&self, context: &mut Context) {
+    fn meter(&self, context: &mut Context, pieces: &[Range<usize>]) {
         let Some(traffic) = &mut context.traffic else { return };
         let Some(labels) = self.memo.labels() else { return };
-        for [_form, slots, body] in self.pieces.as_chunks().0 {
+        for [_form, slots, body] in pieces.as_chunks().0 {
             traffic.ids += slots.len() as u64;
             labels.count(&context.frame.state.schema, body.clone(), traffic);
         }
@@ -248,7 +209,7 @@ impl Blocks {
         let mut groups = Groups::default();
         groups.sort(context, runs);
         self.pieces.clear();
-        for (key, runs) in &groups.lists {
+        for (key, runs) in groups.lists() {
             let form = if limit.is_some() { key.form } else { key.form.without_samples() };
             for block in cut(runs) {
                 self.encode(context, Key { form, ..*key }, block, limit.unwrap_or(usize::MAX))?;
@@ -293,7 +254,7 @@ impl Blocks {
         context.view.transfers.start(context.frame.state.store.now, bytes.clone(), runs);
         runs.iter().for_each(|run| context.view.known.add(*run));
         self.pinned.extend_from_slice(runs);
-        self.meter(context);
+        self.meter(context, &self.pieces);
         true
     }
 }

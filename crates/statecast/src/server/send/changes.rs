@@ -1,15 +1,22 @@
 //! What changed on this tick, listed once for all clients by who may see it.
 
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use super::blocks::cut;
 use super::{Frame, Pacing};
 use crate::base::{Run, Slot, SlotSet, Tick, tidy};
 use crate::schema::FieldId;
 use crate::server::interest::{Audiences, Eyes};
 use crate::server::view::View;
+use crate::store::Recent;
 use crate::wire::Access;
 use crate::world::State;
 
 /// An entity stops being lively after between one and two of these many ticks without a change.
 const ERA: u64 = 64;
+/// How many earlier lists of news are kept to be used again.
+const KEPT_LISTS: usize = 32;
 
 #[derive(Debug, Default)]
 pub(crate) struct Changes {
@@ -30,6 +37,13 @@ pub(crate) struct Changes {
     this_era: SlotSet,
     woken: Vec<Run>,
     is_new_era: bool,
+    /// `for_others` as a sorted list, where each of its blocks ends, and the part that the last tick's list lacked.
+    news: Arc<Vec<Run>>,
+    ends: Vec<u32>,
+    novel: Vec<Run>,
+    /// Earlier ticks' lists, oldest first. Clients' logs may still refer to them.
+    earlier: VecDeque<Arc<Vec<Run>>>,
+    pub(crate) recent: Recent,
 }
 
 impl Changes {
@@ -88,6 +102,8 @@ impl Changes {
     }
 
     pub(crate) fn seal(&mut self) {
+        self.pages.sort_unstable();
+        self.list_news();
         for &page in &self.pages {
             let changed = Run { page, mask: self.for_owner.page(page) | self.for_others.page(page) };
             self.woken.extend(Some(changed.only(!self.lively.page(page))).filter(|run| run.mask != 0));
@@ -98,31 +114,71 @@ impl Changes {
         tidy(&mut self.everything);
     }
 
-    /// The changes that one client may see. `fresh` comes out sorted, with one run to a page.
-    pub(super) fn collect(
-        &self,
+    fn list_news(&mut self) {
+        let news = self.pages.iter().map(|&page| Run { page, mask: self.for_others.page(page) });
+        let news = news.filter(|run| run.mask != 0);
+        self.novel.clear();
+        if news.clone().eq(self.news.iter().copied()) {
+            return;
+        }
+        let free = self.earlier.pop_front_if(|list| Arc::strong_count(list) == 1).unwrap_or_default();
+        if self.earlier.len() == KEPT_LISTS {
+            self.earlier.pop_front();
+        }
+        let mut last = self.earlier.push_back_mut(std::mem::replace(&mut self.news, free)).iter().peekable();
+        let list = Arc::make_mut(&mut self.news);
+        list.clear();
+        list.extend(news);
+        let novel = self.news.iter().map(|run| {
+            while last.next_if(|last| last.page < run.page).is_some() {}
+            run.only(!last.next_if(|last| last.page == run.page).map_or(0, |last| last.mask))
+        });
+        self.novel.extend(novel.filter(|run| run.mask != 0));
+        self.ends.clear();
+        self.ends.extend(cut(&self.news).scan(0, |end, block| {
+            *end += block.len() as u32;
+            Some(*end)
+        }));
+    }
+
+    pub(super) fn news(&self) -> &Arc<Vec<Run>> {
+        &self.news
+    }
+
+    /// Where each block of `runs` ends, if they are what a client that sees everything is sent. That saves cutting them.
+    pub(super) fn shared_cut(&self, runs: &[Run]) -> Option<&[u32]> {
+        (std::ptr::eq(runs, &self.news[..]) || runs == &self.news[..]).then_some(&self.ends)
+    }
+
+    /// Returns the changes that one client may see now, sorted, with one run to a page. `fresh` is room for them.
+    pub(super) fn collect<'a>(
+        &'a self,
         frame: &Frame,
         eyes: &Eyes,
         view: &mut View,
-        fresh: &mut Vec<Run>,
+        fresh: &'a mut Vec<Run>,
         later: &mut Vec<(Run, Tick)>,
-    ) {
+    ) -> &'a [Run] {
         let View { visible, lively, entered, .. } = view;
+        let unchecked = if lively.sees_all_news { &self.novel } else { &*self.news };
+        lively.sees_all_news = unchecked.iter().all(|run| run.mask & !visible.page(run.page) == 0);
         if self.is_new_era {
             lively.prune(&self.lively);
         }
-        let entered = std::mem::take(entered).into_iter().map(|run| run.only(self.lively.page(run.page)));
-        entered.chain(self.woken.iter().copied()).for_each(|run| lively.add(run.only(visible.page(run.page))));
+        let stirring = entered.drain(..).map(|run| run.only(self.lively.page(run.page)));
+        stirring.chain(self.woken.iter().copied()).for_each(|run| lively.add(run.only(visible.page(run.page))));
+        entered.shrink_to(64);
 
         if eyes.own.is_successor {
             later.clear();
             fresh.clear();
-            return fresh.extend(
-                self.everything.iter().map(|run| run.only(visible.page(run.page))).filter(|run| run.mask != 0),
-            );
+            fresh
+                .extend(self.everything.iter().map(|run| run.only(visible.page(run.page))).filter(|run| run.mask != 0));
+            return fresh;
         }
         let seen = |page: u32, owner: u64, others: u64| owner & eyes.as_owner(page) | others & !eyes.as_owner(page);
-        let lively = if self.pages.is_empty() { &[] } else { lively.runs() };
+        let is_shared = lively.sees_all_news && !self.is_private;
+        let lively = if is_shared || self.pages.is_empty() { &[] } else { lively.runs() };
         fresh.clear();
         if self.is_private {
             let news = |page: u32| seen(page, self.for_owner.page(page), self.for_others.page(page));
@@ -147,7 +203,11 @@ impl Changes {
             }
         }
         if fresh.len() > shared {
+            fresh.extend(if is_shared { &self.news[..] } else { &[] });
             tidy(fresh);
+        } else if is_shared {
+            return &self.news;
         }
+        fresh
     }
 }

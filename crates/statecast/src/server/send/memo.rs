@@ -1,13 +1,12 @@
 //! Each distinct block is encoded once a tick, however many clients need it.
 
-use std::hash::BuildHasher;
 use std::ops::Range;
 
-use crate::base::{Map, Run, Slot};
+use super::Frame;
+use crate::base::{Map, Run, Slot, Tick};
 use crate::bits::BitWriter;
 use crate::server::interest::{Looker, Sight};
 use crate::wire::{Encoder, Form, Labels, Roll, RollCall};
-use crate::world::State;
 
 /// All that a block's bits depend on, apart from its slots.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -16,35 +15,55 @@ pub(super) struct Key {
     pub(super) sight: Sight,
 }
 
-/// Where a block's parts are in the arena.
+/// The slots of a block, and the bodies that have been made for them.
 #[derive(Debug)]
-pub(super) struct Entry {
-    key: Key,
-    limit: usize,
+pub(super) struct List {
     runs: Range<usize>,
-    /// Its slots spelt out, once some client has needed that.
-    slots: Option<Range<usize>>,
-    /// None if it is longer than the limit.
-    pub(super) body: Option<Range<usize>>,
+    /// Where they are spelt out in the arena, for an update and for the other forms, once some client has needed that.
+    spelt: [Option<Range<usize>>; 2],
+    /// Its newest body.
+    body: u32,
 }
 
-impl Entry {
-    pub(super) fn slots(&mut self, runs: &[Run], call: &mut RollCall, arena: &mut BitWriter) -> Range<usize> {
+impl List {
+    pub(super) fn slots(
+        &mut self,
+        form: Form,
+        runs: &[Run],
+        call: &mut RollCall,
+        arena: &mut BitWriter,
+    ) -> Range<usize> {
+        let is_update = matches!(form, Form::Update { .. });
         let spell = || {
             let start = arena.len();
-            Roll::write_plainly(matches!(self.key.form, Form::Update { .. }), runs, call, arena);
+            Roll::write_plainly(is_update, runs, call, arena);
             start..arena.len()
         };
-        self.slots.get_or_insert_with(spell).clone()
+        self.spelt[usize::from(is_update)].get_or_insert_with(spell).clone()
     }
 }
+
+#[derive(Debug)]
+struct Body {
+    key: Key,
+    limit: usize,
+    /// None if it is longer than the limit.
+    bits: Option<Range<usize>>,
+    /// The one before it of the same list.
+    earlier: u32,
+}
+
+const NONE: u32 = u32::MAX;
+/// A search gives up after this many bodies of one list, as when every client has its own sight of it.
+const SEARCHED: usize = 64;
 
 #[derive(Debug, Default)]
 pub(super) struct Memo {
     encoder: Encoder,
-    /// Each hash's entry. Two blocks with one hash just take turns in it.
+    /// Each hash's list. Two lists with one hash just take turns in it.
     places: Map<u32, u32>,
-    entries: Vec<Entry>,
+    lists: Vec<List>,
+    bodies: Vec<Body>,
     runs: Vec<Run>,
     slots: Vec<Slot>,
 }
@@ -58,43 +77,88 @@ impl Memo {
     pub(super) fn clear(&mut self, is_metered: bool) {
         self.encoder.labels = is_metered.then(Labels::default);
         self.places.clear();
-        self.places.shrink_to(2 * self.entries.len() + 256);
-        self.entries.clear();
+        if self.places.capacity() > 16 * self.lists.len() + 1024 {
+            self.places.shrink_to(2 * self.lists.len());
+        }
+        self.lists.clear();
+        self.bodies.clear();
         self.runs.clear();
     }
 
     /// Encodes a block's body into `arena`, in at most `limit` bits, unless that has been done.
     pub(super) fn block(
         &mut self,
-        state: &State,
+        frame: &Frame,
         (key, runs): (Key, &[Run]),
         looker: &Looker,
         limit: usize,
         arena: &mut BitWriter,
-    ) -> &mut Entry {
+    ) -> (Option<Range<usize>>, &mut List) {
         let mix = |hash: u64, run: &Run| {
             hash.rotate_left(7) ^ (run.mask ^ u64::from(run.page)).wrapping_mul(0x9e37_79b9_7f4a_7c15)
         };
-        let hash = self.places.hasher().hash_one((key, limit, runs.iter().fold(0, mix))) as u32;
-        let place = self.places.entry(hash).or_insert(u32::MAX);
-        let is_same =
-            |entry: &Entry| entry.key == key && entry.limit == limit && self.runs[entry.runs.clone()] == *runs;
-        if self.entries.get(*place as usize).is_some_and(is_same) {
-            return &mut self.entries[*place as usize];
+        let hash = runs.iter().fold(0, mix);
+        let place = self.places.entry((hash ^ hash >> 32) as u32).or_insert(NONE);
+        if self.lists.get(*place as usize).is_none_or(|list| self.runs[list.runs.clone()] != *runs) {
+            *place = self.lists.len() as u32;
+            let start = self.runs.len();
+            self.runs.extend_from_slice(runs);
+            self.lists.push(List { runs: start..self.runs.len(), spelt: [None, None], body: NONE });
         }
-        *place = self.entries.len() as u32;
+        let list = &mut self.lists[*place as usize];
+        let bodies =
+            std::iter::successors(self.bodies.get(list.body as usize), |body| self.bodies.get(body.earlier as usize));
+        if let Some(body) = bodies.take(SEARCHED).find(|body| body.key == key && body.limit == limit) {
+            return (body.bits.clone(), list);
+        }
         self.slots.clear();
         for run in runs {
-            run.slots().for_each(|slot| self.slots.push(slot));
+            match run.mask {
+                u64::MAX => self.slots.extend((0..64).map(|index| Slot::at(run.page, index))),
+                _ => run.slots().for_each(|slot| self.slots.push(slot)),
+            }
         }
-        let (start, source) = (arena.len(), (&state.schema, &state.store));
+        let (start, source) = (arena.len(), (&frame.state.schema, &frame.state.store, &frame.changes.recent));
         let fits = self.encoder.block(source, (key.form, &self.slots), looker, start.saturating_add(limit), arena);
         if fits.is_none() {
             arena.truncate(start);
             self.encoder.labels.iter_mut().for_each(|labels| labels.forget_from(start));
         }
-        self.runs.extend_from_slice(runs);
-        let runs = self.runs.len() - runs.len()..self.runs.len();
-        self.entries.push_mut(Entry { key, limit, runs, slots: None, body: fits.map(|()| start..arena.len()) })
+        let earlier = std::mem::replace(&mut list.body, self.bodies.len() as u32);
+        (self.bodies.push_mut(Body { key, limit, bits: fits.map(|()| start..arena.len()), earlier }).bits.clone(), list)
+    }
+}
+
+/// A block's key, the client's horizon, and the bits that its packets hold.
+type Label = (Key, Tick, usize);
+
+/// A block in one piece, and its form, slots and body.
+type Shelved = (Range<usize>, [Range<usize>; 3]);
+
+/// The finished pieces of the blocks of the shared list, found by their number with no hashing of their slots.
+#[derive(Debug, Default)]
+pub(super) struct Shelves {
+    starts: Map<Label, usize>,
+    last: Option<(Label, usize)>,
+    pub(super) blocks: Vec<Option<Shelved>>,
+}
+
+impl Shelves {
+    pub(super) fn clear(&mut self) {
+        self.starts.clear();
+        self.blocks.clear();
+        self.last = None;
+    }
+
+    /// Where the pieces of `count` blocks start.
+    #[inline]
+    pub(super) fn find(&mut self, label: Label, count: usize) -> usize {
+        if let Some((_, start)) = self.last.filter(|last| last.0 == label) {
+            return start;
+        }
+        let start = *self.starts.entry(label).or_insert(self.blocks.len());
+        self.blocks.resize(self.blocks.len().max(start + count), None);
+        self.last = Some((label, start));
+        start
     }
 }

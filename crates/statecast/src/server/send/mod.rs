@@ -6,6 +6,7 @@
 mod blocks;
 mod budget;
 mod changes;
+mod groups;
 mod memo;
 mod meter;
 mod pacing;
@@ -115,20 +116,19 @@ pub(super) struct Sender {
     sent: SlotSet,
     /// The entities whose checksums it is to be sent.
     pub(super) audited: Vec<Slot>,
-    pub(super) is_metered: bool,
 }
 
 impl Sender {
-    pub(super) fn begin_tick(&mut self) {
+    pub(super) fn begin_tick(&mut self, is_metered: bool) {
         self.packer.arena.clear();
-        self.blocks.begin_tick(self.is_metered);
+        self.blocks.begin_tick(is_metered);
     }
 
     pub(super) fn send(&mut self, frame: &Frame, mut target: Target) {
-        let now = frame.state.store.now;
+        let (now, mut room) = (frame.state.store.now, std::mem::take(&mut self.fresh));
         self.packer.begin(target.socket.capacity);
         self.blocks.pinned.clear();
-        frame.changes.collect(frame, &target.eyes, target.view, &mut self.fresh, &mut self.later);
+        let fresh = frame.changes.collect(frame, &target.eyes, target.view, &mut room, &mut self.later);
         self.later.iter().for_each(|(run, due)| target.view.owed.add(*run, *due));
         if !frame.pacing.urgent.is_empty() {
             target.view.owed.hurry(&frame.pacing.urgent_set, now);
@@ -137,9 +137,10 @@ impl Sender {
         target.view.owed.tidy(&target.view.visible, &target.view.known);
 
         let sends = frame.pacing.sends_on(now);
-        let all_sent = sends && self.fill(frame, &mut target);
+        let all_sent = sends && self.fill(frame, &mut target, fresh);
         self.audited.clear();
-        self.keep_accounts(target.view, now, all_sent);
+        self.keep_accounts(target.view, fresh, now, all_sent);
+        self.fresh = room;
         if sends {
             self.finish_packets(frame, &mut target);
         }
@@ -150,7 +151,7 @@ impl Sender {
     ///
     /// Calls, fragments and state each get a share, and then whatever the others left. An item is started while there is
     /// any room, and what it overruns is taken from later ticks, so nothing is too large for a small budget.
-    fn fill(&mut self, frame: &Frame, target: &mut Target) -> bool {
+    fn fill(&mut self, frame: &Frame, target: &mut Target, fresh: &[Run]) -> bool {
         let now = frame.state.store.now;
         let room = target.flow.budget.bits(frame.time).min(target.socket.capacity.room.saturating_mul(8));
         let others = |packer: &mut Packer, target: &mut Target, share: usize| {
@@ -163,7 +164,7 @@ impl Sender {
             others(&mut self.packer, target, 2);
         }
         let before = self.packer.used();
-        let all_sent = target.flow.definitions > 0 && self.fill_with_state(frame, target, room);
+        let all_sent = target.flow.definitions > 0 && self.fill_with_state(frame, target, fresh, room);
         let carried_state = self.packer.used() > before;
         if carried_state && !self.audited.is_empty() {
             self.write_checksums(frame, target);
@@ -193,14 +194,14 @@ impl Sender {
         target.view.flight.sent_now().for_each(|run| self.sent.remove(run));
     }
 
-    fn fill_with_state(&mut self, frame: &Frame, target: &mut Target, room: usize) -> bool {
+    fn fill_with_state(&mut self, frame: &Frame, target: &mut Target, fresh: &[Run], room: usize) -> bool {
         let (now, view) = (frame.state.store.now, &mut *target.view);
         self.due.clear();
         if !view.owed.is_empty() {
             let owed = view.owed.debts().iter().filter(|debt| debt.1 <= now).map(|debt| debt.0);
-            units::merge(owed, &self.fresh, &mut self.due);
+            units::merge(owed, fresh, &mut self.due);
         }
-        let due = if view.owed.is_empty() { &self.fresh } else { &self.due };
+        let due = if view.owed.is_empty() { fresh } else { &self.due };
         if due.is_empty() || self.packer.used() >= room {
             return due.is_empty();
         }
@@ -216,24 +217,26 @@ impl Sender {
             let placed = self.blocks.send(&mut context, free, &self.units.all().collect::<Vec<_>>());
             estimates.learn(&context, due, context.packer.used() - before, placed);
             placed
+        } else if room == usize::MAX && self.units.all().next().is_none() {
+            self.ranking.send_all(&mut context, &mut self.blocks, free)
         } else {
-            self.ranking.send(&mut context, &mut self.blocks, estimates, &self.fresh, free, &self.units)
+            self.ranking.send(&mut context, &mut self.blocks, estimates, fresh, free, &self.units)
         };
         placed && !self.units.held_any && self.blocks.pinned.is_empty()
     }
 
     /// Works out what is still owed, and logs the changes that were held back.
-    fn keep_accounts(&mut self, view: &mut View, now: Tick, all_sent: bool) {
+    fn keep_accounts(&mut self, view: &mut View, fresh: &[Run], now: Tick, all_sent: bool) {
         if all_sent && self.later.is_empty() {
             return view.owed.pay(|_, since| if since <= now { u64::MAX } else { 0 });
         }
         view.flight.sent_now().for_each(|run| self.sent.add(run));
-        let changed = self.fresh.iter().chain(self.later.iter().map(|later| &later.0));
+        let changed = fresh.iter().chain(self.later.iter().map(|later| &later.0));
         changed
             .chain(&self.blocks.pinned)
             .for_each(|run| view.flight.log_held_back(run.only(!self.sent.page(run.page))));
         self.blocks.pinned.iter().for_each(|run| self.sent.add(*run));
-        self.fresh.iter().for_each(|run| view.owed.add(run.only(!self.sent.page(run.page)), now));
+        fresh.iter().for_each(|run| view.owed.add(run.only(!self.sent.page(run.page)), now));
         view.owed.pay(|run, _| self.sent.page(run.page));
         view.flight.sent_now().chain(self.blocks.pinned.iter().copied()).for_each(|run| self.sent.remove(run));
     }

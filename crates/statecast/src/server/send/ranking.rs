@@ -75,6 +75,12 @@ pub(super) struct Ranking {
     chosen: Vec<Run>,
 }
 
+/// The client's controller and pawn.
+fn own_slots(context: &Context) -> [Option<Slot>; 2] {
+    let (controller, state) = (context.eyes.own.controller, context.frame.state);
+    [Some(controller), state.link(controller, PAWN).and_then(|pawn| state.store.pages.slot(pawn))]
+}
+
 /// The class and rank of each slot of a run.
 fn rank(context: &Context, run: Run, is_due: impl Fn(Slot) -> bool, mut found: impl FnMut(usize, Candidate)) {
     let (frame, view) = (context.frame, &*context.view);
@@ -101,8 +107,7 @@ fn rank(context: &Context, run: Run, is_due: impl Fn(Slot) -> bool, mut found: i
             bit if entering & bit != 0 => ARRIVALS,
             _ => UPDATES,
         };
-        let (controller, state) = (context.eyes.own.controller, frame.state);
-        let is_own = || slot == controller || state.link(controller, PAWN) == Some(state.store.pages.id(slot));
+        let is_own = || own_slots(context).contains(&Some(slot));
         let rank = frame.pacing.priority(slot) * (now.0 - since + 1) as f32 * nearness;
         let rank = if entering & slot.bit() != 0 && class == URGENT && is_own() { f32::INFINITY } else { rank };
         found(class, Candidate { rank, waited: (now.0 - since).min(u32::MAX.into()) as u32, slot, unit: None });
@@ -110,6 +115,19 @@ fn rank(context: &Context, run: Run, is_due: impl Fn(Slot) -> bool, mut found: i
 }
 
 impl Ranking {
+    /// Where the room has no end, only the controller and the pawn need go first. That spares ranking a whole world.
+    pub(super) fn send_all(&mut self, context: &mut Context, blocks: &mut Blocks, free: &[Run]) -> bool {
+        let own = own_slots(context).into_iter().flatten();
+        let first = |page: u32| own.clone().filter(|slot| slot.page() == page).fold(0, |mask, slot| mask | slot.bit());
+        let mut placed = true;
+        for others in [0, u64::MAX] {
+            self.chosen.clear();
+            self.chosen.extend(free.iter().map(|run| run.only(first(run.page) ^ others)).filter(|run| run.mask != 0));
+            placed &= self.chosen.is_empty() || blocks.send(context, &self.chosen, &[]);
+        }
+        placed
+    }
+
     /// Sends the best of what is due while there is room, and returns whether that was all of it.
     pub(super) fn send(
         &mut self,

@@ -17,14 +17,14 @@ use crate::world::State;
 const LARGEST_FAMILY: usize = 64;
 
 /// The union of two lists of runs that are sorted by page.
-pub(super) fn merge(owed: impl Iterator<Item = Run>, fresh: &[Run], out: &mut Vec<Run>) {
-    let mut push = |run: Run| append(out, run);
-    let mut fresh = fresh.iter().copied().peekable();
+pub(super) fn merge(owed: impl Iterator<Item = Run>, mut fresh: &[Run], out: &mut Vec<Run>) {
     for run in owed {
-        std::iter::from_fn(|| fresh.next_if(|next| next.page <= run.page)).for_each(&mut push);
-        push(run);
+        let before;
+        (before, fresh) = fresh.split_at(fresh.iter().take_while(|next| next.page <= run.page).count());
+        out.extend_from_slice(before);
+        append(out, run);
     }
-    fresh.for_each(push);
+    out.extend_from_slice(fresh);
 }
 
 #[derive(Debug, Default)]

@@ -59,10 +59,6 @@ impl Baselines {
         self.horizon
     }
 
-    pub(crate) fn is_usual(&self) -> bool {
-        self.behind.is_empty()
-    }
-
     pub(crate) fn behind(&self) -> &[(Run, Standing)] {
         &self.behind
     }
@@ -115,22 +111,34 @@ impl Baselines {
         }
     }
 
-    /// Moves the horizon to the next tick. `acked` gives the slots of a page whose records arrived, and `missed` has
-    /// those whose changes did not, with the visible slots.
+    pub(super) fn trim(&mut self) {
+        self.behind.shrink_to_fit();
+        self.spare.shrink_to_fit();
+    }
+
+    /// The exceptions that a record of the tick after the horizon would move on, by page.
+    pub(super) fn awaiting(&self, tick: Tick) -> impl Iterator<Item = Run> {
+        let awaits = move |entry: &&(Run, Standing)| !entry.1.is_current(self.horizon) && entry.1.since <= tick;
+        self.behind.iter().filter(awaits).map(|entry| entry.0)
+    }
+
+    /// Moves the horizon to the next tick. `acked` tells, of a page's [awaiting](Self::awaiting) slots, whose records
+    /// arrived. `missed` is those whose changes did not, sorted with one run to a page, and is used up.
     pub(super) fn resolve(
         &mut self,
         tick: Tick,
         acked: impl Fn(u32) -> u64,
-        mut missed: Option<(&mut SlotSet, &SlotSet)>,
+        (missed, visible): (&mut [Run], &SlotSet),
         known: &mut SlotSet,
     ) {
         let previous = std::mem::replace(&mut self.horizon, tick);
-        let (usual, before) = (Standing::holding(Samples::usual_ticks(tick)), self.behind.len());
+        let (usual, before, mut at) = (Standing::holding(Samples::usual_ticks(tick)), self.behind.len(), 0);
         for index in 0..before {
             let (run, standing) = self.behind[index];
-            let lacking = missed.as_mut().map_or(0, |(missed, _)| {
-                let mask = missed.page(run.page);
-                missed.remove(run);
+            at += missed[at..].iter().take_while(|missed| missed.page < run.page).count();
+            let lacking = missed.get_mut(at).filter(|missed| missed.page == run.page).map_or(0, |missed| {
+                let mask = missed.mask;
+                missed.mask &= !run.mask;
                 mask
             });
             let (arrived, next) = match standing.phase {
@@ -151,22 +159,17 @@ impl Baselines {
                 _ => {}
             }
         }
-        if let Some((missed, visible)) = missed {
-            let fell_behind = Standing::holding(Samples::usual_ticks(previous));
-            self.behind.extend(missed.runs().map(|run| (run.only(visible.page(run.page)), fell_behind)));
-        }
-        if before > 0 || !self.behind.is_empty() {
-            merge(&mut self.behind);
-            // Loading or a loss leaves a long list behind, and a server has one for each client.
-            if self.behind.capacity() > 4 * self.behind.len() + 256 {
-                self.behind.shrink_to(2 * self.behind.len());
-            }
-        }
+        let fell_behind = Standing::holding(Samples::usual_ticks(previous));
+        self.behind.extend(missed.iter().map(|run| (run.only(visible.page(run.page)), fell_behind)));
+        merge(&mut self.behind);
     }
 }
 
 fn merge(entries: &mut Vec<(Run, Standing)>) {
     entries.retain(|entry| entry.0.mask != 0);
+    if entries.is_sorted_by(|a, b| a.0.page < b.0.page) {
+        return;
+    }
     entries.sort_unstable_by(|a, b| a.0.page.cmp(&b.0.page).then_with(|| a.1.cmp(&b.1)));
     entries.dedup_by(|next, kept| next.1 == kept.1 && kept.0.absorb(next.0));
 }

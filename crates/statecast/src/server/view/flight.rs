@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::transfers::FragmentId;
 use crate::base::{Run, Tick, Time, prefetch};
@@ -12,7 +13,6 @@ use crate::wire::Roll;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Carried {
-    Records(Run),
     Fragment(FragmentId),
     /// These changed on the tick and were not sent.
     HeldBack(Run),
@@ -26,11 +26,28 @@ struct Sent {
     held_back: usize,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 struct Packet {
     runs: u32,
+    shared: u32,
     fragments: u32,
+    /// The lowest and the highest page among its runs.
+    pages: (u32, u32),
     acked: bool,
+}
+
+impl Default for Packet {
+    fn default() -> Packet {
+        Packet { runs: 0, shared: 0, fragments: 0, pages: (u32::MAX, 0), acked: false }
+    }
+}
+
+impl Packet {
+    #[inline]
+    fn covering(&mut self, runs: &[Run]) -> &mut Packet {
+        self.pages = (self.pages.0.min(runs[0].page), self.pages.1.max(runs[runs.len() - 1].page));
+        self
+    }
 }
 
 /// Each queue holds its part of every unresolved tick, oldest first.
@@ -39,6 +56,8 @@ pub(crate) struct Flight {
     ticks: VecDeque<Sent>,
     packets: VecDeque<Packet>,
     runs: VecDeque<Run>,
+    /// More runs, as parts of lists that many clients were sent.
+    shared: VecDeque<(Arc<Vec<Run>>, Range<usize>)>,
     fragments: VecDeque<FragmentId>,
     held_back: VecDeque<Run>,
     /// How many of `packets` and `held_back` belong to the tick that is being sent.
@@ -70,6 +89,11 @@ impl Flight {
         prefetch::range(oldest, 0, runs);
         prefetch::range(newest, newest.len(), runs);
         self.roll.prefetch();
+    }
+
+    pub(super) fn trim(&mut self) {
+        self.runs.shrink_to_fit();
+        self.held_back.shrink_to_fit();
     }
 
     pub(crate) fn heard(&self) -> Option<Tick> {
@@ -104,8 +128,8 @@ impl Flight {
     }
 
     /// The records in flight.
-    pub(crate) fn sent(&self) -> impl Iterator<Item = Run> {
-        self.runs.iter().copied()
+    fn sent(&self) -> impl Iterator<Item = Run> {
+        self.sent_among(|_| true).copied()
     }
 
     /// The records in flight, and the changes that were held back meanwhile.
@@ -115,31 +139,45 @@ impl Flight {
 
     /// The records of the tick that is being sent.
     pub(crate) fn sent_now(&self) -> impl Iterator<Item = Run> {
-        let count: usize = self.packets.iter().rev().take(self.open.0).map(|packet| packet.runs as usize).sum();
-        self.runs.range(self.runs.len() - count..).copied()
+        self.parcels().skip(self.packets.len() - self.open.0).flat_map(|parcel| parcel.1).copied()
     }
 
     /// The newest unresolved tick with a record of any of these slots.
     pub(crate) fn last_sent(&self, slots: Run) -> Option<Tick> {
-        let (mut packets, mut runs) = (self.packets.iter(), self.runs.iter());
+        let mut parcels = self.parcels();
         let carries = |sent: &&Sent| {
-            let count = packets.by_ref().take(sent.packets).map(|packet| packet.runs as usize).sum();
-            runs.by_ref().take(count).filter(|run| run.page == slots.page && run.mask & slots.mask != 0).count() > 0
+            let runs = parcels.by_ref().take(sent.packets).flat_map(|parcel| parcel.1);
+            runs.filter(|run| run.page == slots.page && run.mask & slots.mask != 0).count() > 0
         };
         self.ticks.iter().filter(carries).last().map(|sent| sent.tick)
     }
 
     /// The log of this tick's packet `index`, which is the last so far or a later one.
+    #[inline]
     fn packet(&mut self, index: usize) -> &mut Packet {
-        self.packets.extend((self.open.0..=index).map(|_| Packet::default()));
+        (self.open.0..index + 1).for_each(|_| self.packets.push_back(Packet::default()));
         self.open.0 = index + 1;
         let last = self.packets.len() - 1;
         &mut self.packets[last]
     }
 
+    /// `runs` are sorted, and at least one.
     pub(crate) fn log_records(&mut self, packet: usize, runs: &[Run]) {
-        self.packet(packet).runs += runs.len() as u32;
+        self.packet(packet).covering(runs).runs += runs.len() as u32;
         self.runs.extend(runs);
+    }
+
+    /// The same for a part of a list, which is not copied.
+    #[inline]
+    pub(crate) fn log_shared(&mut self, packet: usize, list: &Arc<Vec<Run>>, part: Range<usize>) {
+        let has_parts = self.packet(packet).covering(&list[part.clone()]).shared > 0;
+        match self.shared.back_mut().filter(|last| has_parts && last.1.end == part.start) {
+            Some(last) => last.1.end = part.end,
+            None => {
+                self.packet(packet).shared += 1;
+                self.shared.push_back((list.clone(), part));
+            }
+        }
     }
 
     pub(crate) fn log_fragment(&mut self, packet: usize, fragment: FragmentId) {
@@ -207,19 +245,38 @@ impl Flight {
             .then_some(oldest.tick)
     }
 
-    fn oldest_run_count(&self) -> usize {
-        let packets = self.ticks.front().map_or(0, |oldest| oldest.packets);
-        self.packets.range(..packets).map(|packet| packet.runs as usize).sum()
+    /// Each packet with its runs, oldest first.
+    fn parcels(&self) -> impl Iterator<Item = (&Packet, impl Iterator<Item = &Run>)> {
+        self.packets.iter().scan((0, 0), |(own, shared), packet| {
+            let runs = self.runs.range(*own..*own + packet.runs as usize);
+            let parts = self.shared.range(*shared..*shared + packet.shared as usize);
+            (*own, *shared) = (*own + runs.len(), *shared + parts.len());
+            Some((packet, runs.chain(parts.flat_map(|(list, part)| &list[part.clone()]))))
+        })
     }
 
-    pub(super) fn oldest_runs(&self) -> impl Iterator<Item = &Run> {
-        self.runs.range(..self.oldest_run_count())
+    /// The runs of those packets of the oldest tick that did arrive, or did not, and whose pages are `wanted`.
+    pub(super) fn oldest_runs(&self, arrived: bool, wanted: impl Fn((u32, u32)) -> bool) -> impl Iterator<Item = &Run> {
+        let (count, all) = self.ticks.front().map_or((0, false), |sent| (sent.packets, sent.tick <= self.all_through));
+        self.parcels()
+            .take(count)
+            .filter(move |parcel| (all || parcel.0.acked) == arrived && wanted(parcel.0.pages))
+            .flat_map(|parcel| parcel.1)
+    }
+
+    /// The records in flight, in packets whose pages are `wanted`.
+    pub(super) fn sent_among(&self, wanted: impl Fn((u32, u32)) -> bool) -> impl Iterator<Item = &Run> {
+        self.parcels().filter(move |parcel| wanted(parcel.0.pages)).flat_map(|parcel| parcel.1)
     }
 
     /// Makes the oldest tick the roll, if all its packets arrived.
     pub(super) fn take_roll(&mut self) {
         if let Some(oldest) = self.ticks.front().filter(|oldest| self.all_arrived(oldest)) {
-            self.roll.replace(oldest.tick, self.runs.range(..self.oldest_run_count()));
+            let count = |part: fn(&Packet) -> u32| self.packets.range(..oldest.packets).map(part).sum::<u32>() as usize;
+            let (own, parts) = (count(|packet| packet.runs), self.shared.range(..count(|packet| packet.shared)));
+            let count = own + parts.clone().map(|shared| shared.1.len()).sum::<usize>();
+            let runs = self.runs.range(..own).chain(parts.flat_map(|(list, part)| &list[part.clone()]));
+            self.roll.replace(oldest.tick, count, runs);
         }
     }
 
@@ -229,21 +286,14 @@ impl Flight {
             && self.ticks.front().is_some_and(|oldest| oldest.held_back == 0 && self.all_arrived(oldest))
     }
 
-    pub(super) fn pop_flawless(&mut self) {
-        self.runs.drain(..self.oldest_run_count());
-        for _ in 0..self.ticks.pop_front().map_or(0, |oldest| oldest.packets) {
-            self.packets.pop_front();
-            self.count_loss(true);
-        }
-    }
-
-    /// Forgets the oldest tick, and reports what it carried and whether that arrived.
+    /// Forgets the oldest tick, and reports what it carried beside records, and whether that arrived.
     pub(super) fn pop(&mut self, mut report: impl FnMut(Carried, bool)) {
         let Some(oldest) = self.ticks.pop_front() else { return };
         for _ in 0..oldest.packets {
             let packet = self.packets.pop_front().unwrap_or_default();
             let arrived = packet.acked || oldest.tick <= self.all_through;
-            self.runs.drain(..packet.runs as usize).for_each(|run| report(Carried::Records(run), arrived));
+            self.runs.drain(..packet.runs as usize);
+            (0..packet.shared).for_each(|_| _ = self.shared.pop_front());
             self.fragments.drain(..packet.fragments as usize).for_each(|id| report(Carried::Fragment(id), arrived));
             self.count_loss(arrived);
         }

@@ -5,32 +5,39 @@
 
 use crate::base::{Run, SlotSet};
 
-/// Sorted by page. It may have more than it needs to, but nothing that is out of view.
 #[derive(Debug, Default)]
-pub(crate) struct Lively(Vec<Run>);
+pub(crate) struct Lively {
+    /// Sorted by page. It may have more than it needs to, but nothing that is out of view.
+    runs: Vec<Run>,
+    /// All that changed on the last tick was in view, and nothing has left since.
+    pub(crate) sees_all_news: bool,
+}
 
 impl Lively {
     pub(crate) fn runs(&self) -> &[Run] {
-        &self.0
+        &self.runs
     }
 
     pub(crate) fn add(&mut self, run: Run) {
-        match self.0.binary_search_by_key(&run.page, |known| known.page) {
-            _ if run.mask == 0 => {}
-            Ok(index) => self.0[index].mask |= run.mask,
-            Err(index) => self.0.insert(index, run),
+        if run.mask == 0 {
+            return;
+        }
+        match self.runs.binary_search_by_key(&run.page, |known| known.page) {
+            Ok(index) => self.runs[index].mask |= run.mask,
+            Err(index) => self.runs.insert(index, run),
         }
     }
 
     pub(crate) fn remove(&mut self, run: Run) {
-        if let Ok(index) = self.0.binary_search_by_key(&run.page, |known| known.page) {
-            self.0[index].mask &= !run.mask;
+        self.sees_all_news = false;
+        if let Ok(index) = self.runs.binary_search_by_key(&run.page, |known| known.page) {
+            self.runs[index].mask &= !run.mask;
         }
     }
 
     /// Drops what has come to rest.
     pub(crate) fn prune(&mut self, lively: &SlotSet) {
-        self.0.retain_mut(|run| {
+        self.runs.retain_mut(|run| {
             run.mask &= lively.page(run.page);
             run.mask != 0
         });

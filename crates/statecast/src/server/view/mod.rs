@@ -14,16 +14,17 @@ use lively::Lively;
 pub(super) use owed::Owed;
 pub(super) use transfers::Transfers;
 
-use crate::base::{Run, Slot, SlotSet, Tick, prefetch};
+use crate::base::{Run, Slot, SlotSet, Tick, prefetch, tidy};
 use crate::world::Departure;
 
 /// Sets that are empty between uses, shared by all views.
 #[derive(Debug, Default)]
 pub(super) struct Scratch {
-    acked: SlotSet,
+    unheard: SlotSet,
     missed: SlotSet,
     runs: Vec<Run>,
     lost: Vec<Run>,
+    held_back: Vec<Run>,
 }
 
 #[derive(Debug)]
@@ -66,12 +67,20 @@ impl View {
         }
     }
 
+    /// Gives back the room that loading took. A server has these lists for each client.
+    pub(super) fn trim(&mut self) {
+        self.baselines.trim();
+        self.owed.trim();
+        self.flight.trim();
+    }
+
     /// Asks for the lists that every tick uses.
     pub(super) fn prefetch(&self) {
-        prefetch::slice(self.lively.runs());
+        let own = if self.lively.sees_all_news { &[] } else { self.lively.runs() };
+        prefetch::slice(own);
         prefetch::slice(self.baselines.behind());
         prefetch::slice(self.owed.debts());
-        self.flight.prefetch(self.lively.runs().len());
+        self.flight.prefetch(own.len());
     }
 
     /// Starts entities afresh: only a record from now on counts.
@@ -157,13 +166,9 @@ impl View {
         while let Some(tick) = self.flight.resolvable(now, patience) {
             self.baselines.advance(Tick(tick.0 - 1));
             self.flight.take_roll();
-            // Where nothing was missed, only the exceptions can be affected, and there are seldom more than a few.
-            if self.baselines.behind().len() <= 8 && self.flight.is_flawless() {
-                let acked = |page| {
-                    self.flight.oldest_runs().fold(0, |mask, run| mask | if run.page == page { run.mask } else { 0 })
-                };
-                self.baselines.resolve(tick, acked, None, &mut self.known);
-                self.flight.pop_flawless();
+            if self.baselines.behind().is_empty() && self.flight.is_flawless() {
+                self.baselines.advance(tick);
+                self.flight.pop(|_, _| {});
             } else {
                 self.resolve_oldest(tick, scratch);
             }
@@ -183,25 +188,31 @@ impl View {
     }
 
     fn resolve_oldest(&mut self, tick: Tick, scratch: &mut Scratch) {
-        let Scratch { acked, missed, runs, lost } = scratch;
-        self.flight.pop(|carried, arrived| match (carried, arrived) {
-            (Carried::Fragment(fragment), _) => self.transfers.resolve(fragment, arrived),
-            (Carried::Records(run), true) => {
-                acked.add(run);
-                runs.push(run);
-            }
-            (Carried::Records(run), false) => lost.push(run),
-            (Carried::HeldBack(run), _) => missed.add(run),
+        let Scratch { unheard, missed, runs, lost, held_back } = scratch;
+        // Only the exceptions that await a record need to hear of one, and seldom are there many.
+        runs.extend(self.baselines.awaiting(tick));
+        let overlaps = |runs: &[Run], (low, high): (u32, u32)| {
+            runs.get(runs.partition_point(|run| run.page < low)).is_some_and(|run| run.page <= high)
+        };
+        let arrived = self.flight.oldest_runs(true, |pages| overlaps(runs, pages));
+        runs.iter().for_each(|run| unheard.add(*run));
+        arrived.for_each(|run| unheard.remove(*run));
+        lost.extend(self.flight.oldest_runs(false, |_| true));
+        self.flight.pop(|carried, arrived| match carried {
+            Carried::Fragment(fragment) => self.transfers.resolve(fragment, arrived),
+            Carried::HeldBack(run) => held_back.push(run),
         });
-        lost.iter().for_each(|run| missed.add(*run));
-        self.baselines.resolve(tick, |page| acked.page(page), Some((missed, &self.visible)), &mut self.known);
-        runs.drain(..).for_each(|run| acked.remove(run));
-        missed.clear();
+        held_back.extend(&*lost);
+        tidy(held_back);
+        self.baselines.resolve(tick, |page| !unheard.page(page), (held_back, &self.visible), &mut self.known);
+        runs.drain(..).for_each(|run| unheard.remove(run));
+        held_back.clear();
 
         // A lost record is not sent again. Its entity is owed, unless a newer record of it is already on the way.
         if !lost.is_empty() {
+            tidy(lost);
             lost.iter().for_each(|run| missed.add(*run));
-            self.flight.sent().for_each(|run| missed.remove(run));
+            self.flight.sent_among(|pages| overlaps(lost, pages)).for_each(|run| missed.remove(*run));
             for run in lost.drain(..) {
                 self.owed.add(run.only(missed.page(run.page)), Tick(tick.0.saturating_sub(self.round / 2)));
                 missed.remove(run);

@@ -61,8 +61,9 @@ impl Owed {
             run.mask &= !paid(*run, *since);
             run.mask != 0
         });
-        if self.debts.is_empty() && self.debts.capacity() > 256 {
-            self.debts = Vec::new();
-        }
+    }
+
+    pub(super) fn trim(&mut self) {
+        self.debts.shrink_to_fit();
     }
 }

@@ -1,6 +1,6 @@
 //! What one viewpoint has in range.
 
-use super::places::Places;
+use super::places::{Anchoring, Places};
 use super::{Point, Viewpoint, squared};
 use crate::base::{Run, Slot, SlotSet, ones, prefetch};
 
@@ -102,8 +102,25 @@ impl Eye {
         is_watched.then_some(Pair { slot, gap, is_near })
     }
 
-    /// Decides a pair whose entity has a new anchor.
-    pub(super) fn consider(&mut self, slot: Slot, places: &Places, ranges: &Ranges, dirty: &mut Vec<Run>) {
+    /// Decides the entities that have a new anchor, or none, where that may matter. `widest` is their greatest radius.
+    pub(super) fn meet_anchorings(&mut self, widest: f64, places: &Places, ranges: &Ranges, dirty: &mut Vec<Run>) {
+        let Some(from) = self.anchor else { return };
+        let own = self.radius_for(0.0, ranges);
+        let farthest = own.max(widest) * ranges.leave_at + ranges.drift();
+        let rest = &places.anchorings[places.anchorings.partition_point(|it| it.anchor[0] < from[0] - farthest)..];
+        for chunk in rest[..rest.partition_point(|it| it.anchor[0] <= from[0] + farthest)].chunks(64) {
+            let matters = |&Anchoring { anchor, radius, is_step, .. }: &Anchoring| {
+                let (radius, apart) = (if radius > 0.0 { radius } else { own }, squared(&from, &anchor));
+                let (reach, unchanged) = (radius * ranges.leave_at + ranges.drift(), radius - ranges.drift());
+                (apart <= reach * reach) & !(is_step & (apart < unchanged * unchanged.abs()))
+            };
+            let chosen = chunk.iter().rev().fold(0, |mask, anchoring| mask << 1 | u64::from(matters(anchoring)));
+            ones(chosen).for_each(|index| prefetch::item(self.near.words(), chunk[index].slot.page() as usize));
+            ones(chosen).for_each(|index| self.consider(chunk[index].slot, places, ranges, dirty));
+        }
+    }
+
+    fn consider(&mut self, slot: Slot, places: &Places, ranges: &Ranges, dirty: &mut Vec<Run>) {
         let pair = self.decide(slot, self.near.contains(slot), places, ranges, dirty);
         match (self.watch.iter().position(|pair| pair.slot == slot), pair) {
             (Some(index), Some(pair)) => self.watch[index] = pair,

@@ -10,7 +10,7 @@ mod viewpoint;
 
 pub(crate) use eye::Eye;
 use eye::Ranges;
-use places::{Anchoring, Places};
+use places::Places;
 use viewpoint::Source;
 pub use viewpoint::{Space, Viewpoint};
 
@@ -18,6 +18,7 @@ use super::{Rules, Viewer, Viewers};
 use crate::base::{EntityId, Run, Slot, prefetch, tidy};
 use crate::ready::TransformFields;
 use crate::schema::{FieldId, Float, PARENT, PAWN, Type};
+use crate::server::threads::share;
 use crate::store::Cell;
 use crate::world::State;
 
@@ -26,15 +27,6 @@ type Point = [f64; 3];
 #[inline]
 fn squared(a: &Point, b: &Point) -> f64 {
     (a[0] - b[0]).powi(2) + (a[1] - b[1]).powi(2) + (a[2] - b[2]).powi(2)
-}
-
-/// One eye, as entities with new anchors search for it.
-#[derive(Clone, Copy, Debug)]
-struct Lookout {
-    anchor: Point,
-    radius: f64,
-    viewer: u32,
-    eye: u32,
 }
 
 #[derive(Debug)]
@@ -47,22 +39,13 @@ pub(crate) struct Grid {
     transform: Option<TransformFields>,
     places: Places,
     moved: Vec<Run>,
-    lookouts: Vec<Lookout>,
 }
 
 impl Grid {
     pub(crate) fn new(space: Space, radius: f64, hysteresis: f64) -> Grid {
         let ranges = Ranges { radius, leave_at: 1.0 + hysteresis, slack: radius / 50.0, is_flat: space != Space::Xyz };
         let places = Places::new(radius, ranges.slack);
-        Grid {
-            space,
-            ranges,
-            fields: (Vec::new(), 0),
-            transform: None,
-            places,
-            moved: Vec::new(),
-            lookouts: Vec::new(),
-        }
+        Grid { space, ranges, fields: (Vec::new(), 0), transform: None, places, moved: Vec::new() }
     }
 
     pub(crate) fn is_radius(radius: f64) -> bool {
@@ -167,8 +150,8 @@ impl Grid {
         viewer.eyes.iter().filter_map(|eye| Some((eye.position?, eye.radius_for(0.0, &self.ranges))))
     }
 
-    /// A number that is close for viewers that are close: the bits of their first viewpoints' cells, interleaved.
-    pub(crate) fn locality(&self, viewer: &Viewer) -> u32 {
+    /// The bits of the cell of a viewer's first viewpoint, interleaved.
+    fn locality(&self, viewer: &Viewer) -> u32 {
         let spread = |part: f64| {
             let cell = (4.0 * part / self.ranges.radius) as i64 as u32;
             [(8, 0x00ff_00ff), (4, 0x0f0f_0f0f), (2, 0x3333_3333), (1, 0x5555_5555)]
@@ -179,11 +162,11 @@ impl Grid {
     }
 
     /// Brings every eye's `near` up to date, and marks what changed as dirty for its viewer.
-    pub(super) fn update(&mut self, state: &State, rules: &Rules, viewers: &mut Viewers) {
+    pub(super) fn update(&mut self, state: &State, rules: &Rules, viewers: &mut Viewers, threads: usize) {
         self.follow_schema(state);
         tidy(&mut self.moved);
         for index in 0..self.moved.len() {
-            self.moved.get(index + 1).iter().flat_map(|next| next.slots()).for_each(|slot| self.places.prefetch(slot));
+            self.moved.get(index + 2).iter().flat_map(|next| next.slots()).for_each(|slot| self.places.prefetch(slot));
             for slot in self.moved[index].slots() {
                 match self.position(state, slot).filter(|_| rules.ranged.contains(slot)) {
                     Some(position) => self.places.settle(slot, position),
@@ -193,20 +176,24 @@ impl Grid {
         }
         self.moved.clear();
         if !self.fields.0.is_empty() {
-            self.move_eyes(state, viewers);
-            self.show_anchorings(viewers);
+            let anchorings = &mut self.places.anchorings;
+            anchorings.sort_unstable_by(|a, b| a.anchor[0].total_cmp(&b.anchor[0]));
+            let widest = anchorings.iter().fold(0f64, |widest, anchoring| widest.max(anchoring.radius));
+            let fastest = std::mem::take(&mut self.places.longest_move).sqrt();
+            share(&mut vec![(); threads], &mut viewers.all, |(), part| self.move_eyes(state, part, fastest, widest));
+            self.places.anchorings.clear();
         }
     }
 
-    fn move_eyes(&mut self, state: &State, viewers: &mut Viewers) {
-        let (fastest, ranges) = (std::mem::take(&mut self.places.longest_move).sqrt(), &self.ranges);
-        self.lookouts.clear();
-        for index in 0..viewers.all.len() as u32 {
-            let ahead = |by: u32| viewers.all.get((index + by) as usize).map_or(&[][..], |viewer| &viewer.eyes);
+    /// `fastest` is the longest move of an entity that kept its anchor, and `widest` the greatest radius of one that did not.
+    fn move_eyes(&self, state: &State, viewers: &mut [Viewer], fastest: f64, widest: f64) {
+        let ranges = &self.ranges;
+        for index in 0..viewers.len() {
+            let ahead = |by: usize| viewers.get(index + by).map_or(&[][..], |viewer| &viewer.eyes);
             prefetch::slice(ahead(4));
             ahead(2).iter().for_each(Eye::prefetch);
-            let viewer = &mut viewers.all[index as usize];
-            for (number, eye) in (0..).zip(&mut viewer.eyes) {
+            let (viewer, mut has_new_anchor) = (&mut viewers[index], false);
+            for eye in &mut viewer.eyes {
                 let entity = |entity: EntityId| self.position(state, state.store.pages.slot(entity)?);
                 let position = match eye.viewpoint.source {
                     Source::Pawn => state.link(viewer.controller, PAWN).and_then(entity),
@@ -221,37 +208,16 @@ impl Grid {
                         }
                     }
                     (None, _, None) => {}
-                    _ => eye.look_round(&self.places, ranges, &mut viewer.dirty),
+                    _ => {
+                        eye.look_round(&self.places, ranges, &mut viewer.dirty);
+                        has_new_anchor = true;
+                    }
                 }
-                if let Some(anchor) = eye.anchor.filter(|_| !self.places.anchorings.is_empty()) {
-                    self.lookouts.push(Lookout {
-                        anchor,
-                        radius: eye.radius_for(0.0, ranges),
-                        viewer: index,
-                        eye: number,
-                    });
-                }
+                eye.meet_anchorings(widest, &self.places, ranges, &mut viewer.dirty);
+            }
+            if has_new_anchor {
+                viewer.locality = self.locality(viewer);
             }
         }
-    }
-
-    /// Shows each entity that has a new anchor, or none, to the eyes for which that may matter.
-    fn show_anchorings(&mut self, viewers: &mut Viewers) {
-        self.lookouts.sort_unstable_by(|a, b| a.anchor[0].total_cmp(&b.anchor[0]));
-        let (widest, ranges) = (self.lookouts.iter().fold(0f64, |widest, eye| widest.max(eye.radius)), &self.ranges);
-        for &Anchoring { slot, anchor, radius, is_step } in &self.places.anchorings {
-            let radius_for = |otherwise: f64| if radius > 0.0 { radius } else { otherwise };
-            let reach = radius_for(widest) * ranges.leave_at + ranges.drift();
-            let first = self.lookouts.partition_point(|lookout| lookout.anchor[0] < anchor[0] - reach);
-            for lookout in self.lookouts[first..].iter().take_while(|lookout| lookout.anchor[0] <= anchor[0] + reach) {
-                let (apart, unchanged) =
-                    (squared(&lookout.anchor, &anchor), radius_for(lookout.radius) - ranges.drift());
-                if apart <= reach * reach && !(is_step && apart < unchanged * unchanged.abs()) {
-                    let viewer = &mut viewers.all[lookout.viewer as usize];
-                    viewer.eyes[lookout.eye as usize].consider(slot, &self.places, ranges, &mut viewer.dirty);
-                }
-            }
-        }
-        self.places.anchorings.clear();
     }
 }

@@ -9,6 +9,7 @@ type CellKey = [i64; 3];
 
 /// Entities whose radii are alike share a level, so that one that is seen from afar does not widen every search.
 const NO_RADIUS: i16 = i16::MIN;
+const SPARE_CELLS: usize = 256;
 
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(align(64))]
@@ -45,6 +46,9 @@ pub(super) struct Places {
     slack: f64,
     by_slot: Vec<Place>,
     levels: BTreeMap<i16, Map<CellKey, Vec<(Slot, Point)>>>,
+    /// The lists of cells that have emptied, for those that fill.
+    spare: Vec<Vec<(Slot, Point)>>,
+    /// Sorted along x while eyes read them.
     pub(super) anchorings: Vec<Anchoring>,
     /// The square of the longest move on this tick of an entity that kept its anchor.
     pub(super) longest_move: f64,
@@ -56,7 +60,15 @@ fn cell_of(point: &Point, size: f64) -> CellKey {
 
 impl Places {
     pub(super) fn new(size: f64, slack: f64) -> Places {
-        Places { size, slack, by_slot: Vec::new(), levels: BTreeMap::new(), anchorings: Vec::new(), longest_move: 0.0 }
+        Places {
+            size,
+            slack,
+            by_slot: Vec::new(),
+            levels: BTreeMap::new(),
+            spare: Vec::new(),
+            anchorings: Vec::new(),
+            longest_move: 0.0,
+        }
     }
 
     #[inline]
@@ -102,7 +114,10 @@ impl Places {
         members.swap_remove(place.member as usize - 1);
         match members.get(place.member as usize - 1) {
             Some((swapped, _)) => self.by_slot[swapped.0 as usize].member = place.member,
-            None if members.is_empty() => _ = cells.remove(&key),
+            None if members.is_empty() => {
+                self.spare.extend(cells.remove(&key));
+                self.spare.truncate(SPARE_CELLS);
+            }
             None => {}
         }
     }
@@ -131,7 +146,8 @@ impl Places {
             // The search round the new anchor is wide enough to cover a step.
             self.anchorings.pop_if(|_| is_step);
         }
-        let members = self.levels.entry(level).or_default().entry(key).or_default();
+        let members =
+            self.levels.entry(level).or_default().entry(key).or_insert_with(|| self.spare.pop().unwrap_or_default());
         let member = if stays { old.member } else { members.len() as u32 + 1 };
         members.resize(members.len().max(member as usize), (slot, position));
         members[member as usize - 1] = (slot, position);
