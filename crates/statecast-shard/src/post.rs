@@ -47,7 +47,7 @@ struct Outbox {
 
 #[derive(Debug)]
 pub(crate) struct Post {
-    life: u64,
+    pub(crate) life: u64,
     outboxes: BTreeMap<String, Outbox>,
     /// For each sender, what to tell it after each checkpoint: its life, and the next letter's number.
     receipts: BTreeMap<String, VecDeque<(u64, u64, u64)>>,
@@ -132,6 +132,9 @@ impl Post {
             while outbox.sent < outbox.saved && outbox.flying < WINDOW {
                 let letter = save.note(&key(to, outbox.sent)).unwrap_or_default();
                 let stamp = Stamp { life: self.life, first: outbox.first, number: outbox.sent };
+                if let Ok(Letter::Parcel(_)) = decode(letter) {
+                    link.bind_origin();
+                }
                 link.send(to, &Message::Letter(stamp, letter.to_vec()));
                 (outbox.sent, outbox.flying) = (outbox.sent + 1, outbox.flying + weight(letter));
             }

@@ -123,10 +123,11 @@ impl Shard {
         }
         server.world_mut().register::<Published>()?;
         let own = ShardInfo { name, origin: server.origin(), address, clients: server.clients().count() };
-        let link =
-            cluster.join(&own).map_err(|error| error.during(format_args!("shard {:?} cannot join", own.name)))?;
-        save.set_note(NAME, Some(own.name.as_bytes()));
         let post = Post::open(&mut save)?;
+        let link = cluster
+            .join(&own, post.life)
+            .map_err(|error| error.during(format_args!("shard {:?} cannot join", own.name)))?;
+        save.set_note(NAME, Some(own.name.as_bytes()));
         let office =
             Office { own, link, save, post, events: VecDeque::new(), guests: BTreeSet::new(), now: seconds(server) };
         let (handovers, travellers, mirrors, live) = Default::default();

@@ -1,5 +1,6 @@
 //! `statecast serve`: a dedicated server for mods.
 
+use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -44,7 +45,8 @@ pub(crate) struct Args {
     /// Runs as the shard of this name [default: main]
     #[arg(long, value_name = "NAME")]
     shard: Option<String>,
-    /// The origin of the ids that it issues, which no other shard may have [default: from the shard's name; 1 for main]
+    /// The origin of the ids that it issues, which no other shard may have [default: from the shard's name; 1 for main;
+    /// a new one each time on NATS with no save]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(EntityId::MAX_ORIGIN)))]
     origin: Option<u32>,
     #[command(flatten)]
@@ -85,7 +87,10 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let (settings, mods) = (Settings::read(args.settings.as_deref())?, super::load(&args.mods)?);
     let players = if args.save.is_some() || args.shard.is_some() { Players::Kept } else { Players::Forgotten };
     let (admission, door) = settings.door(players)?;
-    let origin = args.origin.unwrap_or_else(|| origin_of(args.name()));
+    // Other shards may keep its entities, and with no save it cannot know which ids it has issued.
+    let is_forgetful = args.save.is_none() && args.shard.is_some() && args.nats.cluster()?.is_some();
+    let by_chance = || 2 + RandomState::new().hash_one(()) as u32 % (EntityId::MAX_ORIGIN - 1);
+    let origin = args.origin.unwrap_or_else(|| if is_forgetful { by_chance() } else { origin_of(args.name()) });
     let mut server = Server::new(settings.server()?.admission(admission).origin(origin))?;
 
     let listen = args.listen.as_ref().or(settings.listen.as_ref()).map_or("127.0.0.1:0", String::as_str);

@@ -66,7 +66,7 @@ pub(super) struct Batch {
 }
 
 fn damaged(what: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::Damaged, format_args!("it is damaged: {what}"))
+    Error::new(ErrorKind::Damaged, format_args!("it is damaged, so restore a backup: {what}"))
 }
 
 /// An error of the database's.

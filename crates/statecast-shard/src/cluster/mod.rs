@@ -57,15 +57,20 @@ impl Cluster {
         self.0.list()
     }
 
-    pub(crate) fn join(&self, own: &ShardInfo) -> Result<Link, Error> {
+    /// `life` tells its save from any other.
+    pub(crate) fn join(&self, own: &ShardInfo, life: u64) -> Result<Link, Error> {
         let inbox = Arc::<Inbox>::default();
-        Ok(Link { name: own.name.clone(), carrier: self.0.clone().join(own, inbox.clone())?, inbox })
+        Ok(Link {
+            name: own.name.clone(),
+            carrier: self.0.clone().join(own, format!("{life:016x}"), inbox.clone())?,
+            inbox,
+        })
     }
 }
 
 trait Venue: Debug + Send + Sync {
     fn list(&self) -> Result<Vec<ShardInfo>, Error>;
-    fn join(self: Arc<Self>, own: &ShardInfo, inbox: Arc<Inbox>) -> Result<Box<dyn Carrier>, Error>;
+    fn join(self: Arc<Self>, own: &ShardInfo, life: String, inbox: Arc<Inbox>) -> Result<Box<dyn Carrier>, Error>;
 }
 
 /// One shard's place in a cluster, which it leaves when this is dropped. None of its methods waits.
@@ -82,6 +87,8 @@ enum Output {
     /// For a shard if it is running, or for all that are.
     Notice(Option<String>, Vec<u8>),
     Claim(String),
+    /// Its ids are about to reach another shard, so from now on only its save may issue those of its origin.
+    BindOrigin,
     Describe(ShardInfo),
 }
 
@@ -134,6 +141,19 @@ fn check_origin(own: &ShardInfo, holder: &str) -> Result<(), Error> {
     Ok(())
 }
 
+/// Another save would count its ids from the start, and issue those that other shards have.
+fn check_life(own: &ShardInfo, life: &str, bound: Option<&str>) -> Result<(), Error> {
+    if bound.is_some_and(|bound| bound != life) {
+        let text = format_args!(
+            "it has handed over entities of id origin {} with another save, or with none; \
+             give it that save, or an origin that has never been used",
+            own.origin
+        );
+        return Err(Error::new(ErrorKind::Clash, text));
+    }
+    Ok(())
+}
+
 #[derive(Debug)]
 pub(crate) struct Link {
     pub(crate) name: String,
@@ -158,6 +178,10 @@ impl Link {
     /// Makes this a user's first home unless it has one, and asks which that is.
     pub(crate) fn claim(&self, user: &str) {
         self.carrier.post(Output::Claim(user.into()));
+    }
+
+    pub(crate) fn bind_origin(&self) {
+        self.carrier.post(Output::BindOrigin);
     }
 
     pub(crate) fn describe(&self, own: ShardInfo) {

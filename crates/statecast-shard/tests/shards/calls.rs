@@ -110,3 +110,21 @@ fn a_save_belongs_to_one_shard() {
     });
     assert_eq!(outcomes, [Ok(()), Err("the save is that of shard \"surface\", not \"caves\"".into())]);
 }
+
+pub(crate) fn assert_ids_are_not_issued_again(cluster: Cluster) {
+    let mut realm = Realm::on(cluster.clone(), 2);
+    let surface = realm.node("surface");
+    let cart = surface.spawn("cart");
+    surface.hand_over(cart, "caves").unwrap();
+    realm.settle();
+    realm.kill("surface");
+    let error = join(&cluster, "surface", cart.origin()).unwrap_err();
+    assert!(error.kind() == ErrorKind::Clash && error.to_string().contains("with another save"), "{error}");
+    drop(join(&cluster, "surface", 99).unwrap());
+    realm.start("surface");
+}
+
+#[test]
+fn c5_a_shard_that_has_handed_over_cannot_start_with_its_origin_and_another_save() {
+    assert_ids_are_not_issued_again(Cluster::local());
+}

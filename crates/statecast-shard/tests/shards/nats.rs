@@ -119,6 +119,12 @@ fn l8_nats_refuses_a_shard_whose_origin_or_name_is_anothers() {
 }
 
 #[test]
+fn c5_nats_refuses_a_shard_that_has_handed_over_and_comes_with_another_save() {
+    let nats = running();
+    crate::calls::assert_ids_are_not_issued_again(nats.cluster());
+}
+
+#[test]
 fn nonsense_on_a_shards_subjects_is_reported_and_harms_nothing() {
     let nats = running();
     let mut realm = Realm::on(nats.cluster(), 2);

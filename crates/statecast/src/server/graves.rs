@@ -11,6 +11,7 @@ use crate::world::{Departure, Lives, State};
 /// A slot rests for at least this many ticks. Clients nearly always acknowledge sooner, so which slot an entity gets
 /// does not tell one client about another's traffic.
 const REST: u64 = 16;
+const _: () = assert!(REST as usize >= crate::store::RECENT_TICKS, "the recent table would confuse a slot's entities");
 
 #[derive(Debug, Default)]
 pub(super) struct Graves {

@@ -15,7 +15,7 @@ pub(crate) use collection::{Collection, Edit};
 pub(crate) use column::Column;
 pub(crate) use history::WINDOW;
 pub(crate) use pages::{Pages, Pool};
-pub(crate) use recent::{Recent, Table as RecentTable};
+pub(crate) use recent::{DEPTH as RECENT_TICKS, Recent, Table as RecentTable};
 
 use crate::base::{Paged, Run, Slot, Tick};
 use crate::codec::Lane;

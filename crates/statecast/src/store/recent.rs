@@ -10,7 +10,7 @@ use crate::codec::Lane;
 use crate::schema::{ComponentId, FieldId};
 
 /// How many ticks a table has, the current one included. A slot rests for longer than this before it is reused.
-const DEPTH: usize = 16;
+pub(crate) const DEPTH: usize = 16;
 /// The age of a field that has not changed in that time.
 const OLD: u8 = DEPTH as u8;
 /// A component with more lanes or fields than this has no table.

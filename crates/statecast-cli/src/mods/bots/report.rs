@@ -58,8 +58,12 @@ impl Report {
         };
         let mut failures = BTreeMap::new();
         for seen in (0..clients).map(|bot| all.get(bot)) {
-            let unloaded =
-                seen.is_none_or(|seen| seen.loading.is_none()).then(|| "the time was up before it had loaded".into());
+            let unloaded = seen.is_none_or(|seen| seen.loading.is_none()).then(|| {
+                format!(
+                    "the time was up before {}",
+                    if seen.is_some_and(|seen| seen.has_joined) { "it had loaded" } else { "the server answered" }
+                )
+            });
             seen.and_then(|seen| seen.failure.clone())
                 .or(unloaded)
                 .into_iter()

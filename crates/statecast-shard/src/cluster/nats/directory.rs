@@ -76,15 +76,24 @@ impl Directory {
 
     /// Gives a key to a shard unless it is another's, and returns whose it is.
     pub(super) async fn claim(&self, sort: &str, what: &str, shard: &str) -> Result<String, Error> {
-        let key = what.bytes().fold(format!("{sort}."), |mut key, byte| {
-            _ = write!(key, "{byte:02x}");
-            key
-        });
-        let Err(refusal) = self.claims.create(&key, shard.to_owned().into()).await else { return Ok(shard.into()) };
-        let holder = self.claims.get(key).await.map_err(unreachable)?.ok_or_else(|| unreachable(refusal))?;
-        let holder = String::from_utf8_lossy(&holder).into_owned();
-        check_name(&holder).map(|()| holder)
+        let Err(refusal) = self.claims.create(key(sort, what), shard.to_owned().into()).await else {
+            return Ok(shard.into());
+        };
+        self.holder(sort, what).await?.ok_or_else(|| unreachable(refusal))
     }
+
+    pub(super) async fn holder(&self, sort: &str, what: &str) -> Result<Option<String>, Error> {
+        let Some(holder) = self.claims.get(key(sort, what)).await.map_err(unreachable)? else { return Ok(None) };
+        let holder = String::from_utf8_lossy(&holder).into_owned();
+        check_name(&holder).map(|()| Some(holder))
+    }
+}
+
+fn key(sort: &str, what: &str) -> String {
+    what.bytes().fold(format!("{sort}."), |mut key, byte| {
+        _ = write!(key, "{byte:02x}");
+        key
+    })
 }
 
 pub(super) fn describe(entry: &Entry) -> Option<ShardInfo> {

@@ -36,6 +36,9 @@ fn unreachable(error: impl Display) -> Error {
 struct Desk {
     settings: NatsSettings,
     own: ShardInfo,
+    life: String,
+    /// Whether NATS is known to have its origin bound to that life.
+    is_bound: bool,
     outputs: Receiver<Output>,
     inbox: Arc<Inbox>,
     live: Live,
@@ -73,10 +76,17 @@ impl Venue for NatsSettings {
         spawn(list)?.join().map_err(|_| unreachable("the thread for NATS has stopped"))?
     }
 
-    fn join(self: Arc<Self>, own: &ShardInfo, inbox: Arc<Inbox>) -> Result<Box<dyn Carrier>, Error> {
+    fn join(self: Arc<Self>, own: &ShardInfo, life: String, inbox: Arc<Inbox>) -> Result<Box<dyn Carrier>, Error> {
         let ((outputs, receiver), (report, joined), live) = (channel(OUTPUTS), mpsc::channel(), Live::default());
-        let mut desk =
-            Desk { settings: (*self).clone(), own: own.clone(), outputs: receiver, inbox, live: live.clone() };
+        let mut desk = Desk {
+            settings: (*self).clone(),
+            own: own.clone(),
+            life,
+            is_bound: false,
+            outputs: receiver,
+            inbox,
+            live: live.clone(),
+        };
         let thread = spawn(async move || match self.attempt(Session::begin(&mut desk)).await {
             Ok(session) => {
                 _ = report.send(Ok(()));

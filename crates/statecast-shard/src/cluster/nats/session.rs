@@ -11,7 +11,7 @@ use tokio::sync::mpsc::Receiver;
 use super::directory::{Directory, LEASE, describe};
 use super::{Desk, unreachable};
 use crate::Error;
-use crate::cluster::{Input, Output, check_origin, lock, name_taken};
+use crate::cluster::{Input, Output, check_life, check_origin, lock, name_taken};
 use crate::limits::MAX_SHARDS;
 use crate::message::encode;
 
@@ -36,6 +36,8 @@ impl Session {
             return Err(name_taken(&own.name));
         }
         check_origin(own, &directory.claim("origin", &own.origin.to_string(), &own.name).await?)?;
+        let bound = directory.holder("life", &own.origin.to_string()).await?;
+        check_life(own, &desk.life, bound.as_deref())?;
         let notices = client.subscribe(address).await.map_err(unreachable)?;
         let broadcasts = client.subscribe(directory.subject("all", "shards")).await.map_err(unreachable)?;
         if directory.live.update(&own.name, encode(own).into(), revision).await.is_err() {
@@ -50,6 +52,7 @@ impl Session {
         let changes = directory.live.watch_all().await.map_err(unreachable)?;
         let listed = directory.list().await?.into_iter().map(|shard| (shard.name.clone(), (shard, Instant::now())));
         *lock(&desk.live) = listed.collect();
+        desk.is_bound = bound.is_some();
         Ok(Session { directory, lost, notices, broadcasts, letters, changes })
     }
 
@@ -103,6 +106,12 @@ impl Session {
             Output::Letter(to, bytes) => self.publish(directory.subject("letter", &to), bytes).await?,
             Output::Notice(Some(to), bytes) => self.publish(directory.subject("notice", &to), bytes).await?,
             Output::Notice(None, bytes) => self.publish(directory.subject("all", "shards"), bytes).await?,
+            Output::BindOrigin if desk.is_bound => {}
+            Output::BindOrigin => {
+                let bound = directory.claim("life", &desk.own.origin.to_string(), &desk.life).await?;
+                check_life(&desk.own, &desk.life, Some(&bound))?;
+                desk.is_bound = true;
+            }
             Output::Describe(own) => desk.own = own,
             Output::Claim(user) => {
                 let (directory, name, inbox) = (directory.clone(), desk.own.name.clone(), desk.inbox.clone());

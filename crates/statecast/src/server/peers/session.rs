@@ -205,7 +205,7 @@ impl Session {
         }
         self.flow.is_loading = self.loading.take_if(|_| left == 0).is_none();
         if left == 0 {
-            self.view.trim();
+            self.view.trim(0);
         }
         left == 0
     }

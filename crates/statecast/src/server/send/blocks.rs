@@ -112,7 +112,9 @@ impl Blocks {
             return false;
         }
         let label = (key, context.view.baselines.horizon(), context.packer.largest());
-        let place = self.shelves.find(label, ends.len()) + index;
+        let Some(place) = self.shelves.find(label, ends.len()).map(|start| start + index) else {
+            return self.send_block(context, key, runs);
+        };
         if self.shelves.blocks[place].is_none() {
             self.pieces.clear();
             if self.encode(context, key, runs, label.2).is_none() || !self.pieces_fit(context) {

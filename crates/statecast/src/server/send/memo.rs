@@ -132,6 +132,9 @@ impl Memo {
 /// A block's key, the client's horizon, and the bits that its packets hold.
 type Label = (Key, Tick, usize);
 
+/// Each has room for the whole list, however little of it is used.
+const SHELVES: usize = 64;
+
 /// A block in one piece, and its form, slots and body.
 type Shelved = (Range<usize>, [Range<usize>; 3]);
 
@@ -150,15 +153,18 @@ impl Shelves {
         self.last = None;
     }
 
-    /// Where the pieces of `count` blocks start.
+    /// Where the pieces of `count` blocks start, unless there are too many shelves.
     #[inline]
-    pub(super) fn find(&mut self, label: Label, count: usize) -> usize {
+    pub(super) fn find(&mut self, label: Label, count: usize) -> Option<usize> {
         if let Some((_, start)) = self.last.filter(|last| last.0 == label) {
-            return start;
+            return Some(start);
+        }
+        if self.starts.len() >= SHELVES && !self.starts.contains_key(&label) {
+            return None;
         }
         let start = *self.starts.entry(label).or_insert(self.blocks.len());
         self.blocks.resize(self.blocks.len().max(start + count), None);
         self.last = Some((label, start));
-        start
+        Some(start)
     }
 }

@@ -111,9 +111,9 @@ impl Baselines {
         }
     }
 
-    pub(super) fn trim(&mut self) {
-        self.behind.shrink_to_fit();
-        self.spare.shrink_to_fit();
+    pub(super) fn trim(&mut self, spare: usize) {
+        self.behind.shrink_to(2 * self.behind.len() + spare);
+        self.spare.shrink_to(2 * self.spare.len() + spare);
     }
 
     /// The exceptions that a record of the tick after the horizon would move on, by page.

@@ -91,9 +91,9 @@ impl Flight {
         self.roll.prefetch();
     }
 
-    pub(super) fn trim(&mut self) {
-        self.runs.shrink_to_fit();
-        self.held_back.shrink_to_fit();
+    pub(super) fn trim(&mut self, spare: usize) {
+        self.runs.shrink_to(2 * self.runs.len() + spare);
+        self.held_back.shrink_to(2 * self.held_back.len() + spare);
     }
 
     pub(crate) fn heard(&self) -> Option<Tick> {
@@ -139,7 +139,11 @@ impl Flight {
 
     /// The records of the tick that is being sent.
     pub(crate) fn sent_now(&self) -> impl Iterator<Item = Run> {
-        self.parcels().skip(self.packets.len() - self.open.0).flat_map(|parcel| parcel.1).copied()
+        let open = self.packets.iter().rev().take(self.open.0);
+        let (own, shared) =
+            open.fold((0, 0), |sum, packet| (sum.0 + packet.runs as usize, sum.1 + packet.shared as usize));
+        let parts = self.shared.range(self.shared.len() - shared..).flat_map(|(list, part)| &list[part.clone()]);
+        self.runs.range(self.runs.len() - own..).chain(parts).copied()
     }
 
     /// The newest unresolved tick with a record of any of these slots.

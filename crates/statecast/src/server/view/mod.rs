@@ -67,11 +67,11 @@ impl View {
         }
     }
 
-    /// Gives back the room that loading took. A server has these lists for each client.
-    pub(super) fn trim(&mut self) {
-        self.baselines.trim();
-        self.owed.trim();
-        self.flight.trim();
+    /// Gives back what a burst made each list take beyond room for `spare` entries. A server has them for each client.
+    pub(super) fn trim(&mut self, spare: usize) {
+        self.baselines.trim(spare);
+        self.owed.trim(spare);
+        self.flight.trim(spare);
     }
 
     /// Asks for the lists that every tick uses.
@@ -163,6 +163,9 @@ impl View {
 
     /// Accounts for whole ticks, in order, as far as the acknowledgements allow.
     pub(super) fn resolve(&mut self, now: Tick, patience: u64, scratch: &mut Scratch) {
+        if now.0.is_multiple_of(1024) {
+            self.trim(1024);
+        }
         while let Some(tick) = self.flight.resolvable(now, patience) {
             self.baselines.advance(Tick(tick.0 - 1));
             self.flight.take_roll();

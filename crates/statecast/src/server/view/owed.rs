@@ -63,7 +63,7 @@ impl Owed {
         });
     }
 
-    pub(super) fn trim(&mut self) {
-        self.debts.shrink_to_fit();
+    pub(super) fn trim(&mut self, spare: usize) {
+        self.debts.shrink_to(2 * self.debts.len() + spare);
     }
 }
