@@ -6,8 +6,10 @@ use std::time::Duration;
 
 use statecast::{Client, ClientSettings, Replicate, Server, ServerSettings, Time, Viewpoint, Visibility};
 
-/// The motion and the losses repeat after this many ticks, so every list has been as long as it gets.
+/// The motion, the losses and the clients' pings repeat after this many ticks, so every list has been as long as it gets.
 const PERIOD: usize = 128;
+/// Pings are five seconds apart.
+const TICK: Duration = Duration::from_micros(5_000_000 / PERIOD as u64 + 1);
 
 #[derive(Replicate, Default)]
 struct Body {
@@ -36,7 +38,7 @@ fn allocations(visibility: Visibility, moving: usize) -> Vec<u64> {
     let mut players: Vec<_> = (1..=6).map(new).collect();
     let mut counts = vec![0; 8];
     for tick in 0..counts.len() * PERIOD {
-        let (now, count) = (Time::from(Duration::from_secs(tick as u64) / 30), &mut counts[tick / PERIOD]);
+        let (now, count) = (Time::from(TICK * tick as u32), &mut counts[tick / PERIOD]);
         *count += allocation_counter::measure(|| {
             for (id, _, on_the_way) in &players {
                 on_the_way[0].iter().for_each(|datagram| server.handle_datagram(*id, datagram));

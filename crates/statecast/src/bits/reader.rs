@@ -119,14 +119,22 @@ impl<'a> BitReader<'a> {
 
     /// Reads `len` bytes. A length beyond the end of the data is refused before anything is allocated.
     pub(crate) fn bytes(&mut self, len: usize) -> Result<Vec<u8>, Malformed> {
+        self.bytes_in(len, Vec::new())
+    }
+
+    /// The same, in the memory of `out`.
+    pub(crate) fn bytes_in(&mut self, len: usize, mut out: Vec<u8>) -> Result<Vec<u8>, Malformed> {
         if len > self.remaining() / 8 {
             return Err(ENDED);
         }
         let (rest, shift) = (&self.bytes[self.position / 8..], self.position % 8);
         self.position += len * 8;
+        out.clear();
         if shift == 0 {
-            return Ok(rest[..len].to_vec());
+            out.extend_from_slice(&rest[..len]);
+        } else {
+            out.extend(rest[..len].iter().zip(&rest[1..]).map(|(low, high)| low >> shift | high << (8 - shift)));
         }
-        Ok(rest[..len].iter().zip(&rest[1..]).map(|(low, high)| low >> shift | high << (8 - shift)).collect())
+        Ok(out)
     }
 }

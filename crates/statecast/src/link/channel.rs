@@ -175,6 +175,8 @@ pub(super) struct Receiver {
     /// Segments that came early, and whether each ends a message.
     early: SortedMap<u64, (Vec<u8>, bool)>,
     partial: Vec<u8>,
+    /// A short message that has been read, whose memory serves the next segment. Pings then allocate nothing.
+    spare: Vec<u8>,
     withdrawn: bool,
 }
 
@@ -185,7 +187,7 @@ impl Receiver {
         if len > SEGMENT {
             return Err(Malformed("a segment is too long"));
         }
-        let bytes = r.bytes(len)?;
+        let bytes = r.bytes_in(len, std::mem::take(&mut self.spare))?;
         if let Some(number) = number.and_then(|number| number.checked_sub(FIRST_NUMBER)).filter(|at| *at >= self.next) {
             self.early.entry(number).or_insert((bytes, is_last));
         }
@@ -200,13 +202,23 @@ impl Receiver {
             if self.partial.len() + bytes.len() > longest {
                 return Err(Malformed("a message is longer than its limit"));
             }
-            self.partial.extend_from_slice(&bytes);
+            if self.partial.is_empty() {
+                self.partial = bytes;
+            } else {
+                self.partial.extend_from_slice(&bytes);
+            }
             if is_last {
                 let message = std::mem::take(&mut self.partial);
                 return Ok(Some((!std::mem::take(&mut self.withdrawn)).then_some(message)));
             }
         }
         Ok(None)
+    }
+
+    pub(super) fn recycle(&mut self, message: Vec<u8>) {
+        if message.capacity() <= SEGMENT {
+            self.spare = message;
+        }
     }
 
     /// Every whole message must have been popped, so that `next` itself is missing.

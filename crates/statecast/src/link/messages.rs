@@ -180,7 +180,11 @@ impl Messages {
                     self.receivers[channel].pop(if channel == 0 { longest.0 } else { longest.1 })?
                 {
                     self.delivered.push_back(match channel.checked_sub(1) {
-                        None => Delivery::Control(Control::read(&message.unwrap_or_default())?),
+                        None => {
+                            let control = Control::read(message.as_deref().unwrap_or_default())?;
+                            self.receivers[0].recycle(message.unwrap_or_default());
+                            Delivery::Control(control)
+                        }
                         Some(0) if message.as_deref().is_some_and(Batch::is_one) => {
                             Delivery::Requests(message.unwrap_or_default())
                         }
