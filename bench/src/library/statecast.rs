@@ -11,7 +11,7 @@ use statecast::{
 use super::{Client, Packet, Server, Setup};
 use crate::{
     scene::{Pose, State},
-    workload::{Sampling, Timed, Workload},
+    workload::{Sampling, Workload},
 };
 
 #[derive(Replicate, Clone, Default)]

@@ -127,8 +127,9 @@ impl Save {
             }
         }
         self.stow_all(server, self.players.leavers(server));
-        let controllers = saved.iter().flat_map(|saved| saved.entities().filter(|entity| saved.is_controller(*entity)));
-        controllers.filter(|controller| self.user_of(*controller).is_none()).for_each(|guest| server.release(guest));
+        let is_guest = |entity: &EntityId| server.world().is_controller(*entity) && self.user_of(*entity).is_none();
+        let guests: Vec<_> = saved.iter().flat_map(|saved| saved.entities().filter(is_guest)).collect();
+        guests.into_iter().for_each(|guest| server.release(guest));
     }
 
     pub(super) fn stow_all(&mut self, server: &mut Server, leavers: Vec<EntityId>) {

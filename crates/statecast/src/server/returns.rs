@@ -25,6 +25,9 @@ impl Returns {
     /// Looks for the graves of entities that are about to arrive, since they may have been despawned and not withdrawn.
     pub(super) fn search(&mut self, state: &State, entities: impl Iterator<Item = EntityId>) {
         let pages = &state.store.pages;
+        if pages.used.runs().all(|run| run.mask == pages.alive.page(run.page)) {
+            return;
+        }
         let new: BTreeSet<EntityId> = entities.filter(|entity| pages.slot(*entity).is_none()).collect();
         let ended = pages.used.runs().take_while(|_| !new.is_empty());
         for grave in ended.flat_map(|run| run.only(!pages.alive.page(run.page)).slots()) {

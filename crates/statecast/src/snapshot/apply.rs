@@ -44,6 +44,19 @@ impl Snapshot {
         Ok(())
     }
 
+    /// Applies one patch in which an entity enters, and keeps its values where `apply` would copy them.
+    pub(super) fn enter(&mut self, patch: Patch) -> Result<(), Error> {
+        let mut changes = Changes { tick: self.tick, patches: vec![patch], ..Changes::default() };
+        self.check(&changes)?;
+        for Patch { id, birth, links, ops } in changes.patches.drain(..) {
+            let set = |(field, op)| if let Op::Set(value) = op { Some((field, value)) } else { None };
+            let values = ops.into_iter().filter_map(set).collect();
+            self.records.insert(id, Record { id, prefab: birth.flatten(), links: links.unwrap_or_default(), values });
+            self.last_origin = self.last_origin.max(id.origin());
+        }
+        Ok(())
+    }
+
     fn check(&self, changes: &Changes) -> Result<(), Error> {
         changes.check(&self.schema)?;
         for patch in &changes.patches {

@@ -17,33 +17,42 @@ type Hook<'a> = Option<&'a dyn Fn(&mut Migration) -> Result<(), Error>>;
 type Values = Vec<(FieldId, Stored)>;
 
 /// An entity as it will be, in the new schema.
-struct Planned {
+struct Planned<'a> {
     id: EntityId,
     prefab: Option<PrefabId>,
     pool: Pool,
     links: Links,
-    /// To write over the prefab's.
+    /// To write over the prefab's: those that are as in the snapshot, under its numbers, and then the others.
+    copied: &'a [(FieldId, Stored)],
     values: Values,
     policy: Policy,
 }
 
-/// An import that cannot fail any more.
-pub(crate) struct Plan {
-    /// If it must grow.
-    schema: Option<Schema>,
-    entities: Vec<Planned>,
+impl Planned<'_> {
+    fn values<'a>(&'a self, alike: &'a [Option<FieldId>]) -> impl Iterator<Item = (FieldId, &'a Stored)> {
+        let copied = self.copied.iter().filter_map(|(field, value)| Some((alike[field.0 as usize]?, value)));
+        copied.chain(self.values.iter().map(|(field, value)| (*field, value)))
+    }
 }
 
-struct Planner<'a> {
+/// An import that cannot fail any more.
+pub(crate) struct Plan<'a> {
+    /// If it must grow.
+    schema: Option<Schema>,
+    entities: Vec<Planned<'a>>,
+    alike: Vec<Option<FieldId>>,
+}
+
+struct Planner<'a, 'w> {
     snapshot: &'a Snapshot,
     /// The game's own definitions, and then those that only the snapshot has.
-    schema: Cow<'a, Schema>,
+    schema: Cow<'w, Schema>,
     /// By the snapshot's numbers, the fields of the components whose values can be copied as they are.
     alike: Vec<Option<FieldId>>,
 }
 
-impl<'a> Planner<'a> {
-    fn new(snapshot: &'a Snapshot, schema: &'a Schema) -> Planner<'a> {
+impl<'a, 'w> Planner<'a, 'w> {
+    fn new(snapshot: &'a Snapshot, schema: &'w Schema) -> Planner<'a, 'w> {
         let mut planner =
             Planner { snapshot, schema: Cow::Borrowed(schema), alike: vec![None; snapshot.schema.fields.len()] };
         snapshot.schema.components().for_each(|(_, def)| planner.compare(&def.name));
@@ -97,13 +106,15 @@ impl<'a> Planner<'a> {
         self.schema.to_mut().import_prefab(def)
     }
 
-    fn entity(&mut self, record: &Record, hook: Hook) -> Result<Planned, Error> {
+    fn entity(&mut self, record: &'a Record, hook: Hook) -> Result<Planned<'a>, Error> {
         let (snapshot, theirs) = (self.snapshot, &self.snapshot.schema);
-        let own = || record.values.iter().filter(|value| !Schema::is_built_in(theirs.info(value.0).component));
+        let own = &record.values
+            [record.values.partition_point(|value| Schema::is_built_in(theirs.info(value.0).component))..];
         let old_prefab = record.prefab.and_then(|prefab| theirs.prefab(prefab));
-        let is_plain = hook.is_none() && own().all(|value| self.alike[value.0.0 as usize].is_some());
-        let (prefab, mut values, policy) = if is_plain {
-            let seen = own().filter(|(field, value)| snapshot.was_seen(record, *field, value));
+        let is_plain = hook.is_none() && own.iter().all(|value| self.alike[value.0.0 as usize].is_some());
+        let copied = if is_plain && snapshot.is_whole { own } else { &[] };
+        let (prefab, values, policy) = if is_plain {
+            let seen = own[copied.len()..].iter().filter(|(field, value)| snapshot.was_seen(record, *field, value));
             let values = seen.filter_map(|(field, value)| Some((self.alike[field.0 as usize]?, value.clone())));
             (old_prefab.map(|def| def.name.clone()), values.collect(), Policy::of(theirs, record))
         } else {
@@ -112,8 +123,10 @@ impl<'a> Planner<'a> {
             (migration.prefab, self.convert(migration.components)?, migration.policy)
         };
         let prefab = prefab.map(|name| self.prefab(&name)).transpose()?;
-        let pool =
-            prefab.map_or(Pool::Plain(values.first().map(|value| self.schema.info(value.0).component)), Pool::Prefab);
+        let mut planned =
+            Planned { id: record.id, prefab, pool: Pool::Plain(None), links: record.links, copied, values, policy };
+        let first = planned.values(&self.alike).next().map(|value| self.schema.info(value.0).component);
+        planned.pool = prefab.map_or(Pool::Plain(first), Pool::Prefab);
         // What its old prefab gave it and it lacks was removed. What only the new one has is new to it.
         // A successor cannot tell which of the server's own components that was, so it takes it to be any that it knew.
         let starting = prefab.iter().flat_map(|prefab| &self.schema.prefabs[prefab.0 as usize].def.components);
@@ -124,13 +137,13 @@ impl<'a> Planner<'a> {
             let Some(info) = self.schema.find_component(name).map(|id| self.schema.component_info(id)) else {
                 continue;
             };
-            if values.iter().all(|value| value.0 != info.presence())
+            if planned.values(&self.alike).all(|value| value.0 != info.presence())
                 && (snapshot.is_whole || !info.def.is_server_only())
             {
-                values.push((info.presence(), self.schema.info(info.presence()).default.clone()));
+                planned.values.push((info.presence(), self.schema.info(info.presence()).default.clone()));
             }
         }
-        Ok(Planned { id: record.id, prefab, pool, links: record.links, values, policy })
+        Ok(planned)
     }
 
     fn convert(&mut self, components: Vec<(Name, Vec<(Name, Value)>)>) -> Result<Values, Error> {
@@ -159,13 +172,16 @@ impl<'a> Planner<'a> {
         Ok(values)
     }
 
-    fn finish(mut self, world: &World, hook: Hook, stand_ins: BTreeSet<EntityId>) -> Result<Plan, Error> {
+    fn finish(mut self, world: &World, hook: Hook, stand_ins: BTreeSet<EntityId>) -> Result<Plan<'a>, Error> {
         let records = self.snapshot.records.values();
-        let plan =
-            |record| self.entity(record, hook).map_err(|error| error.about(format_args!("entity {}", record.id)));
-        let mut entities = records.map(plan).collect::<Result<Vec<_>, _>>()?;
+        let mut entities = Vec::with_capacity(records.len() + stand_ins.len());
+        for record in records {
+            entities
+                .push(self.entity(record, hook).map_err(|error| error.about(format_args!("entity {}", record.id)))?);
+        }
         let (links, pool) = (Links { is_controller: true, ..Links::default() }, Pool::Plain(None));
-        let stand_in = |id| Planned { id, prefab: None, pool, links, values: Vec::new(), policy: Policy::default() };
+        let stand_in =
+            |id| Planned { id, prefab: None, pool, links, copied: &[], values: Vec::new(), policy: Policy::default() };
         entities.extend(stand_ins.into_iter().map(stand_in));
         let mut pools = BTreeMap::<Pool, usize>::new();
         entities.iter().for_each(|planned| *pools.entry(planned.pool).or_default() += 1);
@@ -175,19 +191,23 @@ impl<'a> Planner<'a> {
                 format_args!("it does not fit a world of {MAX_ENTITIES} slots"),
             ));
         }
-        Ok(Plan { schema: if let Cow::Owned(schema) = self.schema { Some(schema) } else { None }, entities })
+        Ok(Plan {
+            schema: if let Cow::Owned(schema) = self.schema { Some(schema) } else { None },
+            entities,
+            alike: self.alike,
+        })
     }
 }
 
 impl Snapshot {
     /// For a world that is running. Only the definitions that the entities need are added.
-    pub(crate) fn plan(&self, world: &World, hook: Hook) -> Result<Plan, Error> {
+    pub(crate) fn plan(&self, world: &World, hook: Hook) -> Result<Plan<'_>, Error> {
         Planner::new(self, world.schema()).finish(world, hook, BTreeSet::new())
     }
 
     /// For an empty world, which takes every definition. The owners that the snapshot lacks, other clients'
     /// controllers as a rule, get stand-ins, so that what each owned stays together.
-    pub(crate) fn plan_whole(&self, world: &World) -> Result<Plan, Error> {
+    pub(crate) fn plan_whole(&self, world: &World) -> Result<Plan<'_>, Error> {
         let mut planner = Planner::new(self, world.schema());
         self.schema.components().try_for_each(|(_, def)| planner.component(&def.name).map(drop))?;
         self.schema.prefabs().try_for_each(|(_, def)| planner.prefab(&def.name).map(drop))?;
@@ -223,12 +243,12 @@ impl Snapshot {
     }
 }
 
-impl Plan {
+impl Plan<'_> {
     pub(crate) fn entities(&self) -> impl Iterator<Item = EntityId> {
         self.entities.iter().map(|planned| planned.id)
     }
 
-    pub(crate) fn without_owners(mut self) -> Plan {
+    pub(crate) fn without_owners(mut self) -> Self {
         self.entities.iter_mut().for_each(|planned| planned.links.owner = None);
         self
     }
@@ -238,34 +258,39 @@ impl Plan {
         if let Some(grown) = self.schema {
             world.extend_schema(|schema| Ok(std::mem::replace(schema, grown)))?;
         }
-        self.entities.iter().for_each(|planned| seat(&mut world.state, planned));
+        self.entities.iter().for_each(|planned| seat(&mut world.state, planned, &self.alike));
         // Mirrors that have changed places would otherwise form a ring on the way.
         for planned in &self.entities {
             if world.parent(planned.id).is_some_and(|parent| Some(parent) != planned.links.parent) {
                 world.set_parent(planned.id, None)?;
             }
         }
-        self.entities.iter().for_each(|planned| link(world, planned.id, planned.links));
+        self.entities
+            .iter()
+            .filter(|planned| planned.links != Links::default())
+            .for_each(|planned| link(world, planned.id, planned.links));
         Ok(self.entities.into_iter().map(|planned| (planned.id, planned.policy)).collect())
     }
 }
 
-fn seat(state: &mut State, planned: &Planned) {
+fn seat(state: &mut State, planned: &Planned, alike: &[Option<FieldId>]) {
     if let Some(slot) = state.store.pages.slot(planned.id) {
         let starting = planned.prefab.iter().flat_map(|prefab| &state.schema.prefabs[prefab.0 as usize].values);
-        let named: Vec<FieldId> = planned.values.iter().chain(starting).map(|value| value.0).collect();
+        let named: Vec<FieldId> =
+            planned.values(alike).map(|value| value.0).chain(starting.map(|value| value.0)).collect();
         let own = state.store.components(slot).filter(|component| !Schema::is_built_in(*component));
         let gone = own.map(|id| state.schema.component_info(id).presence()).filter(|field| !named.contains(field));
         let gone: Values = gone.map(|presence| (presence, state.schema.info(presence).default.clone())).collect();
-        return gone.iter().chain(&planned.values).for_each(|(field, value)| state.write(slot, *field, value));
+        let gone = gone.iter().map(|(field, value)| (*field, value));
+        return gone.chain(planned.values(alike)).for_each(|(field, value)| state.write(slot, field, value));
     }
     let slot = state.store.pages.vacancy(planned.pool, 0).expect("the pages were counted");
     state.arrive(slot, planned.id, planned.prefab);
     if planned.links.is_controller {
         state.mark_controller(slot);
     }
-    for (field, value) in &planned.values {
-        let cell = state.store.cell_or_make(slot, *field);
+    for (field, value) in planned.values(alike) {
+        let cell = state.store.cell_or_make(slot, field);
         state.store.put(cell, value);
     }
 }

@@ -18,6 +18,9 @@ pub(crate) struct Policy {
 
 impl Policy {
     pub(super) fn of(schema: &Schema, record: &Record) -> Policy {
+        if record.value(VISIBILITY).or(record.value(AUDIENCES)).is_none() {
+            return Policy::default();
+        }
         let read = |field| record.value(field).map(|stored| schema.info(field).def.ty.load(stored)).unwrap_or_default();
         let text = |value| if let Value::Text(text) = value { text } else { String::new() };
         let pairs = if let Value::Map(pairs) = read(AUDIENCES) { pairs } else { Vec::new() };

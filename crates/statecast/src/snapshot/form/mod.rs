@@ -86,7 +86,7 @@ impl Snapshot {
         if patch.id != entity || patch.birth.is_none() || !input.is_empty() {
             return Err(invalid(format_args!("the bytes are not those of entity {entity}")));
         }
-        self.apply_defined(&Changes { tick: self.tick, patches: vec![patch], ..Changes::default() })
+        self.enter(patch)
     }
 
     fn read(&mut self, mut input: Input) -> Result<Changes, Error> {

@@ -115,6 +115,12 @@ impl Output {
 /// What the whole part of a list's first place is counted from.
 const FIRST_PLACE: i64 = 1 << 31;
 
+/// Whether the form has its lanes as they are, one for each number.
+fn is_in_steps(ty: &Type) -> bool {
+    let is_number = |ty: &Type| matches!(ty, Type::Angle { .. } | Type::Float(Float::Stepped { range: None, .. }));
+    is_number(ty) || matches!(ty, Type::Array(item, 1..) if is_number(item))
+}
+
 impl Input<'_> {
     /// The type must be valid. Storing the value checks its range and size.
     pub(super) fn value(&mut self, ty: &Type) -> Result<Value, Error> {
@@ -145,6 +151,21 @@ impl Input<'_> {
             }
             Type::Dynamic => self.dynamic(0)?,
         })
+    }
+
+    /// What `value` and storing it would give, for a type that [`is_in_steps`]. Most of a large world is of those.
+    fn lanes(&mut self, ty: &Type, out: &mut [u32]) -> Result<(), Error> {
+        match ty {
+            Type::Array(item, _) => return out.chunks_mut(1).try_for_each(|out| self.lanes(item, out)),
+            Type::Angle { bits } => {
+                out[0] = self.uint()?;
+                if u64::from(out[0]) >> bits != 0 {
+                    return Err(invalid("a number is outside its range"));
+                }
+            }
+            _ => out[0] = self.int::<i32>()? as u32,
+        }
+        Ok(())
     }
 
     fn steps(&mut self, ty: &Type) -> Result<Value, Error> {
@@ -188,6 +209,12 @@ impl Input<'_> {
 
     pub(super) fn stored(&mut self, info: &FieldInfo) -> Result<Stored, Error> {
         let ty = &info.def.ty;
+        if matches!(info.layout, Layout::Lanes(_)) && is_in_steps(ty) {
+            let mut stored = info.default.clone();
+            if let Stored::Lanes(lanes) = &mut stored {
+                return self.lanes(ty, lanes).map(|()| stored);
+            }
+        }
         if !matches!(info.layout, Layout::Items) {
             return ty.store(&info.layout, &self.lone_value(ty)?);
         }
