@@ -83,10 +83,6 @@ impl Workload {
         Self { name, entities: 10 * self.entities, side: ROOT_OF_TEN * self.side, original: Some(self.name), ..self }
     }
 
-    pub fn is_grown(&self) -> bool {
-        self.original.is_some() && self.threads == 1
-    }
-
     pub fn named(name: &str) -> Result<Self, String> {
         WORKLOADS.into_iter().find(|workload| workload.name == name).ok_or_else(|| {
             format!("there is no such workload; choose from {}", WORKLOADS.map(|workload| workload.name).join(", "))

@@ -63,8 +63,8 @@ impl Server for StatecastServer {
     fn sampling(workload: &Workload) -> Sampling {
         // The warm-up outlasts the store's history. Settling allows for a few keep-alives, which reveal a last loss.
         let usual = Sampling { warm_up: 90, measured: 300, settle: 150, replays: 5 };
-        // The real clients of a world ten times the size take most of a second for each tick.
-        if workload.is_grown() { Sampling { warm_up: 70, measured: 64, replays: 3, ..usual } } else { usual }
+        // The real clients of the derived workloads take up to half a second for each tick.
+        if workload.original.is_some() { Sampling { warm_up: 70, measured: 64, replays: 3, ..usual } } else { usual }
     }
 
     fn new(setup: Setup) -> Result<Self> {
