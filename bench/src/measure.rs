@@ -115,8 +115,12 @@ mod tests {
     use super::*;
 
     fn json_row(name: &str, updates: u64) -> Value {
-        let costs =
-            [9, 1, 2].map(|n| Cost { cpu: Duration::from_secs(n), wall: None, peak_bytes: Some(n * 1_000_000) });
+        let costs = [9, 1, 2].map(|n| Cost {
+            cpu: Duration::from_secs(n),
+            wall: None,
+            own: None,
+            peak_bytes: Some(n * 1_000_000),
+        });
         let traffic = Traffic { ticks: 10, bytes: 5_000, updates, replays: 3, decoding: Some(Duration::from_secs(4)) };
         json!(row(Workload::named(name).unwrap(), Library::BevyReplicon, &traffic, costs.into()))
     }

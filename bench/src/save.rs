@@ -69,7 +69,7 @@ impl Server for Saving {
     }
 
     /// The replay runs faster than real time, so it waits for each checkpoint; otherwise some would be merged. The
-    /// replay's time is the process's, so it has the writing thread's work and not the wait.
+    /// replay counts CPU time, so not the wait.
     fn tick(&mut self, now: Duration, send: impl FnMut(usize, Packet<'_>)) -> Result<()> {
         match self.inner.server.current_tick().get() % TICK_RATE as u64 {
             1 => self.save.flush(&mut self.inner.server)?,
@@ -98,11 +98,13 @@ pub struct Row {
     file_mb: Option<f64>,
 }
 
-/// Records a workload, and returns what replays it: for its mean tick, and its whole time.
+/// Records a workload, and returns what replays it: for its mean tick on the ticking thread, and its whole time.
 fn player<S: Server>(workload: Workload) -> Result<impl Fn() -> Result<[Duration; 2]>> {
     let mut tape = Vec::new();
     let ticks = Record { workload, tape: &mut tape }.run::<S>()?.ticks;
-    Ok(move || Replay { workload, tape: &tape[..] }.run::<S>().map(|cost| [cost.cpu / ticks, cost.cpu]))
+    Ok(move || {
+        Replay { workload, tape: &tape[..] }.run::<S>().map(|cost| [cost.own.unwrap_or(cost.cpu) / ticks, cost.cpu])
+    })
 }
 
 /// The time by the clock to open the workload's world, the writing thread's for a second's changes, and the file's size.
@@ -173,7 +175,7 @@ pub fn describe(rows: &[Row]) -> String {
     let (writing, size) = (rows[1].writer_ms_per_checkpoint.unwrap_or_default(), rows[3].file_mb.unwrap_or_default());
     format!(
         "A tick of sparse takes {plain:.2} ms, and {saving:.2} with a checkpoint every second: {:+.0}%. The target of under \
-         half is {first}.\nThat includes the writing thread, which takes {writing:.1} ms for each.\nA join takes {joining:.1} ms, \
+         half is {first}.\nThe writing thread takes {writing:.1} ms more for each.\nA join takes {joining:.1} ms, \
          and opening the same world, of {size:.1} MB, {opening:.1}: {joins:.1} times. The target of {} is {second}.\n",
         share * 100.0,
         TARGETS[1],

@@ -97,7 +97,7 @@ pub fn serve(workload: &Workload) -> Result<Served> {
     run(&mut host, Step::Move, SAMPLING.warm_up)?;
     let (sent, start) = (total(&host.server.server, |stats| stats.bytes_sent), ProcessTime::now());
     let motion = run(&mut host, Step::Move, SAMPLING.measured)?;
-    let cost = Cost { cpu: start.elapsed() - motion, wall: None, peak_bytes: peak_over(before) };
+    let cost = Cost { cpu: start.elapsed() - motion, wall: None, own: None, peak_bytes: peak_over(before) };
     let bytes = total(&host.server.server, |stats| stats.bytes_sent) - sent;
     run(&mut host, Step::Rest, SAMPLING.settle)?;
     println!("rested");

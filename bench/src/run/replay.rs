@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use cpu_time::ProcessTime;
+use cpu_time::{ProcessTime, ThreadTime};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -26,6 +26,8 @@ pub struct Cost {
     pub cpu: Duration,
     /// The same by the clock.
     pub wall: Option<Duration>,
+    /// The part of the CPU time that was the ticking thread's.
+    pub own: Option<Duration>,
     /// The process's highest resident memory, less what it held before it made the servers. Known on Linux only.
     pub peak_bytes: Option<u64>,
 }
@@ -44,7 +46,7 @@ impl<R: BufRead> Job for Replay<R> {
         let scenes: Vec<_> = (0..workload.rooms).map(|room| Scene::new(&workload, room)).collect();
         let before = resident();
         let mut hosts = scenes.into_iter().map(|scene| Host::<S>::new(&workload, scene)).collect::<Result<Vec<_>>>()?;
-        let (mut cpu, mut wall) = (None, None);
+        let (mut cpu, mut wall, mut own) = (None, None, None);
         for (tick, line) in (1..).zip(tape.lines()) {
             let frame: Frame = serde_json::from_str(&line?).with_context(|| format!("line {tick} is not a frame"))?;
             ensure!(
@@ -58,13 +60,14 @@ impl<R: BufRead> Job for Replay<R> {
                 "line {tick} of the tape was not recorded on this workload"
             );
             hosts.iter_mut().for_each(|host| host.advance(frame.step));
+            let thread = ThreadTime::now();
             let (mut is_same, start, clock) = (true, ProcessTime::now(), Instant::now());
             for (host, room) in hosts.iter_mut().zip(&frame.rooms) {
                 let mut sent = Checksum::default();
                 host.serve(frame.step, &room.received, |client, packet| sent.add(client, packet))?;
                 is_same &= sent == room.sent;
             }
-            let (waited, spent) = (clock.elapsed(), start.elapsed());
+            let (waited, spent, ticking) = (clock.elapsed(), start.elapsed(), thread.elapsed());
             ensure!(
                 is_same,
                 "at tick {tick} the server sent other bytes than on the tape: either the tape is from another \
@@ -73,9 +76,10 @@ impl<R: BufRead> Job for Replay<R> {
             if frame.timed {
                 *cpu.get_or_insert_default() += spent;
                 *wall.get_or_insert_default() += waited;
+                *own.get_or_insert_default() += ticking;
             }
         }
-        Ok(Cost { cpu: cpu.context("the tape has no timed tick")?, wall, peak_bytes: peak_over(before) })
+        Ok(Cost { cpu: cpu.context("the tape has no timed tick")?, wall, own, peak_bytes: peak_over(before) })
     }
 }
 
