@@ -116,7 +116,7 @@ pub(crate) fn assert_ids_are_not_issued_again(cluster: Cluster) {
     let surface = realm.node("surface");
     let cart = surface.spawn("cart");
     surface.hand_over(cart, "caves").unwrap();
-    realm.settle();
+    realm.until("the cart has arrived", |realm| realm.homes(cart) == ["caves"]);
     realm.kill("surface");
     let error = join(&cluster, "surface", cart.origin()).unwrap_err();
     assert!(error.kind() == ErrorKind::Clash && error.to_string().contains("with another save"), "{error}");
