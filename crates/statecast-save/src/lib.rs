@@ -1,6 +1,6 @@
 //! Saves a statecast world and its players, records a game to a file, and replays it to ordinary clients.
 //!
-//! A [`Save`] keeps the entities that are marked to [`Persist`] from one run of a server to the next.
+//! A [`Save`] keeps the entities that are marked to [`Persist`](struct@Persist) from one run of a server to the next.
 //!
 //! A [`Recorder`] writes a server's world, or one client's view of it. A [`Recording`] reads the file, tick by tick or
 //! from any point, and a [`Replay`] plays it into a server. Every later release opens the files that this one writes.

@@ -57,7 +57,7 @@ pub enum SaveEvent {
     Failed(Error),
 }
 
-/// Keeps the entities that are marked to [`Persist`], and each user's apart, in a file.
+/// Keeps the entities that are marked to [`Persist`](struct@Persist), and each user's apart, in a file.
 ///
 /// On each tick, the game calls [`welcome`](Self::welcome) for each client that joins, and [`update`](Self::update)
 /// when the world is in a state that it would be content to start from.
