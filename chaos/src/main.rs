@@ -1,10 +1,12 @@
-//! Promise C12 against real processes: three shards, their clients and a `nats-server`, all on loopback.
+//! Promises against real processes, all on loopback. For C12: three shards, their clients and a `nats-server`. For C9:
+//! a server under `siege`.
 
 mod audit;
 mod game;
 mod pause;
 mod players;
 mod processes;
+mod siege;
 mod storm;
 
 use std::process::ExitCode;
@@ -42,6 +44,11 @@ enum Command {
     },
     #[command(hide = true)]
     Shard(game::Arguments),
+    /// Attack a server of its own, on loopback, in one way after another while honest clients play
+    #[command(hide = true, override_usage = "cargo xtask siege [OPTIONS] [ATTACK]")]
+    Siege(siege::Arguments),
+    #[command(hide = true)]
+    Besieged,
 }
 
 fn main() -> ExitCode {
@@ -50,6 +57,8 @@ fn main() -> ExitCode {
         None => storm::run(handovers, json),
         Some(Command::Pause { handovers, json }) => pause::run(handovers as usize, json),
         Some(Command::Shard(arguments)) => game::run(&arguments),
+        Some(Command::Siege(arguments)) => siege::run(&arguments),
+        Some(Command::Besieged) => siege::serve(),
     };
     outcome.inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

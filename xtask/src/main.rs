@@ -3,6 +3,7 @@
 mod checks;
 mod conda;
 mod debian;
+mod fuzz;
 mod javascript;
 mod lua;
 mod step;
@@ -18,6 +19,8 @@ Usage:
                                                    a game to play in a browser, and the inspector
   cargo xtask test [CRATE]                         format check, lints, types, tests, browser tests and docs
   cargo xtask chaos [--handovers N] [--json]       kills shards and NATS, and checks that nothing is lost
+  cargo xtask siege [ATTACK] [--seconds S]         hostile peers against a server with honest clients
+  cargo xtask fuzz [TARGET...] [--seconds S]       fuzzes all that reads outside bytes; ten minutes each
   cargo xtask web                                  builds the browser client's npm package
   cargo xtask bench [WORKLOAD] [--json]            statecast beside its peers (more under bench --help)
   cargo xtask bench feel [--json]                  prediction and interpolation on a poor link
@@ -36,6 +39,7 @@ enum Task {
     Bench { arguments: Vec<OsString> },
     Feel { arguments: Vec<OsString> },
     Chaos { arguments: Vec<OsString> },
+    Fuzz { arguments: Vec<OsString> },
 }
 
 impl Task {
@@ -50,6 +54,8 @@ impl Task {
             (Some("bench"), [name, rest @ ..] | [rest @ .., name]) if name == "handover" => {
                 Ok(Self::Chaos { arguments: [&["pause".into()], rest].concat() })
             }
+            (Some("fuzz"), _) => Ok(Self::Fuzz { arguments: rest.to_vec() }),
+            (Some("siege"), _) => Ok(Self::Chaos { arguments: arguments.to_vec() }),
             (Some("chaos"), _) => Ok(Self::Chaos { arguments: rest.to_vec() }),
             (Some("bench"), _) => Ok(Self::Bench { arguments: rest.to_vec() }),
             (Some("demo"), _) => Ok(Self::Demo { arguments: rest.to_vec() }),
@@ -79,6 +85,7 @@ impl Task {
                 demo.with(arguments).inside(&root()).become_it()
             }
             Self::Web => web::release().map(|package| println!("{}", package.display())),
+            Self::Fuzz { arguments } => fuzz::run(&arguments),
             Self::Test { only } => checks::run(only.as_deref()),
             // It runs in simulated time, so it needs neither a release build nor the peers.
             Self::Feel { arguments } => {
@@ -86,7 +93,9 @@ impl Task {
                 with_traces(step.with([root().join("Cargo.toml")]).with(["--"]).with(arguments)).run()
             }
             Self::Chaos { arguments } => {
-                debian::install_nats()?;
+                if arguments.first().is_none_or(|first| first != "siege") {
+                    debian::install_nats()?;
+                }
                 Step::cargo(["run", "--package", "statecast-chaos", "--"]).with(arguments).inside(&root()).become_it()
             }
             // Stays in the caller's folder, so that a relative path to a trace means what they typed.

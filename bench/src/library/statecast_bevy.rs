@@ -165,7 +165,7 @@ impl Server for BevyServer {
             entity.insert(Health { points });
         }
         if self.has_radius {
-            entity.insert(VisibleTo::Nearby);
+            entity.insert(NetVisibility::Distance);
         }
         let id = Id(entity.id(), IDS.with_borrow(Vec::len));
         IDS.with_borrow_mut(|ids| ids.push(EntityId::NONE));

@@ -60,7 +60,7 @@ fn game() -> App {
         .replicate::<Player>()
         .replicate::<Coin>()
         .replicate_transform()
-        .report::<Player>()
+        .watch::<Player>()
         .add_input::<Walk>()
         .add_call::<Take>()
         .add_systems(PredictedUpdate, walk)

@@ -54,9 +54,9 @@ pub struct Replied<C: Send + Sync + 'static, R: Send + Sync + 'static> {
 #[non_exhaustive]
 pub enum To {
     /// The player of this controller.
-    Player(Entity),
+    Client(Entity),
     /// Those of these controllers.
-    Players(Vec<Entity>),
+    Clients(Vec<Entity>),
     /// Those in this [group](statecast::Server::join_group).
     Group(Name),
     /// Every player.
@@ -194,13 +194,13 @@ fn send(world: &mut World, side: Side, target: Target, call: &impl Call) -> Resu
         (_, Target::Controller) => world.resource_mut::<NetClient>().call(call),
         (_, Target::Players(to)) => {
             let players = match &to {
-                To::Player(player) => std::slice::from_ref(player),
-                To::Players(players) => players,
+                To::Client(player) => std::slice::from_ref(player),
+                To::Clients(players) => players,
                 To::Group(_) | To::All => &[],
             };
             let clients = players.iter().map(|player| client_of(world, *player)).collect::<Result<Vec<_>, _>>()?;
             let to = match &to {
-                To::Player(_) | To::Players(_) => statecast::To::Clients(&clients),
+                To::Client(_) | To::Clients(_) => statecast::To::Clients(&clients),
                 To::Group(group) => statecast::To::Group(group),
                 To::All => statecast::To::All,
             };

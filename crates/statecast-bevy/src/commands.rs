@@ -12,10 +12,11 @@ use statecast_net::{ClientNet, ServerNet};
 use crate::calls::{self, Target};
 use crate::error::{attempt, not_allowed};
 use crate::modes::{NextMode, Wish};
+use crate::sealed::Sealed;
 use crate::{Called, HasAuthority, NetClient, NetEntities, NetServer, Requested, To, entities, home, server};
 
 /// statecast's part of `Commands`. A change of [`Mode`](crate::Mode) happens at the start of the next frame.
-pub trait NetCommands {
+pub trait NetCommands: Sealed {
     /// Runs the game for this app's own player alone. A game that is running goes on, without its other players, and a
     /// client goes on with what it has of its server's world.
     fn play_offline(&mut self);
@@ -155,7 +156,7 @@ impl NetCommands for Commands<'_, '_> {
 }
 
 /// statecast's part of `EntityCommands`.
-pub trait NetEntityCommands {
+pub trait NetEntityCommands: Sealed {
     /// Makes a call on the entity, which goes where its `to` says. A player needs to own the entity, unless the call is
     /// `open`.
     fn call(&mut self, call: impl Call + Send + Sync + 'static) -> &mut Self;

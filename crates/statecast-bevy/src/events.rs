@@ -53,14 +53,14 @@ pub struct Activated {
 /// may be gone already.
 #[derive(EntityEvent, Clone, Debug)]
 #[non_exhaustive]
-pub struct Departed {
+pub struct Disappeared {
     /// Which.
     pub entity: Entity,
     /// Why.
     pub reason: Departure,
 }
 
-/// For a player: a component that is [reported](crate::NetApp::report) has a new value.
+/// For a player: a component that is [reported](crate::NetApp::watch) has a new value.
 #[derive(EntityEvent, Clone, Debug)]
 #[non_exhaustive]
 pub struct Updated<T: Send + Sync + 'static> {
@@ -98,7 +98,7 @@ pub struct Accepted {
 #[derive(EntityEvent, Clone, Debug)]
 #[non_exhaustive]
 pub struct Refused {
-    /// What it was about. After a refused spawn, that has [departed](Departed).
+    /// What it was about. After a refused spawn, that has [disappeared](Disappeared).
     pub entity: Entity,
     /// The request and the reason. Its `Display` explains it.
     pub request: RefusedRequest,

@@ -48,6 +48,7 @@ mod plugin;
 mod prediction;
 mod register;
 mod resources;
+mod sealed;
 mod server;
 #[cfg(feature = "sim")]
 pub mod sim;
@@ -66,9 +67,9 @@ pub use convert::Replicable;
 pub use entities::NetEntities;
 pub use error::NetError;
 pub use events::{
-    Accepted, Activated, Connected, CoreEvent, Departed, Disconnected, Joined, Left, Refused, Triggered, Updated,
+    Accepted, Activated, Connected, CoreEvent, Disappeared, Disconnected, Joined, Left, Refused, Triggered, Updated,
 };
-pub use links::{Authority, Owner, Owns, Pawn, PawnOf, Priority, SendRate, VisibleTo};
+pub use links::{Authority, NetVisibility, Owner, Owns, Pawn, PawnOf, Priority, SendRate};
 pub use modes::{ClientState, Mode, has_player, has_server};
 pub use player::NetClient;
 pub use plugin::{NetSettings, NetSystems, StatecastPlugin};
@@ -85,11 +86,12 @@ pub mod prelude {
 
     pub use crate::{
         Accepted, Activated, Authority, AutoAccept, Call, Called, ClientState, Connected, Controller, CoreEvent,
-        CurrentStep, Departed, Disconnected, HasAuthority, Joined, Left, Loading, LocalController, LocalInput, Mode,
+        CurrentStep, Disappeared, Disconnected, HasAuthority, Joined, Left, Loading, LocalController, LocalInput, Mode,
         NetApp, NetClient, NetCommands, NetEntities, NetEntityCommands, NetError, NetId, NetServer, NetSettings,
-        NetSystems, Owned, Owner, Owns, Pawn, PawnOf, Placed, Possessed, Predict, Predicted, PredictedSpawn,
-        PredictedUpdate, Priority, Proposals, Refused, Replica, Replicate, Replicated, Replied, Requested, SendRate,
-        Smooth, StatecastPlugin, Stepped, To, Triggered, Updated, VisibleTo, has_player, has_server, is_new_step,
+        NetSystems, NetVisibility, Owned, Owner, Owns, Pawn, PawnOf, Placed, Possessed, Predict, Predicted,
+        PredictedSpawn, PredictedUpdate, Priority, Proposals, Refused, Replica, Replicate, Replicated, Replied,
+        Requested, SendRate, Smooth, StatecastPlugin, Stepped, To, Triggered, Updated, has_player, has_server,
+        is_new_step,
     };
 }
 

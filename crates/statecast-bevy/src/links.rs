@@ -53,24 +53,24 @@ pub struct Authority(pub Entity);
 #[derive(Component, Clone, Debug, Default, PartialEq, Eq)]
 #[component(immutable)]
 #[non_exhaustive]
-pub enum VisibleTo {
+pub enum NetVisibility {
     /// Every player. It is so without this component.
     #[default]
-    Everyone,
+    Always,
     /// The player that owns it.
-    Owner,
+    OwnerOnly,
     /// Nobody, not even its owner.
-    Nobody,
+    Hidden,
     /// The players of these controllers, and no others.
-    Players(Vec<Entity>),
+    Clients(Vec<Entity>),
     /// The players in this [group](Server::join_group).
     Group(Name),
     /// Players whose pawn is in range of its `Transform`, or of another `#[net(position)]` field.
-    Nearby,
+    Distance,
     /// Those that see its [`Owner`].
-    ViewersOfOwner,
+    AsOwner,
     /// Those that see its parent.
-    ViewersOfParent,
+    AsParent,
     /// Those that the game's own [rule](Server::apply_rule) last approved.
     Rule,
 }
@@ -111,7 +111,7 @@ pub(crate) fn plugin(app: &mut App) {
     follow::<Owner>(app, Link::Owner);
     follow::<PawnOf>(app, Link::Pawn);
     follow::<Authority>(app, Link::Authority);
-    follow::<VisibleTo>(app, Link::Visibility);
+    follow::<NetVisibility>(app, Link::Visibility);
     follow::<Priority>(app, Link::Priority);
     follow::<SendRate>(app, Link::SendRate);
 }
@@ -153,7 +153,7 @@ pub(crate) fn note_policy(world: &mut World, entity: Entity) {
 
 fn policy(has: EntityRef) -> [(Link, bool); 3] {
     [
-        (Link::Visibility, has.contains::<VisibleTo>()),
+        (Link::Visibility, has.contains::<NetVisibility>()),
         (Link::Priority, has.contains::<Priority>()),
         (Link::SendRate, has.contains::<SendRate>()),
     ]
@@ -161,8 +161,8 @@ fn policy(has: EntityRef) -> [(Link, bool); 3] {
 
 /// Notes the entities that list a controller among their viewers, since it stands for another client now.
 pub(crate) fn note_audiences_of(world: &mut World, controller: Entity) {
-    let mut all = world.query_filtered::<(Entity, &VisibleTo), Allow<Disabled>>();
-    let lists = |rule: &VisibleTo| matches!(rule, VisibleTo::Players(players) if players.contains(&controller));
+    let mut all = world.query_filtered::<(Entity, &NetVisibility), Allow<Disabled>>();
+    let lists = |rule: &NetVisibility| matches!(rule, NetVisibility::Clients(players) if players.contains(&controller));
     let listing: Vec<_> = all.iter(world).filter(|it| lists(it.1)).map(|it| (Link::Visibility, it.0)).collect();
     world.resource_mut::<Links>().changed.extend(listing);
 }
@@ -241,19 +241,19 @@ fn set(world: &World, server: &mut Server, link: Link, entity: Entity, id: Entit
 }
 
 fn visibility(world: &World, entity: Entity) -> Visibility {
-    match world.get::<VisibleTo>(entity) {
+    match world.get::<NetVisibility>(entity) {
         None if world.get::<Controller>(entity).is_some() => Visibility::OwnerOnly,
-        None | Some(VisibleTo::Everyone) => Visibility::Always,
-        Some(VisibleTo::Owner) => Visibility::OwnerOnly,
-        Some(VisibleTo::Nobody) => Visibility::Hidden,
-        Some(VisibleTo::Players(players)) => Visibility::Clients(
+        None | Some(NetVisibility::Always) => Visibility::Always,
+        Some(NetVisibility::OwnerOnly) => Visibility::OwnerOnly,
+        Some(NetVisibility::Hidden) => Visibility::Hidden,
+        Some(NetVisibility::Clients(players)) => Visibility::Clients(
             players.iter().filter_map(|player| Some(world.get::<Controller>(*player)?.client)).collect(),
         ),
-        Some(VisibleTo::Group(group)) => Visibility::Group(group.clone()),
-        Some(VisibleTo::Nearby) => Visibility::Distance,
-        Some(VisibleTo::ViewersOfOwner) => Visibility::AsOwner,
-        Some(VisibleTo::ViewersOfParent) => Visibility::AsParent,
-        Some(VisibleTo::Rule) => Visibility::Rule,
+        Some(NetVisibility::Group(group)) => Visibility::Group(group.clone()),
+        Some(NetVisibility::Distance) => Visibility::Distance,
+        Some(NetVisibility::AsOwner) => Visibility::AsOwner,
+        Some(NetVisibility::AsParent) => Visibility::AsParent,
+        Some(NetVisibility::Rule) => Visibility::Rule,
     }
 }
 

@@ -6,6 +6,7 @@ use bevy_math::Quat;
 use bevy_transform::components::Transform;
 use statecast::{Call, Replicate};
 
+use crate::sealed::Sealed;
 use crate::{NetSettings, Replicable, calls, channels, player, prediction, resources};
 
 /// statecast's part of `App`. Register the same things on every side, in any order: they are matched by name.
@@ -13,7 +14,7 @@ use crate::{NetSettings, Replicable, calls, channels, player, prediction, resour
 /// # Panics
 ///
 /// Each panics if [`StatecastPlugin`](crate::StatecastPlugin) has not been added.
-pub trait NetApp {
+pub trait NetApp: Sealed {
     /// Replicates a component of [`Replicated`](crate::Replicated) entities. Its skipped fields are each side's own.
     ///
     /// It panics if another is replicated under the same name.
@@ -25,7 +26,7 @@ pub trait NetApp {
         W: statecast::Component + PartialEq + Send + Sync;
 
     /// Replicates Bevy's `Transform` as a [`statecast::Transform`]: to a thousandth of a unit, interpolated, and as the
-    /// position for [`VisibleTo::Nearby`](crate::VisibleTo::Nearby).
+    /// position for [`NetVisibility::Distance`](crate::NetVisibility::Distance).
     fn replicate_transform(&mut self) -> &mut Self;
 
     /// Replicates a resource to every client. A client's own changes to it last until the server's next.
@@ -37,7 +38,7 @@ pub trait NetApp {
         C: Component + Replicable + Clone + PartialEq;
 
     /// Raises [`Updated<W>`](crate::Updated) for a player, with the old and the new value. `W` is the type that is sent.
-    fn report<W: statecast::Component + Clone + PartialEq + Send + Sync>(&mut self) -> &mut Self;
+    fn watch<W: statecast::Component + Clone + PartialEq + Send + Sync>(&mut self) -> &mut Self;
 
     /// Adds a call, which observers get as [`Called<C>`](crate::Called).
     ///
@@ -114,7 +115,7 @@ impl NetApp for App {
         self
     }
 
-    fn report<W: statecast::Component + Clone + PartialEq + Send + Sync>(&mut self) -> &mut App {
+    fn watch<W: statecast::Component + Clone + PartialEq + Send + Sync>(&mut self) -> &mut App {
         player::add_report::<W>(ready(self));
         self
     }

@@ -1,5 +1,6 @@
 //! The `statecast` program.
 
+mod dial;
 mod export;
 mod input;
 mod mods;
@@ -71,5 +72,35 @@ fn main() -> ExitCode {
             eprintln!("error: {error:#}");
             ExitCode::FAILURE
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{env, fs};
+
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn the_command_line_is_as_listed() {
+        let (mut cli, mut now) = (Cli::command(), String::new());
+        cli.build();
+        for command in cli.get_subcommands().filter(|command| command.get_name() != "help") {
+            for argument in command.get_arguments().filter(|argument| argument.get_id() != "help") {
+                let defaults = argument.get_default_values().iter().map(|value| format!(" = {}", value.display()));
+                let variable = argument.get_env().map(|name| format!(" or ${}", name.display()));
+                let required = argument.is_required_set().then(|| " (required)".to_owned());
+                let rest: String = defaults.chain(variable).chain(required).collect();
+                now += &format!("{} {argument}{rest}\n", command.get_name());
+            }
+        }
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../api/statecast-cli.txt");
+        if env::var_os("UPDATE_API").is_some() {
+            fs::write(path, &now).unwrap();
+        }
+        let listed = fs::read_to_string(path).unwrap().replace('\r', "");
+        assert_eq!(now, listed, "if this breaks no released command, run this test with UPDATE_API=1");
     }
 }

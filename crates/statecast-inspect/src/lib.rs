@@ -28,7 +28,7 @@ use std::sync::Arc;
 use desk::Desk;
 use http::{Listener, Token};
 use playback::Player;
-pub use playback::{Command, Playback};
+pub use playback::{Playback, PlaybackCommand};
 use routes::Routes;
 use statecast::Server;
 use watcher::Watcher;
@@ -78,7 +78,7 @@ impl Inspector {
     }
 
     /// The next thing asked for with the [playback controls](Self::show_playback).
-    pub fn poll_command(&self) -> Option<Command> {
+    pub fn poll_command(&self) -> Option<PlaybackCommand> {
         self.player.poll()
     }
 }

@@ -68,8 +68,9 @@ pub(crate) fn of_server(event: &ServerEvent, world: &World, watched: &HashSet<Na
         ServerEvent::Loaded { client, .. } => about("loaded", client),
         ServerEvent::Interrupted { client, .. } => about("interrupted", client),
         ServerEvent::Resumed { client, .. } => about("resumed", client),
-        ServerEvent::LimitPassed { client, dropped, .. } => {
-            Event::with("limit_passed", [("client", number(*client)), ("dropped", (*dropped).into())])
+        ServerEvent::LimitPassed { client, limit, dropped, .. } => {
+            let limit = ("limit", limit.to_string().into());
+            Event::with("limit_passed", [("client", number(*client)), limit, ("dropped", (*dropped).into())])
         }
         ServerEvent::World(event) => of_world(event, world.schema(), watched)?,
         ServerEvent::Call(incoming) => call(incoming),

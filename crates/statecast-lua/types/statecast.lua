@@ -198,7 +198,7 @@ local statecast = {}
 ---@overload fun(name: "call", fn: fun(event: CallEvent)): fun()
 ---@overload fun(name: "reply", fn: fun(event: { id: string, client: ClientId?, value: any })): fun()
 ---@overload fun(name: "call_dropped", fn: fun(event: { id: string?, client: ClientId?, name: string, reason: string })): fun()
----@overload fun(name: "limit_passed", fn: fun(event: { client: ClientId, dropped: integer })): fun()
+---@overload fun(name: "limit_passed", fn: fun(event: { client: ClientId, limit: string, dropped: integer })): fun()
 ---@overload fun(name: "request", fn: fun(event: RequestEvent)): fun()
 ---@overload fun(name: "accepted" | "refused", fn: fun(event: { entity: Entity, kind: string, reason: string? })): fun()
 ---@overload fun(name: "rollback", fn: fun(event: { tick: integer })): fun()

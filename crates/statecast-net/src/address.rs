@@ -172,7 +172,7 @@ fn parse_host(host: &str) -> Result<String, Problem> {
 }
 
 fn parse_hashes(text: &str) -> Result<Vec<CertificateHash>, Problem> {
-    if text.split(',').count() > limits::HASHES {
+    if text.split(',').count() > limits::MAX_HASHES {
         return Err(Problem::TooManyHashes);
     }
     let parse = |(index, hash)| CertificateHash::from_hex(hash).ok_or(Problem::Hash(index + 1));
@@ -257,6 +257,6 @@ enum Problem {
     Room(BadCode),
     #[error("hash {0} is not 64 hex digits. Copy the whole address again")]
     Hash(usize),
-    #[error("it has more than {} hashes", limits::HASHES)]
+    #[error("it has more than {} hashes", limits::MAX_HASHES)]
     TooManyHashes,
 }

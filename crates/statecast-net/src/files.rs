@@ -9,8 +9,8 @@ use crate::{Error, limits};
 pub(crate) fn read_limited(path: &Path) -> Result<Vec<u8>, Error> {
     let read = || {
         let mut bytes = Vec::new();
-        if File::open(path)?.take(limits::FILE_SIZE as u64 + 1).read_to_end(&mut bytes)? > limits::FILE_SIZE {
-            let text = format!("it is larger than {} bytes, which no key or certificate is", limits::FILE_SIZE);
+        if File::open(path)?.take(limits::MAX_FILE_SIZE as u64 + 1).read_to_end(&mut bytes)? > limits::MAX_FILE_SIZE {
+            let text = format!("it is larger than {} bytes, which no key or certificate is", limits::MAX_FILE_SIZE);
             return Err(io::Error::new(io::ErrorKind::FileTooLarge, text));
         }
         // Some editors begin a text file with a byte order mark.

@@ -38,6 +38,7 @@
 //! For Steam or a relay, implement [`ServerTransport`] and [`ClientTransport`]. Several can serve one game.
 
 mod address;
+mod allowances;
 mod backoff;
 mod client_net;
 mod clock;
@@ -63,6 +64,8 @@ pub use door::{Claims, Doorkeeper, JoinRefusal, Login, PlayerKey, TokenIssuer, T
 pub use error::Error;
 pub use identity::Identity;
 pub use listener::{Listener, ListenerSettings};
+#[doc(hidden)]
+pub use quic::read_session_stream as __read_session_stream;
 pub use quic::{Connection, ConnectionSettings};
 pub use rooms::{Room, Rooms};
 pub use server_net::ServerNet;

@@ -85,11 +85,11 @@ fn reordering_lets_later_datagrams_overtake_and_loses_none() {
 #[test]
 fn bandwidth_spaces_datagrams_reports_room_and_drops_what_overflows() {
     let mut link = Link::new(perfect().max_datagram(8).bandwidth(800, 24), 1).unwrap();
-    assert_eq!(link.room(at(0)), 24);
+    assert_eq!(link.capacity(at(0)).room(), 24);
     for n in 0..4u64 {
         link.send(at(0), &n.to_le_bytes()).unwrap();
     }
-    assert_eq!([0, 10, 30].map(|t| link.room(at(t))), [0, 8, 24]);
+    assert_eq!([0, 10, 30].map(|t| link.capacity(at(t)).room()), [0, 8, 24]);
     assert_eq!(link.stats().overflowed, 1);
     assert_eq!(drain(&mut link), [(0, at(10)), (1, at(20)), (2, at(30))]);
 }

@@ -108,8 +108,8 @@ pub use schema::{
 };
 #[cfg(feature = "server")]
 pub use server::{
-    Admission, Capture, Forced, IdCount, LeavePolicy, Migrate, MissingInput, Observer, Rewind, SecondLogin, Server,
-    ServerEvent, ServerSettings, Space, Spectate, Subject, To, Tracker, Viewpoint, Visibility,
+    Admission, Capture, Forced, IdCount, LeavePolicy, Limit, Migrate, MissingInput, Observer, Rewind, SecondLogin,
+    Server, ServerEvent, ServerSettings, Space, Spectate, Subject, To, Tracker, Viewpoint, Visibility,
 };
 #[cfg(feature = "server")]
 pub use snapshot::Migration;

@@ -10,7 +10,7 @@ use crate::entities::{self, Marks, edit, entity_of, mark};
 use crate::error::{attempt, not_allowed};
 use crate::events::raise;
 use crate::{
-    Departed, HasAuthority, Loading, NetEntities, Owned, Placed, Possessed, Predicted, PredictedSpawn, Replicated,
+    Disappeared, HasAuthority, Loading, NetEntities, Owned, Placed, Possessed, Predicted, PredictedSpawn, Replicated,
     Smooth, home, links, prediction,
 };
 
@@ -67,7 +67,7 @@ pub(super) fn cancel(world: &mut World, id: EntityId) {
 }
 
 pub(super) fn depart(world: &mut World, id: EntityId, entity: Entity, reason: Departure, disposal: Disposal) {
-    raise(world, Departed { entity, reason });
+    raise(world, Disappeared { entity, reason });
     reports::forget(world, entity);
     let Some(client) = home::remote(world) else {
         return edit(world, entity, |entity| _ = entity.remove::<PlayerMarkers>());
@@ -101,7 +101,7 @@ pub(super) fn tear_off(world: &mut World, id: EntityId, entity: Entity) {
     if is_remote {
         channels::load_all(world, entity, id, Precision::Exact);
     }
-    raise(world, Departed { entity, reason: Departure::TornOff });
+    raise(world, Disappeared { entity, reason: Departure::TornOff });
     reports::forget(world, entity);
     let NetClient { client, binder, .. } = world.resource_mut::<NetClient>().into_inner();
     binder.unbind(id);

@@ -25,7 +25,7 @@ fn game() -> App {
     app.add_call::<Hit>().add_call::<Roar>().add_call::<Praise>().add_call_with_reply::<Weigh, u8>();
     app.add_observer(|hit: On<Called<Hit>>, mut health: Query<&mut Health>, mut commands: Commands| {
         health.get_mut(hit.0).unwrap().0 = hit.1;
-        commands.call_to(To::Player(hit.sender.unwrap()), Praise(hit.1));
+        commands.call_to(To::Client(hit.sender.unwrap()), Praise(hit.1));
     });
     app.add_observer(|call: On<Called<Weigh>>, health: Query<&Health>, mut commands: Commands| {
         commands.reply(&call, health.get(call.0).unwrap().0);
@@ -60,7 +60,7 @@ fn c6_a_call_comes_after_its_entitys_activation_and_state_and_before_its_departu
     for client in clients {
         let world = sim.world_mut(client);
         world.add_observer(|_: On<Activated>, mut log: ResMut<Log>| log.say("activated"));
-        world.add_observer(|it: On<Departed>, health: Query<&Health>, mut log: ResMut<Log>| {
+        world.add_observer(|it: On<Disappeared>, health: Query<&Health>, mut log: ResMut<Log>| {
             log.say(format!("{:?} at {}", it.reason, health.get(it.entity).unwrap().0));
         });
     }

@@ -198,7 +198,7 @@ fn c1_a_disabled_entity_is_replicated_like_any_other() {
     sim.put(server, troll, Health(2));
     sim.settle();
     assert_eq!(sim.read(server, troll, ann), Some(Health(2)));
-    sim.put(server, troll, VisibleTo::Nobody);
+    sim.put(server, troll, NetVisibility::Hidden);
     sim.settle();
     assert_eq!(sim.counterpart(server, troll, ann), None);
 }

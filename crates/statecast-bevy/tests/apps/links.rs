@@ -34,14 +34,14 @@ fn c3_visibility_is_a_component_and_a_secret_never_arrives() {
         app
     });
     let [anns, bobs] = [ann, bob].map(|player| sim.controller(player, server).unwrap());
-    let secret = sim.spawn(server, (Health(1), Owner(anns), VisibleTo::Owner));
+    let secret = sim.spawn(server, (Health(1), Owner(anns), NetVisibility::OwnerOnly));
     let sees = |sim: &AppSim| [ann, bob].map(|player| sim.counterpart(server, secret, player).is_some());
     sim.settle();
     assert_eq!((sees(&sim), sim.lines(bob)), ([true, false], vec![]));
-    sim.put(server, secret, VisibleTo::Players(vec![bobs]));
+    sim.put(server, secret, NetVisibility::Clients(vec![bobs]));
     sim.settle();
     assert_eq!(sees(&sim), [false, true]);
-    sim.world_mut(server).entity_mut(secret).remove::<VisibleTo>();
+    sim.world_mut(server).entity_mut(secret).remove::<NetVisibility>();
     sim.settle();
     assert_eq!(sees(&sim), [true, true]);
 }
@@ -50,7 +50,7 @@ fn c3_visibility_is_a_component_and_a_secret_never_arrives() {
 fn what_is_visible_nearby_goes_by_transforms() {
     let (mut sim, server, [ann, _]) = served(app);
     let hero = sim.spawn(server, (PawnOf(sim.controller(ann, server).unwrap()), Transform::default()));
-    let tower = sim.spawn(server, (VisibleTo::Nearby, Transform::from_xyz(500.0, 0.0, 0.0)));
+    let tower = sim.spawn(server, (NetVisibility::Distance, Transform::from_xyz(500.0, 0.0, 0.0)));
     sim.settle();
     assert_eq!(sim.counterpart(server, tower, ann), None);
     sim.put(server, hero, Transform::from_xyz(400.0, 0.0, 0.0));

@@ -10,7 +10,7 @@ struct Flag(bool);
 /// Each player gets a pawn, and hears of each flag.
 fn game() -> App {
     let mut app = app();
-    app.replicate::<Flag>().report::<Flag>();
+    app.replicate::<Flag>().watch::<Flag>();
     app.add_observer(|it: On<Joined>, mut commands: Commands| {
         _ = commands.spawn((Replicated, Health(5), PawnOf(it.controller)))
     });
@@ -63,7 +63,7 @@ fn r20_a_servers_handler_finishes_before_the_hosts_player_reacts_and_its_call_re
     struct Read(Entity);
     let (mut sim, host, client) = hosted(|| {
         let mut app = app();
-        app.report::<Health>().add_call::<Set>().add_call::<Read>();
+        app.watch::<Health>().add_call::<Set>().add_call::<Read>();
         app.add_observer(|set: On<Called<Set>>, mut commands: Commands, mut log: ResMut<Log>| {
             log.say("handler starts");
             commands.entity(set.0).insert(Health(10));
@@ -181,11 +181,11 @@ fn settings_that_make_no_sense_are_an_error_and_the_mode_stays() {
 fn c3_a_client_that_becomes_the_host_keeps_the_secrets_that_its_entities_declare() {
     let game = || {
         let mut app = game();
-        app.register_required_components_with::<Flag, _>(|| VisibleTo::Nobody);
+        app.register_required_components_with::<Flag, _>(|| NetVisibility::Hidden);
         app
     };
     let (mut sim, server, [ann, _]) = served(game);
-    sim.spawn(server, (Flag(true), VisibleTo::Everyone));
+    sim.spawn(server, (Flag(true), NetVisibility::Always));
     sim.settle();
     let net = sim.listen(ann);
     sim.command(ann, |commands| commands.host(net));
@@ -209,7 +209,7 @@ fn a_player_that_takes_over_a_controller_is_known_to_and_sees_what_was_for_it() 
     let mut sim = AppSim::new(1);
     let server = sim.serve(door);
     let first = sim.join(app(), server, lossy());
-    let letter = sim.spawn(server, VisibleTo::Players(vec![sim.controller(first, server).unwrap()]));
+    let letter = sim.spawn(server, NetVisibility::Clients(vec![sim.controller(first, server).unwrap()]));
     sim.rest();
 
     let second = sim.join(app(), server, lossy());

@@ -53,7 +53,7 @@ fn a_player_follows_to_another_server_and_plays_on_with_nothing_left_over() {
 fn an_entity_that_moves_away_is_despawned_and_comes_back_as_a_new_one() {
     let (mut sim, server, [ann, _]) = served(|| {
         let mut app = app();
-        app.add_observer(|gone: On<Departed>, mut log: ResMut<Log>| log.say(gone.reason == Departure::Moved));
+        app.add_observer(|gone: On<Disappeared>, mut log: ResMut<Log>| log.say(gone.reason == Departure::Moved));
         app
     });
     let troll = sim.spawn(server, Health(80));

@@ -18,7 +18,7 @@ struct Model;
 /// Some entities take a while to load, some are drawn smoothly, and the server accepts two requests in three.
 fn game() -> App {
     let mut app = app();
-    app.replicate::<Model>().register_required_components::<Hunter, Smooth>().report::<Health>();
+    app.replicate::<Model>().register_required_components::<Hunter, Smooth>().watch::<Health>();
     app.add_systems(Update, |loading: Query<Entity, With<Loading>>, mut frames: Local<u32>, mut commands: Commands| {
         *frames += 1;
         loading.iter().filter(|_| frames.is_multiple_of(20)).for_each(|it| _ = commands.entity(it).remove::<Loading>());
@@ -71,8 +71,8 @@ impl Game {
             2 => _ = subject.remove::<Replicated>(),
             3 | 4 if !is_cycle => _ = subject.insert(ChildOf(other)),
             5 => _ = subject.remove::<ChildOf>(),
-            6 => _ = subject.insert(VisibleTo::Players(vec![controller])),
-            7 => _ = subject.remove::<VisibleTo>(),
+            6 => _ = subject.insert(NetVisibility::Clients(vec![controller])),
+            7 => _ = subject.remove::<NetVisibility>(),
             8 => _ = subject.insert(Owner(controller)),
             9 => _ = subject.insert(PawnOf(controller)),
             10 | 11 => _ = subject.insert(Authority(controller)),
@@ -98,8 +98,8 @@ impl Game {
     fn may_see(&self, controller: Entity, entity: Entity) -> bool {
         let entity = self.sim.world(self.server).entity(entity);
         let parent = entity.get::<ChildOf>().filter(|it| self.sim.world(self.server).get::<Replicated>(it.0).is_some());
-        let is_allowed = match entity.get::<VisibleTo>() {
-            Some(VisibleTo::Players(players)) => players.contains(&controller),
+        let is_allowed = match entity.get::<NetVisibility>() {
+            Some(NetVisibility::Clients(players)) => players.contains(&controller),
             _ => !entity.contains::<Controller>() || entity.id() == controller,
         };
         is_allowed && parent.is_none_or(|parent| self.may_see(controller, parent.0))

@@ -47,14 +47,14 @@ fn c5_entity_fields_are_mapped_in_every_container() {
 #[test]
 fn c5_a_field_names_no_entity_while_its_target_is_hidden_and_the_target_each_time_it_is_here() {
     let (mut sim, server, [ann, _]) = served(app);
-    let deer = sim.spawn(server, VisibleTo::Nobody);
+    let deer = sim.spawn(server, NetVisibility::Hidden);
     let archer = sim.spawn(server, hunter(deer, 0));
     for _ in 0..2 {
-        sim.put(server, deer, VisibleTo::Nobody);
+        sim.put(server, deer, NetVisibility::Hidden);
         sim.settle();
         let prey = sim.read::<Hunter>(server, archer, ann).unwrap().prey.unwrap();
         assert!(sim.world(ann).get_entity(prey).is_err());
-        sim.put(server, deer, VisibleTo::Everyone);
+        sim.put(server, deer, NetVisibility::Always);
         sim.settle();
         assert_eq!(sim.read(server, archer, ann), Some(hunter(sim.seen(server, deer, ann), 0)));
     }
@@ -66,7 +66,7 @@ fn c5_a_holder_that_writes_a_component_back_keeps_a_target_that_it_cannot_see() 
     let (deer, controller) = (sim.spawn(server, ()), sim.controller(ann, server).unwrap());
     let archer = sim.spawn(server, (hunter(deer, 5), Authority(controller), AutoAccept));
     sim.settle();
-    sim.put(server, deer, VisibleTo::Nobody);
+    sim.put(server, deer, NetVisibility::Hidden);
     sim.settle();
     let copy = sim.seen(server, archer, ann);
     sim.world_mut(ann).get_mut::<Hunter>(copy).unwrap().arrows = 4;

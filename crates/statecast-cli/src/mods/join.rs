@@ -6,26 +6,20 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use statecast::{Client, ClientEvent, ClientSettings, DisconnectReason};
 use statecast_lua::{ClientMods, ModSettings};
-use statecast_net::{ClientNet, Clock, JoinAddress, Login, PlayerKey};
+use statecast_net::{ClientNet, Clock, PlayerKey};
 
 use super::console::{Console, escape, say};
-use crate::stop;
+use crate::{dial, stop};
 
 const FRAME_RATE: f64 = 60.0;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
-    /// The join address, as the server prints it: host:port#hash
-    address: JoinAddress,
+    #[command(flatten)]
+    server: dial::Args,
     /// The mods' folders: the server's, and any of this client's own
     #[arg(value_name = "MOD")]
     mods: Vec<PathBuf>,
-    /// A join token, if the server needs one
-    #[arg(long, env = "STATECAST_TOKEN", hide_env_values = true)]
-    token: Option<String>,
-    /// The server's password, if it has one
-    #[arg(long, env = "STATECAST_PASSWORD", hide_env_values = true)]
-    password: Option<String>,
     /// A file for a player key, by which a server knows this player again. It is made if need be
     /// [default: statecast/player.key in the user's data folder]
     #[arg(long, value_name = "FILE")]
@@ -40,16 +34,14 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args) -> Result<()> {
     let mut mods = ClientMods::new(&super::load(&args.mods)?, &ModSettings::default())?;
-    let login = Login::default().key(key(args)?).password(args.password.as_deref().unwrap_or_default());
-    let login = args.token.iter().fold(login, |login, token| login.token(token));
-    let mut net = ClientNet::connect(&args.address)?.with_login(login)?;
+    let mut net = args.server.connect(key(args)?)?;
     let (mut client, mut console) = (Client::new(ClientSettings::default()), Console::default());
     stop::listen()?;
 
     let played = play(&mut client, &mut net, &mut mods, &mut console, args.seconds);
     client.disconnect("the player has quit");
     net.send(&mut client);
-    played.with_context(|| format!("cannot play at {}", args.address.clone().without_hashes()))?;
+    played.with_context(|| format!("cannot play at {}", args.server.address.clone().without_hashes()))?;
     ensure!(console.errors == 0, "the mods had errors; see above");
     Ok(())
 }

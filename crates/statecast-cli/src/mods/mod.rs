@@ -1,6 +1,7 @@
 //! The commands for Lua mods.
 
 pub(crate) mod bots;
+mod certificate;
 mod console;
 pub(crate) mod join;
 pub(crate) mod new;

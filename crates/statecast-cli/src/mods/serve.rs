@@ -12,6 +12,7 @@ use statecast_net::{Clock, JoinAddress, Listener, ServerNet};
 use statecast_save::{Save, SaveSettings};
 use statecast_shard::ShardEvent;
 
+use super::certificate::Certificate;
 use super::console::{Console, say};
 use super::settings::{Players, Settings};
 use crate::{nats, stop};
@@ -61,7 +62,11 @@ impl Args {
     fn address(&self, settings: &Settings, listener: &Listener) -> Result<JoinAddress> {
         let host = self.public_host.as_ref().or(settings.public_host.as_ref());
         let address = host.iter().try_fold(listener.address(), |address, host| address.with_host(host));
-        let address = address.context("`public_host`")?;
+        let mut address = address.context("`public_host`")?;
+        if settings.has_certificate() {
+            ensure!(host.is_some(), "`certificate` needs `public_host`: the name that it was issued for");
+            address = address.without_hashes();
+        }
         self.public_port.iter().try_fold(address, |address, port| address.with_port(*port)).context("`--public-port`")
     }
 
@@ -94,7 +99,8 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let mut server = Server::new(settings.server()?.admission(admission).origin(origin))?;
 
     let listen = args.listen.as_ref().or(settings.listen.as_ref()).map_or("127.0.0.1:0", String::as_str);
-    let listener = Listener::bind_with(listen, settings.listener()?)?;
+    let mut certificate = settings.certificate()?;
+    let listener = Listener::bind_with(listen, settings.listener(certificate.as_ref())?)?;
     let mut address = args.address(&settings, &listener)?;
     let mut mods = match players {
         Players::Kept => {
@@ -131,6 +137,14 @@ pub(crate) fn run(args: &Args) -> Result<()> {
                 ShardEvent::Down { shard, .. } => say(format_args!("shard {shard} is down")),
                 _ => {}
             }
+        }
+        match certificate.as_mut().and_then(Certificate::poll).zip(net.transport_mut::<Listener>()) {
+            Some((Ok(identity), listener)) => {
+                listener.set_identity(identity);
+                say("the certificate has been renewed");
+            }
+            Some((Err(error), _)) => say(format_args!("the last certificate stays in use: {error}")),
+            None => {}
         }
         // The address names the certificate, which is renewed now and then.
         let current = net.transport().and_then(|listener| args.address(&settings, listener).ok());

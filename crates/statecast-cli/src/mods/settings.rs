@@ -1,5 +1,6 @@
 //! The settings file of `serve` and `simulate`. `docs/mods.md` lists its keys.
 
+use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -9,6 +10,8 @@ use statecast::{Admission, LeavePolicy, ServerSettings};
 use statecast_lua::ModSettings;
 use statecast_net::{Doorkeeper, Identity, ListenerSettings, TokenKey};
 
+use super::certificate::Certificate;
+
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Settings {
@@ -16,7 +19,10 @@ pub(super) struct Settings {
     pub(super) public_host: Option<String>,
     pub(super) inspector_port: Option<u16>,
     identity: Option<PathBuf>,
+    certificate: Option<PathBuf>,
+    certificate_key: Option<PathBuf>,
     allow_origins: Vec<String>,
+    trust_proxies: Vec<IpAddr>,
     password: Option<String>,
     token_key: Option<PathBuf>,
     player_keys: Option<bool>,
@@ -68,7 +74,8 @@ impl Settings {
         let read = || -> Result<Settings> {
             let text = String::from_utf8(crate::input::read(path)?).context("it is not UTF-8")?;
             let mut settings: Settings = toml::from_str(&text)?;
-            for named in [&mut settings.identity, &mut settings.token_key].into_iter().flatten() {
+            let Settings { identity, certificate, certificate_key, token_key, .. } = &mut settings;
+            for named in [identity, certificate, certificate_key, token_key].into_iter().flatten() {
                 *named = path.with_file_name(&named);
             }
             statecast::Server::new(settings.server()?)?;
@@ -108,9 +115,25 @@ impl Settings {
         Ok((if asks { Admission::Ask } else { Admission::Open }, door))
     }
 
-    pub(super) fn listener(&self) -> Result<ListenerSettings> {
+    pub(super) fn has_certificate(&self) -> bool {
+        self.certificate.is_some()
+    }
+
+    pub(super) fn certificate(&self) -> Result<Option<Certificate>> {
+        let Some(chain) = self.certificate.clone() else {
+            ensure!(self.certificate_key.is_none(), "`certificate_key` needs `certificate`");
+            return Ok(None);
+        };
+        ensure!(self.identity.is_none(), "give `certificate` or `identity`, not both");
+        let key = self.certificate_key.clone().unwrap_or_else(|| chain.clone());
+        Ok(Some(Certificate::read(chain, key).context("cannot use `certificate` and `certificate_key`")?))
+    }
+
+    pub(super) fn listener(&self, certificate: Option<&Certificate>) -> Result<ListenerSettings> {
         let identity = self.identity.as_ref().map(Identity::load_or_create).transpose()?;
+        let identity = identity.or(certificate.map(|certificate| certificate.identity.clone()));
         let listener = with(ListenerSettings::default(), identity, ListenerSettings::identity);
+        let listener = self.trust_proxies.iter().fold(listener, |listener, proxy| listener.trust_proxy(*proxy));
         Ok(self.allow_origins.iter().try_fold(listener, |listener, origin| listener.allow_origin(origin))?)
     }
 

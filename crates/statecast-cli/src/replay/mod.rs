@@ -9,8 +9,8 @@ use std::sync::mpsc::{Receiver, sync_channel};
 
 use anyhow::{Context, Result};
 use order::{HELP, Order, Place};
-use statecast::{Server, ServerEvent, Tick};
-use statecast_inspect::{Command, Inspector, Playback};
+use statecast::{Server, ServerEvent};
+use statecast_inspect::{Inspector, Playback, PlaybackCommand};
 use statecast_net::{Clock, Listener, ServerNet};
 use statecast_save::{Recording, Replay};
 
@@ -104,12 +104,13 @@ fn handle_events(server: &mut Server) {
     }
 }
 
-fn from_page(command: Command) -> Order {
+fn from_page(command: PlaybackCommand) -> Order {
     match command {
-        Command::Pause => Order::Pause,
-        Command::Play => Order::Play,
-        Command::Speed(times) => Order::Speed(times),
-        Command::Seek(tick) => Order::Seek(Place::Tick(Tick::new(tick))),
+        PlaybackCommand::Pause => Order::Pause,
+        PlaybackCommand::Play => Order::Play,
+        PlaybackCommand::Speed(times) => Order::Speed(times),
+        PlaybackCommand::Seek(tick) => Order::Seek(Place::Tick(tick)),
+        _ => Order::Status,
     }
 }
 
@@ -124,13 +125,14 @@ fn obey(replay: &mut Replay, order: Order) {
 }
 
 fn playback(replay: &Replay) -> Playback {
-    let ((first, last), tick) = (replay.recording().ticks().into_inner(), replay.position().get());
-    Playback { first: first.get(), last: last.get(), tick, speed: replay.speed(), is_paused: replay.is_paused() }
+    let mut playback = Playback::new(replay.recording().ticks());
+    (playback.tick, playback.speed, playback.is_paused) = (replay.position(), replay.speed(), replay.is_paused());
+    playback
 }
 
 fn status(replay: &Replay) -> String {
-    let Playback { first, last, tick, speed, is_paused } = playback(replay);
-    let [shown, length] = [tick, last].map(|tick| (tick - first) as f64 / replay.recording().tick_rate());
+    let Playback { first, last, tick, speed, is_paused, .. } = playback(replay);
+    let [shown, length] = [tick, last].map(|tick| (tick.get() - first.get()) as f64 / replay.recording().tick_rate());
     let state = if is_paused { "paused" } else { "playing" };
     format!("{state} at tick {tick} of {first} to {last} ({shown:.1}s of {length:.1}s), speed {speed}")
 }

@@ -8,25 +8,22 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use statecast::{Client, ClientEvent, ClientSettings};
-use statecast_net::{ClientNet, Clock, JoinAddress, Login, PlayerKey};
+use statecast_net::{Clock, PlayerKey};
+
+use crate::dial;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
-    /// The join address, as the server prints it: host:port#hash
-    address: JoinAddress,
+    #[command(flatten)]
+    server: dial::Args,
     /// Prints types for the statecast-web package
     #[arg(long)]
     typescript: bool,
-    /// A join token, if the server needs one
-    #[arg(long, env = "STATECAST_TOKEN", hide_env_values = true)]
-    token: Option<String>,
-    /// The server's password, if it has one
-    #[arg(long, env = "STATECAST_PASSWORD", hide_env_values = true)]
-    password: Option<String>,
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
-    let client = visit(args).with_context(|| format!("cannot join {}", args.address.clone().without_hashes()))?;
+    let client =
+        visit(args).with_context(|| format!("cannot join {}", args.server.address.clone().without_hashes()))?;
     let schema = client.world().schema();
     let text = if args.typescript { typescript::describe(schema) } else { text::describe(schema) };
     match std::io::stdout().write_all(text.as_bytes()) {
@@ -37,11 +34,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
 
 /// Joins as a guest, since a server sends nothing before admission, and leaves once the schema is here.
 fn visit(args: &Args) -> Result<Client> {
-    let mut login = Login::default().key(PlayerKey::generate()?).password(args.password.as_deref().unwrap_or_default());
-    if let Some(token) = &args.token {
-        login = login.token(token);
-    }
-    let mut net = ClientNet::connect(&args.address)?.with_login(login)?;
+    let mut net = args.server.connect(PlayerKey::generate()?)?;
     let (mut client, clock) = (Client::new(ClientSettings::default()), Clock::new(30.0)?);
     loop {
         net.receive(&mut client);

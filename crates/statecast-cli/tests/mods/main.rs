@@ -1,6 +1,7 @@
 //! `statecast new`, `simulate`, `serve`, `join` and `bots`.
 
 mod bots;
+mod certificates;
 #[cfg(unix)]
 mod saves;
 #[cfg(unix)]
@@ -119,6 +120,10 @@ fn bad_settings_and_flags_are_refused_by_name() {
         ("\n\nmax_clients = 'many'", "line 3"),
         ("grace = nan", "`grace` must be a number of seconds"),
         ("script_seconds = 0", "`script_seconds` must be"),
+        ("certificate = 'absent.pem'", "absent.pem"),
+        ("certificate_key = 'key.pem'", "`certificate_key` needs `certificate`"),
+        ("certificate = 'a'\nidentity = 'b'", "not both"),
+        ("trust_proxies = ['nearby']", "invalid IP address"),
         ("token_key = 'absent.pub'", "absent.pub"),
     ] {
         fs::write(folder.path().join("s.toml"), settings).unwrap();

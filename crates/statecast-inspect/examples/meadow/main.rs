@@ -9,7 +9,8 @@ mod game;
 use std::time::{Duration, Instant};
 
 use game::Meadow;
-use statecast_inspect::{Command, Inspector, Playback};
+use statecast::Tick;
+use statecast_inspect::{Inspector, Playback, PlaybackCommand};
 
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
@@ -32,21 +33,24 @@ fn main() -> Outcome {
     let inspector = Inspector::attach(meadow.sim.server_mut(), 0)?;
     println!("inspector: {}", inspector.url());
 
-    let mut playback = Playback { first: 0, last: 18_000, tick: 0, speed: 1.0, is_paused: false };
+    let mut playback = Playback::new(Tick::new(0)..=Tick::new(18_000));
     let mut place = 0.0;
     loop {
         let start = Instant::now();
         while let Some(command) = inspector.poll_command() {
             match command {
-                Command::Pause | Command::Play => playback.is_paused = command == Command::Pause,
-                Command::Speed(speed) => playback.speed = speed,
-                Command::Seek(tick) => place = tick as f64,
+                PlaybackCommand::Pause | PlaybackCommand::Play => {
+                    playback.is_paused = command == PlaybackCommand::Pause
+                }
+                PlaybackCommand::Speed(speed) => playback.speed = speed,
+                PlaybackCommand::Seek(tick) => place = tick.get() as f64,
+                _ => {}
             }
         }
         place += if playback.is_paused { 0.0 } else { playback.speed };
         if is_playback {
-            place = place.min(playback.last as f64);
-            playback.tick = place as u64;
+            place = place.min(playback.last.get() as f64);
+            playback.tick = Tick::new(place as u64);
             inspector.show_playback(playback);
         }
         meadow.play(place as u64)?;

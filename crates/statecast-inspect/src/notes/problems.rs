@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use serde::Serialize;
-use statecast::{ClientId, DisconnectReason, DropReason, EntityId, Refusal, RequestKind, ServerEvent};
+use statecast::{ClientId, DisconnectReason, DropReason, EntityId, Limit, Refusal, RequestKind, ServerEvent};
 
 use crate::cut;
 
@@ -86,10 +86,15 @@ fn describe(event: &ServerEvent) -> Option<(Matter, &'static str, u64)> {
             let what = if call.client.is_some() { &what } else { call.name.as_str() };
             (matter(Kind::Call, call.client, call.entity, what, &call.reason), drop_word(&call.reason), 1)
         }
-        ServerEvent::LimitPassed { client, reason, dropped, .. } => {
-            (matter(Kind::Call, Some(*client), None, "calls from the client", reason), drop_word(reason), *dropped)
+        ServerEvent::LimitPassed { client, limit, dropped, .. } => {
+            let (what, word) = match limit {
+                Limit::CallRate => ("calls from the client", drop_word(&DropReason::TooFast)),
+                Limit::CallQueue => ("calls from the client", drop_word(&DropReason::QueueFull)),
+                _ => ("datagrams from the client, with any calls in them", "upload_rate"),
+            };
+            (matter(Kind::Call, Some(*client), None, what, &format!("the client passed `{limit}`")), word, *dropped)
         }
-        ServerEvent::RequestRefused(request) => {
+        ServerEvent::Refused(request) => {
             let what = match request.kind {
                 RequestKind::Spawn => "to replicate",
                 RequestKind::Change => "to change",

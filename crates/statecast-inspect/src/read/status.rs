@@ -51,9 +51,10 @@ pub(crate) fn status(desk: &Desk, player: &Player) -> Result<Response, Failure> 
             playback: None,
         })
     })?;
-    status.playback = player.playback().map(
-        |it| json!({ "first": it.first, "last": it.last, "tick": it.tick, "speed": it.speed, "isPaused": it.is_paused }),
-    );
+    status.playback = player.playback().map(|it| {
+        let [first, last, tick] = [it.first, it.last, it.tick].map(|tick| tick.get());
+        json!({ "first": first, "last": last, "tick": tick, "speed": it.speed, "isPaused": it.is_paused })
+    });
     Ok(Response::json(&status))
 }
 

@@ -183,9 +183,9 @@ core.hook("call", function(event)
     end
 end)
 
----@param event { client: integer }
+---@param event { client: integer, limit: string }
 core.hook("limit_passed", function(event)
-    core.warn("client %d makes calls too fast, and those past the server's `call_rate` are dropped", event.client)
+    core.warn("client %d sends too fast, and what passes the server's `%s` is dropped", event.client, event.limit)
 end)
 
 ---@param event { name: string, reason: string }

@@ -33,7 +33,7 @@ pub(super) const ALL: &[(&str, Native)] = &[
     ("rewound", |host, args| {
         let (client, entity, part, server) = (args.client(host)?, args.entity()?, args.part(host)?, &*host.server()?);
         let seen = server.rewind(client)?;
-        read(server.world(), part, has_of(server.world(), entity), |field| seen.get_value(entity, field))
+        read(server.world(), part, has_of(server.world(), entity), |field| seen.get_field(entity, field))
     }),
     ("may_write", |host, args| Ok(step(host)?.may_write(host.world(), args.entity()?).into())),
     ("once", |host, args| Ok(step(host)?.once(host.world(), args.whole("a whole number from 0")?).into())),

@@ -75,8 +75,8 @@ impl Login {
 
 pub(super) fn check_password(password: &str) -> Result<(), Error> {
     match password.len() {
-        ..=limits::PASSWORD => Ok(()),
-        _ => Err(Error::Setting(format!("the password is longer than {} bytes", limits::PASSWORD))),
+        ..=limits::MAX_PASSWORD => Ok(()),
+        _ => Err(Error::Setting(format!("the password is longer than {} bytes", limits::MAX_PASSWORD))),
     }
 }
 

@@ -1,6 +1,5 @@
 //! Who may join: tokens from a backend, keys that players keep, and a host's password.
 
-mod guesses;
 mod key_file;
 mod login;
 mod player_key;
@@ -16,7 +15,6 @@ use ring::digest::{SHA256, digest};
 use statecast::{ClientId, Credentials, Server};
 use subtle::ConstantTimeEq;
 
-use guesses::Guesses;
 pub use login::Login;
 use login::Shown;
 pub use player_key::PlayerKey;
@@ -24,8 +22,9 @@ pub use refusal::JoinRefusal;
 pub use token::Claims;
 pub use token_keys::{TokenIssuer, TokenKey};
 
+use crate::allowances::Allowances;
 use crate::signal::lock;
-use crate::{Error, PeerInfo, ServerNet};
+use crate::{Error, PeerInfo, ServerNet, limits};
 
 /// Answers `ServerEvent::Applied` by the [`Login`] that the client shows.
 ///
@@ -51,7 +50,6 @@ use crate::{Error, PeerInfo, ServerNet};
 /// }
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Default)]
 #[must_use]
 pub struct Doorkeeper {
     token_keys: Vec<TokenKey>,
@@ -59,7 +57,14 @@ pub struct Doorkeeper {
     takes_player_keys: bool,
     /// Its SHA-256, so that the comparison takes the same time whatever the lengths.
     password: Option<ring::digest::Digest>,
-    guesses: Mutex<Guesses>,
+    guesses: Mutex<Allowances>,
+}
+
+impl Default for Doorkeeper {
+    fn default() -> Doorkeeper {
+        let guesses = Mutex::new(Allowances::new(limits::MAX_GUESSES, limits::GUESS_TIME));
+        Doorkeeper { token_keys: Vec::new(), audience: None, takes_player_keys: false, password: None, guesses }
+    }
 }
 
 impl Doorkeeper {
@@ -81,7 +86,7 @@ impl Doorkeeper {
     }
 
     /// Demands this password of everyone, beside any token or key. It has 1 to
-    /// [`limits::PASSWORD`](crate::limits::PASSWORD) bytes.
+    /// [`limits::MAX_PASSWORD`](crate::limits::MAX_PASSWORD) bytes.
     pub fn password(self, password: &str) -> Result<Doorkeeper, Error> {
         if password.is_empty() {
             return Err(Error::Setting("the password is empty. For a game without one, do not set one".into()));
@@ -115,8 +120,14 @@ impl Doorkeeper {
         let user = self.identify(&shown, peer)?;
         if let Some(expected) = &self.password {
             let given = digest(&SHA256, shown.password.ok_or(JoinRefusal::NoPassword)?.as_bytes());
-            let is_right = || given.as_ref().ct_eq(expected.as_ref()).into();
-            lock(&self.guesses).guess(peer.address.map(|address| address.ip()), Instant::now(), is_right)?;
+            let is_wrong = !bool::from(given.as_ref().ct_eq(expected.as_ref()));
+            // A source without guesses learns nothing: not even the right password passes.
+            if !lock(&self.guesses).take(peer.address.map(|address| address.ip()), Instant::now(), || is_wrong) {
+                return Err(JoinRefusal::TooManyGuesses);
+            }
+            if is_wrong {
+                return Err(JoinRefusal::WrongPassword);
+            }
         }
         Ok(user)
     }

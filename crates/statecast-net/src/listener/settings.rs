@@ -77,6 +77,7 @@ impl ListenerSettings {
     }
 
     /// The date by which certificates for browsers are renewed, for a test that cannot wait for weeks.
+    #[doc(hidden)]
     pub fn wall_clock(self, clock: impl Fn() -> SystemTime + Send + Sync + 'static) -> ListenerSettings {
         ListenerSettings { clock: Arc::new(clock), ..self }
     }

@@ -69,7 +69,7 @@ impl Backlog {
     pub(crate) fn admit(&mut self, length: usize, now: Instant) -> bool {
         self.settle();
         let cost = length + limits::ENTRY_COST;
-        let fits = length <= self.gauge.datagram && self.bytes + cost <= limits::SEND_QUEUE;
+        let fits = length <= self.gauge.datagram && self.bytes + cost <= limits::MAX_SEND_QUEUE;
         if fits {
             self.waiting.push_back((cost, now));
             self.bytes += cost;
@@ -81,7 +81,8 @@ impl Backlog {
         self.settle();
         let window = self.gauge.window.load(Relaxed);
         let round_trip = self.gauge.round_trip_micros.load(Relaxed).max(1);
-        let expected = (window as u128 * horizon.as_micros() / u128::from(round_trip)).min(limits::ROOM as u128);
+        let expected =
+            (window as u128 * horizon.as_micros() / u128::from(round_trip)).min(limits::MAX_TICK_BYTES as u128);
         let expected = expected as usize;
         match self.waiting.front() {
             None => expected.max(window.min(Self::BURST * self.gauge.datagram)),
@@ -155,7 +156,7 @@ mod tests {
         assert!(backlog.admit(1000, now));
         assert_eq!(backlog.room(now + 2 * HORIZON, HORIZON), 0);
         gauge.set(1, u64::MAX, Duration::ZERO);
-        assert_eq!(backlog.room(now + 2 * HORIZON, HORIZON), limits::ROOM);
+        assert_eq!(backlog.room(now + 2 * HORIZON, HORIZON), limits::MAX_TICK_BYTES);
     }
 
     #[test]
@@ -168,7 +169,7 @@ mod tests {
     fn the_queue_takes_nothing_past_its_limits() {
         let (_, mut backlog, now) = link(100_000, ROUND_TRIP);
         assert!(!backlog.admit(1101, now));
-        assert_eq!((0..10_000).filter(|_| backlog.admit(1000, now)).count(), limits::SEND_QUEUE / COST);
+        assert_eq!((0..10_000).filter(|_| backlog.admit(1000, now)).count(), limits::MAX_SEND_QUEUE / COST);
     }
 
     #[test]

@@ -106,7 +106,7 @@ impl Inbox {
             Entry::Closed(_) => {}
             Entry::Datagram(datagram) => {
                 let cost = datagram.len() + limits::ENTRY_COST;
-                let crowded = self.bytes + cost > limits::SERVER_INBOX_TOTAL;
+                let crowded = self.bytes + cost > limits::MAX_SERVER_INBOX_TOTAL;
                 let used = if share.round == self.round { share.bytes } else { 0 };
                 if used + cost > if crowded { limits::SERVER_INBOX_RESERVE } else { share.limit } {
                     return false;
@@ -143,19 +143,19 @@ mod tests {
 
     #[test]
     fn c9_a_connection_has_its_share_of_the_inbox_until_the_game_empties_it() {
-        let (mut inbox, mut share) = (Inbox::default(), Share::new(limits::SERVER_INBOX));
-        assert_eq!(fill(&mut inbox, &mut share), limits::SERVER_INBOX);
+        let (mut inbox, mut share) = (Inbox::default(), Share::new(limits::MAX_SERVER_INBOX));
+        assert_eq!(fill(&mut inbox, &mut share), limits::MAX_SERVER_INBOX);
         assert!(inbox.push(PeerId(1), &mut share, Entry::Closed(DisconnectReason::TimedOut)));
         inbox.take(&mut Batch::default());
-        assert_eq!(fill(&mut inbox, &mut share), limits::SERVER_INBOX);
+        assert_eq!(fill(&mut inbox, &mut share), limits::MAX_SERVER_INBOX);
     }
 
     #[test]
     fn c9_clients_that_fill_the_inbox_leave_each_other_client_its_reserve() {
         let mut inbox = Inbox::default();
-        let mut another = || fill(&mut inbox, &mut Share::new(limits::SERVER_INBOX));
-        let total: usize = (0..limits::SERVER_INBOX_TOTAL / limits::SERVER_INBOX).map(|_| another()).sum();
-        assert_eq!(total, limits::SERVER_INBOX_TOTAL);
+        let mut another = || fill(&mut inbox, &mut Share::new(limits::MAX_SERVER_INBOX));
+        let total: usize = (0..limits::MAX_SERVER_INBOX_TOTAL / limits::MAX_SERVER_INBOX).map(|_| another()).sum();
+        assert_eq!(total, limits::MAX_SERVER_INBOX_TOTAL);
         assert_eq!(another(), limits::SERVER_INBOX_RESERVE);
     }
 }

@@ -126,7 +126,7 @@ impl Port {
                 let horizon = self.pace.horizon().max(backlog.pace.horizon());
                 Capacity::new(backlog.datagram(), backlog.room(now, horizon))
             }
-            None => Capacity::new(limits::DATAGRAM, 0),
+            None => Capacity::new(limits::MAX_DATAGRAM, 0),
         }
     }
 

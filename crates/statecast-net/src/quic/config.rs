@@ -17,8 +17,8 @@ pub(super) fn server(tls: rustls::ServerConfig) -> Result<ServerConfig, Error> {
     transport
         .max_concurrent_bidi_streams(1u8.into())
         .max_concurrent_uni_streams(8u8.into())
-        .stream_receive_window((limits::BROWSER_REQUEST as u32).into())
-        .receive_window((2 * limits::BROWSER_REQUEST as u32).into());
+        .stream_receive_window((limits::MAX_BROWSER_REQUEST as u32).into())
+        .receive_window((2 * limits::MAX_BROWSER_REQUEST as u32).into());
     config.transport_config(Arc::new(transport));
     Ok(config)
 }
@@ -54,7 +54,7 @@ fn transport() -> TransportConfig {
         .max_concurrent_bidi_streams(0u8.into())
         .max_concurrent_uni_streams(0u8.into())
         // `Backlog` keeps this queue to about two ticks, and always under this size.
-        .datagram_send_buffer_size(2 * limits::SEND_QUEUE)
+        .datagram_send_buffer_size(2 * limits::MAX_SEND_QUEUE)
         // Emptied after every packet.
         .datagram_receive_buffer_size(Some(64 << 10));
     config

@@ -192,7 +192,7 @@ impl ClientTransport for Connection {
     fn capacity(&mut self) -> Capacity {
         match self.state {
             State::Open(peer) => self.port.capacity(peer),
-            _ => Capacity::new(limits::DATAGRAM, 0),
+            _ => Capacity::new(limits::MAX_DATAGRAM, 0),
         }
     }
 

@@ -68,7 +68,7 @@ pub(super) enum Outcome {
 
 impl Link {
     pub(super) fn new(quic: Connection, peer: PeerId, deadline: Instant, rules: Option<Arc<Rules>>) -> Link {
-        let share = Share::new(if rules.is_some() { limits::SERVER_INBOX } else { limits::CLIENT_INBOX });
+        let share = Share::new(if rules.is_some() { limits::MAX_SERVER_INBOX } else { limits::MAX_CLIENT_INBOX });
         Link { quic, peer, phase: Phase::Handshake { deadline }, rules, session: None, share, queued: 0, refused: 0 }
     }
 
@@ -208,7 +208,7 @@ impl Link {
     fn open(&mut self, mailbox: &Mailbox) {
         // If the other side takes no datagrams, the core sees a size of zero and ends the connection.
         let datagram =
-            self.quic.datagrams().max_size().unwrap_or(0).saturating_sub(session::OVERHEAD).min(limits::DATAGRAM);
+            self.quic.datagrams().max_size().unwrap_or(0).saturating_sub(session::OVERHEAD).min(limits::MAX_DATAGRAM);
         let mut binding = [0; 32];
         let exported = self.quic.crypto_session().export_keying_material(&mut binding, BINDING_LABEL, &[]);
         // A page cannot read the binding.

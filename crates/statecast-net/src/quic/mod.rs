@@ -28,6 +28,7 @@ use std::sync::Arc;
 use statecast::DisconnectReason;
 
 pub use connection::{Connection, ConnectionSettings};
+pub use session::read_session_stream;
 pub(crate) use socket::Bound;
 
 use crate::Error;

@@ -67,9 +67,9 @@ impl Session {
                 Ok(said) => return said,
                 Err(problem) => return Some(Said::Closed(DisconnectReason::Protocol(problem))),
             }
-            let room = limits::BROWSER_REQUEST.saturating_sub(self.frames.len() + self.capsules.len());
+            let room = limits::MAX_BROWSER_REQUEST.saturating_sub(self.frames.len() + self.capsules.len());
             if room == 0 {
-                let problem = format!("an HTTP/3 frame is longer than {} bytes", limits::BROWSER_REQUEST);
+                let problem = format!("an HTTP/3 frame is longer than {} bytes", limits::MAX_BROWSER_REQUEST);
                 return Some(Said::Closed(DisconnectReason::Protocol(problem)));
             }
             // Until a stream is accepted, quinn does not count it as open.
@@ -124,6 +124,20 @@ impl Session {
         self.capsules.drain(..self.capsules.len() - rest.len());
         Ok(None)
     }
+}
+
+/// Reads what a browser might send on its session's stream, piece by piece. It is for fuzzing, and not part of the API.
+pub fn read_session_stream<'a>(pieces: impl Iterator<Item = &'a [u8]>) -> Result<bool, String> {
+    let mut session = Session::default();
+    for piece in pieces {
+        session.frames.extend_from_slice(piece);
+        while let Some(said) = session.parse()? {
+            if let Said::Closed(_) = said {
+                return Ok(session.is_requested);
+            }
+        }
+    }
+    Ok(session.is_requested)
 }
 
 /// Why a session ended whose page gave no reason, as when it is reloaded.

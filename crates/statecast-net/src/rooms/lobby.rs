@@ -26,7 +26,7 @@ impl Lobby {
         let (&id, &since) = self.0.first_key_value()?;
         let reason = if now.saturating_duration_since(since) > limits::LOBBY_TIME {
             DisconnectReason::TimedOut
-        } else if self.0.len() > limits::LOBBY {
+        } else if self.0.len() > limits::MAX_LOBBY {
             DisconnectReason::Transport("too many connections have not named a room. Try again".into())
         } else {
             return None;

@@ -18,7 +18,7 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use statecast::limits::MAX_ROOM;
+use statecast::limits::MAX_ROOM_CODE;
 
 use hub::Hub;
 pub use room::Room;
@@ -88,7 +88,7 @@ impl Rooms {
         lock(self.hub()).transports.push(Box::new(transport));
     }
 
-    /// Opens a room, until the result is dropped. A code has 1 to `statecast::limits::MAX_ROOM` ASCII letters, digits,
+    /// Opens a room, until the result is dropped. A code has 1 to `statecast::limits::MAX_ROOM_CODE` ASCII letters, digits,
     /// `-` and `_`, and its case matters.
     pub fn open(&self, code: &str) -> Result<Room, Error> {
         check_code(code)?;
@@ -138,7 +138,7 @@ impl fmt::Debug for Rooms {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("a room code has 1 to {MAX_ROOM} ASCII letters, digits, - and _")]
+#[error("a room code has 1 to {MAX_ROOM_CODE} ASCII letters, digits, - and _")]
 pub(crate) struct BadCode;
 
 impl From<BadCode> for Error {
@@ -150,5 +150,5 @@ impl From<BadCode> for Error {
 /// Every code must fit in a join address, and in a URL, as it is.
 pub(crate) fn check_code(code: &str) -> Result<(), BadCode> {
     let is_plain = code.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
-    (is_plain && (1..=MAX_ROOM).contains(&code.len())).then_some(()).ok_or(BadCode)
+    (is_plain && (1..=MAX_ROOM_CODE).contains(&code.len())).then_some(()).ok_or(BadCode)
 }

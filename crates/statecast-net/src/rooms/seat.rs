@@ -68,8 +68,9 @@ pub(super) struct Load {
 impl Load {
     pub(super) fn put(&mut self, seat: &mut Seat, datagram: &[u8]) {
         let cost = datagram.len() + limits::ENTRY_COST;
-        let is_crowded = self.bytes + cost > limits::SERVER_INBOX_TOTAL;
-        if seat.unread.cost() + cost <= if is_crowded { limits::SERVER_INBOX_RESERVE } else { limits::SERVER_INBOX } {
+        let is_crowded = self.bytes + cost > limits::MAX_SERVER_INBOX_TOTAL;
+        if seat.unread.cost() + cost <= if is_crowded { limits::SERVER_INBOX_RESERVE } else { limits::MAX_SERVER_INBOX }
+        {
             self.bytes += cost;
             return seat.unread.push((), datagram);
         }
@@ -101,10 +102,10 @@ mod tests {
     fn c9_stalled_rooms_hold_bounded_memory_and_leave_each_other_client_its_reserve() {
         let mut load = Load::default();
         let mut seats: Vec<_> =
-            (0..limits::SERVER_INBOX_TOTAL / limits::SERVER_INBOX).map(|_| fill(&mut load)).collect();
-        assert!(seats.iter().all(|seat| seat.unread.cost() == limits::SERVER_INBOX));
+            (0..limits::MAX_SERVER_INBOX_TOTAL / limits::MAX_SERVER_INBOX).map(|_| fill(&mut load)).collect();
+        assert!(seats.iter().all(|seat| seat.unread.cost() == limits::MAX_SERVER_INBOX));
         assert_eq!(fill(&mut load).unread.cost(), limits::SERVER_INBOX_RESERVE);
         seats.iter_mut().for_each(|seat| load.take(seat, |_| {}));
-        assert_eq!(fill(&mut load).unread.cost(), limits::SERVER_INBOX);
+        assert_eq!(fill(&mut load).unread.cost(), limits::MAX_SERVER_INBOX);
     }
 }

@@ -82,7 +82,7 @@ impl Driver {
         }
         self.accept_at = self.stop_by.is_none().then_some(now);
         for _ in 0..self.accept_at.map_or(0, |_| ACCEPTS_PER_TURN) {
-            let is_crowded = self.strangers.len() >= limits::WEBSOCKET_HANDSHAKES;
+            let is_crowded = self.strangers.len() >= limits::MAX_WEBSOCKET_HANDSHAKES;
             let oldest = self.strangers.first_key_value().filter(|_| is_crowded).map(|(&peer, &came)| (peer, came));
             if oldest.is_some_and(|(_, came)| now < came + STRANGER_TIME) {
                 self.accept_at = Some(now + RETRY_TIME / 10);

@@ -113,7 +113,7 @@ impl Flow {
         } else {
             fitting.clamp(self.window / 2, self.window)
         };
-        self.window = window.clamp(LEAST_WINDOW, limits::ROOM as u64);
+        self.window = window.clamp(LEAST_WINDOW, limits::MAX_TICK_BYTES as u64);
     }
 }
 

@@ -63,9 +63,9 @@ impl Handshake {
     fn read(&mut self, stream: &mut Stream) -> io::Result<Result<Request, String>> {
         let mut buffer = [0; 2048];
         loop {
-            let room = buffer.len().min(limits::BROWSER_REQUEST - self.head.len());
+            let room = buffer.len().min(limits::MAX_BROWSER_REQUEST - self.head.len());
             if room == 0 {
-                return Ok(Err(format!("the request is longer than {} bytes", limits::BROWSER_REQUEST)));
+                return Ok(Err(format!("the request is longer than {} bytes", limits::MAX_BROWSER_REQUEST)));
             }
             let length = stream.read(&mut buffer[..room])?;
             if length == 0 {

@@ -84,7 +84,7 @@ impl Link {
             timer: None,
             is_readable: true,
             was_opened: false,
-            share: Share::new(limits::SERVER_INBOX),
+            share: Share::new(limits::MAX_SERVER_INBOX),
             flow: Flow::new(),
             queue: VecDeque::new(),
             sent: 0,
@@ -176,7 +176,8 @@ impl Link {
             Ok(address) => {
                 tracing::debug!(peer = self.peer.0, remote = %address, "WebSocket opened");
                 let peer = PeerInfo { address: Some(address), ..PeerInfo::default() };
-                let (gauge, (window, round_trip)) = (Arc::new(Gauge::new(limits::DATAGRAM, peer)), self.flow.rate());
+                let (gauge, (window, round_trip)) =
+                    (Arc::new(Gauge::new(limits::MAX_DATAGRAM, peer)), self.flow.rate());
                 gauge.set(0, window, round_trip);
                 (self.phase, self.deadline, self.was_opened) = (Phase::Open(gauge.clone()), None, true);
                 context.mailbox.report(self.peer, &mut self.share, Entry::Opened(gauge));

@@ -16,7 +16,8 @@ fn an_address_reads_back_as_it_is_written() {
         "[::1]:1/Red_room-2",
         "eu-1.game.example:443",
     ] {
-        for text in [place.into(), format!("{place}#{}", hashes(1)), format!("{place}#{}", hashes(limits::HASHES))] {
+        for text in [place.into(), format!("{place}#{}", hashes(1)), format!("{place}#{}", hashes(limits::MAX_HASHES))]
+        {
             assert_eq!(text.parse::<JoinAddress>().unwrap().to_string(), text);
         }
     }
@@ -56,7 +57,7 @@ fn a_bad_address_gets_an_error_that_names_the_fault() {
         ("game.example:4433#", "hash 1 is not 64 hex digits"),
         (&format!("game.example:4433#{}", &hashes(2)[..100]), "hash 2 is not 64 hex digits"),
         (&format!("game.example:4433#{}", "é".repeat(32)), "hash 1 is not 64 hex digits"),
-        (&format!("game.example:4433#{}", hashes(limits::HASHES + 1)), "more than 8 hashes"),
+        (&format!("game.example:4433#{}", hashes(limits::MAX_HASHES + 1)), "more than 8 hashes"),
     ] {
         assert_says(text.parse::<JoinAddress>().unwrap_err(), words);
     }

@@ -156,7 +156,7 @@ fn a_password_is_demanded_beside_the_key() {
 fn a_guesser_is_made_to_wait_however_often_it_connects() {
     let mut game = guarded(Doorkeeper::default().password("swordfish").unwrap());
     let mut guess = || knock(&mut game, Login::default().password("password"));
-    assert!((0..limits::GUESSES).all(|_| guess() == Err(JoinRefusal::WrongPassword)));
+    assert!((0..limits::MAX_GUESSES).all(|_| guess() == Err(JoinRefusal::WrongPassword)));
     // On a slow machine it may have earned another guess meanwhile.
     assert!((0..20).any(|_| guess() == Err(JoinRefusal::TooManyGuesses)));
 }

@@ -82,7 +82,7 @@ fn a_folder_or_a_huge_file_is_an_error() {
     let folder = tempdir().unwrap();
     assert_says(Identity::load_or_create(folder.path()).unwrap_err(), "cannot read");
     let path = folder.path().join("huge");
-    fs::write(&path, vec![b'x'; limits::FILE_SIZE + 1]).unwrap();
+    fs::write(&path, vec![b'x'; limits::MAX_FILE_SIZE + 1]).unwrap();
     assert_says(Identity::load_or_create(&path).unwrap_err(), "larger than 1048576 bytes");
 }
 

@@ -16,11 +16,11 @@ fn exchange(listen: &str, host: &str) {
     let listener = Listener::bind(listen).unwrap();
     let address = listener.address().with_host(host).unwrap();
     let (mut host, mut caller) = Host::connect(listener, &address);
-    caller.connection.send(&[1; limits::DATAGRAM]);
+    caller.connection.send(&[1; limits::MAX_DATAGRAM]);
     caller.connection.flush();
-    host.send(&[2; limits::DATAGRAM]);
-    host.until("the client's datagram arrives", |heard| heard.datagrams == [[1; limits::DATAGRAM]]);
-    caller.until("the server's datagram arrives", |heard| heard.datagrams == [[2; limits::DATAGRAM]]);
+    host.send(&[2; limits::MAX_DATAGRAM]);
+    host.until("the client's datagram arrives", |heard| heard.datagrams == [[1; limits::MAX_DATAGRAM]]);
+    caller.until("the server's datagram arrives", |heard| heard.datagrams == [[2; limits::MAX_DATAGRAM]]);
 }
 
 fn relayed() -> (Host, Caller, Relay) {
@@ -150,7 +150,7 @@ fn a_reason_gets_past_a_queue_that_would_take_minutes_to_send() {
 #[test]
 fn a_dead_link_has_no_room_and_has_room_again_when_it_is_back() {
     let (mut host, _caller, relay) = relayed();
-    let full = Capacity::new(limits::DATAGRAM, 0);
+    let full = Capacity::new(limits::MAX_DATAGRAM, 0);
     assert_ne!(host.listener.capacity(host.peer), full);
     relay.set(Path { cut: true, ..Path::default() });
     until("there is no room", || {
@@ -171,13 +171,13 @@ fn c9_a_client_that_floods_a_game_that_does_not_read_is_cut_to_its_share_and_cou
         (host.listener.datagrams_dropped() > 0).then_some(())
     });
     let kept = host.receive().datagrams.len() * 1000;
-    assert!((limits::SERVER_INBOX * 9 / 10..=limits::SERVER_INBOX).contains(&kept), "{kept} bytes");
+    assert!((limits::MAX_SERVER_INBOX * 9 / 10..=limits::MAX_SERVER_INBOX).contains(&kept), "{kept} bytes");
 }
 
 #[test]
 fn a_datagram_past_the_capacity_is_dropped_and_counted() {
     let (mut host, mut caller) = Host::pair();
-    host.send(&[0; limits::DATAGRAM + 1]);
+    host.send(&[0; limits::MAX_DATAGRAM + 1]);
     host.send(b"small");
     caller.until("the small one arrives", |heard| heard.datagrams == [b"small"]);
     assert_eq!(host.listener.datagrams_dropped(), 1);

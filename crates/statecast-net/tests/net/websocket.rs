@@ -55,10 +55,10 @@ fn datagrams_and_the_reason_for_a_close_pass() {
     let mut socket = upgrade(tcp(&host), &[]);
     socket.send(Message::binary(vec![1, 2])).unwrap();
     host.until("it has arrived", |heard| heard.datagrams == [[1, 2]]);
-    host.send(&[3; limits::DATAGRAM]);
+    host.send(&[3; limits::MAX_DATAGRAM]);
     host.listener.close(host.peer, &DisconnectReason::Kicked("enough".into()));
     host.listener.flush();
-    assert_eq!([next(&mut socket), next(&mut socket)], [Ok(vec![3; limits::DATAGRAM]), Err("enough".into())]);
+    assert_eq!([next(&mut socket), next(&mut socket)], [Ok(vec![3; limits::MAX_DATAGRAM]), Err("enough".into())]);
 }
 
 #[test]
@@ -77,7 +77,7 @@ fn c9_text_and_a_message_that_is_too_long_end_the_connection_with_a_reason() {
 #[test]
 fn c9_a_request_that_is_no_websockets_or_too_long_is_told_so_and_the_game_hears_nothing() {
     let mut host = host(ListenerSettings::default());
-    let long = format!("GET /{} HTTP/1.1\r\n\r\n", "a".repeat(limits::BROWSER_REQUEST));
+    let long = format!("GET /{} HTTP/1.1\r\n\r\n", "a".repeat(limits::MAX_BROWSER_REQUEST));
     for (request, words) in
         [("GET / HTTP/1.1\r\nHost: a\r\n\r\n", "takes only WebSockets"), (&long, "longer than 16384")]
     {
@@ -91,7 +91,7 @@ fn c9_a_request_that_is_no_websockets_or_too_long_is_told_so_and_the_game_hears_
 #[test]
 fn c9_silent_connections_keep_nobody_out_and_one_past_the_limit_is_told() {
     let host = host(ListenerSettings::default().max_connections(1));
-    let _silent: Vec<_> = (0..limits::WEBSOCKET_HANDSHAKES + 10).map(|_| tcp(&host)).collect();
+    let _silent: Vec<_> = (0..limits::MAX_WEBSOCKET_HANDSHAKES + 10).map(|_| tcp(&host)).collect();
     let mut first = upgrade(tcp(&host), &[]);
     assert!(is_taken(&mut first));
     assert_says(next(&mut upgrade(tcp(&host), &[])).unwrap_err(), "takes no more connections");

@@ -75,7 +75,7 @@ impl Save {
 
     /// Keeps a controller and its belongings as a user's, in place of anything that the user had.
     pub fn seat(&mut self, server: &mut Server, user: &str, controller: EntityId) -> Result<(), Error> {
-        server.hold(controller)?;
+        server.hold_controller(controller)?;
         if self.controller_of(user) != Some(controller) {
             self.forget_user(server, user);
             self.players.seats.insert(user.into(), controller);
@@ -91,7 +91,7 @@ impl Save {
             self.players.users.remove(&controller);
             self.players.stuck.remove(&controller);
             self.edits.seats.insert(user.into(), None);
-            server.release(controller);
+            server.release_controller(controller);
         }
         if self.players.away.remove(user) {
             self.edits.players.insert(user.into(), None);
@@ -122,14 +122,14 @@ impl Save {
     /// Treats those who were here at the last checkpoint as having left.
     pub(super) fn see_off_players(&mut self, server: &mut Server, saved: Option<&Snapshot>) {
         for (user, controller) in self.players.seats.clone() {
-            if server.hold(controller).is_err() {
+            if server.hold_controller(controller).is_err() {
                 self.forget_user(server, &user);
             }
         }
         self.stow_all(server, self.players.leavers(server));
         let is_guest = |entity: &EntityId| server.world().is_controller(*entity) && self.user_of(*entity).is_none();
         let guests: Vec<_> = saved.iter().flat_map(|saved| saved.entities().filter(is_guest)).collect();
-        guests.into_iter().for_each(|guest| server.release(guest));
+        guests.into_iter().for_each(|guest| server.release_controller(guest));
     }
 
     pub(super) fn stow_all(&mut self, server: &mut Server, leavers: Vec<EntityId>) {

@@ -107,7 +107,7 @@ impl Link {
     }
 
     /// The bytes that can be sent at `now` without overflowing the queue: `usize::MAX` with no bandwidth limit.
-    pub fn room(&self, now: Time) -> usize {
+    fn room(&self, now: Time) -> usize {
         let Some(bandwidth) = self.settings.bandwidth else { return usize::MAX };
         let queued: usize = self.queue.iter().filter(|(left, _)| *left > now).map(|(_, size)| size).sum();
         bandwidth.queue.saturating_sub(queued)

@@ -1,6 +1,6 @@
 //! Random schemas.
 
-use statecast::{Audience, ComponentDef, FieldDef, Float, Name, Recorded, Replicate, Type};
+use statecast::{Audience, ComponentDef, FieldDef, Float, Interpolation, Name, Recorded, Replicate, Type};
 
 use super::dice::Dice;
 use super::profile::Profile;
@@ -37,6 +37,9 @@ pub(super) fn component(dice: &mut Dice, profile: &Profile, name: String) -> Com
         let number = if let Type::Array(item, ..=4) = &ty { item } else { &ty };
         if matches!(number, Type::Int { .. } | Type::Float(_) | Type::Angle { .. }) && dice.chance(0.3) {
             field = field.threshold(dice.between(0.02, 2.5));
+        }
+        if profile.has_blends && dice.chance(0.5) {
+            field = field.interpolate(Interpolation::of(&ty));
         }
         let recorded = match (index, &field.audience) {
             (0, Audience::Server) => Recorded::Only,

@@ -212,6 +212,7 @@ impl<'a> Game<'a> {
     pub(super) fn step(&mut self) -> Verdict {
         self.judge.violation.take().map_or(Ok(()), Err)?;
         moves::close_connections(self);
+        moves::play_frames(self);
         self.end_models_tick();
         self.sim.step_with(&mut self.judge);
         self.steps += 1;
@@ -325,7 +326,7 @@ impl<'a> Game<'a> {
                 _ = self.model.viewers.entry(client).and_modify(|viewer| viewer.waiting = None)
             }
             ServerEvent::Request(request) => self.dealings.arrive(&self.model, request)?,
-            ServerEvent::RequestRefused(refused) => self.dealings.open.retain(|open| open.0.id != refused.id),
+            ServerEvent::Refused(refused) => self.dealings.open.retain(|open| open.0.id != refused.id),
             ServerEvent::Call(call) => {
                 self.judge.ledger.ran_on_server(&self.model, &call)?;
                 if self.expects_reply(&call.name) {

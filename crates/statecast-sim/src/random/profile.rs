@@ -40,6 +40,10 @@ pub(super) struct Profile {
     pub(super) kinship: f64,
     pub(super) has_large_values: bool,
     pub(super) has_motion: bool,
+    /// Some fields are interpolated.
+    pub(super) has_blends: bool,
+    /// Clients run steps, send inputs and predict what they own.
+    pub(super) has_steps: bool,
     /// Clients make entities and have authority. What a holder is told can depend on secrets, so it has no twin.
     pub(super) has_requests: bool,
     /// The chance that an open request is answered on a tick.
@@ -87,6 +91,8 @@ impl Profile {
             kinship: dice.one_of([0.0, 0.0, 0.2, 0.9]),
             has_large_values: dice.chance(0.3),
             has_motion: dice.chance(0.6),
+            has_blends: dice.chance(0.4),
+            has_steps: dice.chance(0.3),
             has_requests: dice.chance(0.6) && !has_twin,
             promptness: dice.one_of([1.0, 1.0, 0.5, 0.1]),
             max_requests: dice.one_of([1024, 1024, 4]),

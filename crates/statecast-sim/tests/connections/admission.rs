@@ -1,6 +1,6 @@
 //! Who gets in, and as whom.
 
-use statecast::limits::{MAX_CREDENTIALS, MAX_ROOM};
+use statecast::limits::{MAX_CREDENTIALS, MAX_ROOM_CODE};
 use statecast::{Admission, ClientId, DisconnectReason, SecondLogin, Server, ServerEvent, ServerSettings};
 use statecast_sim::{Direction, Sim};
 
@@ -99,17 +99,17 @@ fn the_longest_credentials_and_room_code_arrive_and_longer_ones_are_errors() -> 
     let (mut sim, mut client) = (game(guarded(), 1), keyed(1));
     assert!(
         client.set_credentials(&[7; MAX_CREDENTIALS + 1]).is_err()
-            && client.set_room(&"r".repeat(MAX_ROOM + 1)).is_err()
+            && client.set_room(&"r".repeat(MAX_ROOM_CODE + 1)).is_err()
     );
     assert!(client.set_room("two\nlines").is_err());
     client.set_credentials(&[7; MAX_CREDENTIALS])?;
-    client.set_room(&"r".repeat(MAX_ROOM))?;
+    client.set_room(&"r".repeat(MAX_ROOM_CODE))?;
     let client = sim.add_client_with(client, slow());
     sim.run(5);
     let [ServerEvent::Applied { credentials, room, .. }] = sim.server_events() else {
         panic!("{:?}", sim.server_events())
     };
-    assert_eq!((credentials.as_bytes(), room.len()), (&[7; MAX_CREDENTIALS][..], MAX_ROOM));
+    assert_eq!((credentials.as_bytes(), room.len()), (&[7; MAX_CREDENTIALS][..], MAX_ROOM_CODE));
     assert!(Server::room_of(&sim.sent(client, Direction::ToServer)[0]).is_some() && Server::room_of(&[0, 0]).is_none());
     assert!(sim.server_mut().admit(client, Some("")).is_err() && sim.server_mut().admit(client, Some("valid")).is_ok());
     Ok(())

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use statecast::limits::{MAX_OPEN_CALLS, MAX_UNRELIABLE_CALL};
 use statecast::{
-    Call, ClientEvent, ClientId, DisconnectReason, DropReason, DynamicCall, EntityId, ErrorKind, IncomingCall,
+    Call, ClientEvent, ClientId, DisconnectReason, DropReason, DynamicCall, EntityId, ErrorKind, IncomingCall, Limit,
     ServerEvent, ServerSettings, To, Value, Visibility, World,
 };
 use statecast_sim::{Direction, Sim};
@@ -42,9 +42,9 @@ fn queue_calls(sim: &mut Sim, client: ClientId) {
     sim.release(client, Direction::ToServer);
 }
 
-fn limits_passed(sim: &Sim) -> Vec<(ClientId, DropReason, u64)> {
+fn limits_passed(sim: &Sim) -> Vec<(ClientId, Limit, u64)> {
     let passed = |event: &ServerEvent| match event {
-        ServerEvent::LimitPassed { client, reason, dropped, .. } => Some((*client, reason.clone(), *dropped)),
+        ServerEvent::LimitPassed { client, limit, dropped, .. } => Some((*client, *limit, *dropped)),
         _ => None,
     };
     sim.server_events().iter().filter_map(passed).collect()
@@ -181,7 +181,7 @@ fn d16_calls_past_the_rate_are_dropped_with_one_event_and_delay_nobody_else() ->
     sim.client_mut(bob).call(&Use(99))?;
     sim.run(5);
     assert_eq!(sim.ran_on_server::<Use>(), (0..20).chain([99]).map(Use).collect::<Vec<_>>());
-    assert_eq!(limits_passed(&sim), [(ann, DropReason::TooFast, 30)]);
+    assert_eq!(limits_passed(&sim), [(ann, Limit::CallRate, 30)]);
     assert_eq!(reasons(sim.drops(ann)), vec![DropReason::TooFast; 30]);
     assert_eq!(sim.server().stats(ann).unwrap().calls_dropped, 30);
 
@@ -198,7 +198,7 @@ fn d16_unreliable_calls_past_the_rate_are_all_counted_and_reported_together() ->
     let (mut sim, [ann]) = guarded(ServerSettings::default().call_rate(20.0));
     (0..50).try_for_each(|_| sim.client_mut(ann).call(&Aim(String::new())).map(drop))?;
     sim.run(5);
-    assert_eq!(limits_passed(&sim), [(ann, DropReason::TooFast, 30)]);
+    assert_eq!(limits_passed(&sim), [(ann, Limit::CallRate, 30)]);
     assert_eq!((reasons(sim.drops(ann)), sim.client(ann).stats().calls_dropped), (vec![DropReason::TooFast], 30));
     Ok(())
 }
@@ -210,7 +210,7 @@ fn d16_calls_past_the_queue_are_dropped_with_one_event() -> Outcome {
     queue_calls(&mut sim, ann);
     sim.run(5);
     assert_eq!(sim.ran_on_server::<Use>(), (0..20).map(Use).collect::<Vec<_>>());
-    assert_eq!(limits_passed(&sim), [(ann, DropReason::QueueFull, 30)]);
+    assert_eq!(limits_passed(&sim), [(ann, Limit::CallQueue, 30)]);
     assert_eq!(reasons(sim.drops(ann)), vec![DropReason::QueueFull; 30]);
     Ok(())
 }

@@ -111,7 +111,7 @@ fn an_observer_hears_every_event_that_the_game_does_and_the_games_own_refusals()
     let Some(ServerEvent::Request(request)) = sim.take_server_events().pop() else { unreachable!() };
     sim.server_mut().refuse(request.id, "it is locked")?;
     sim.settle();
-    let Some(ServerEvent::RequestRefused(refused)) = tool.events.lock().unwrap().pop() else { panic!("not told") };
+    let Some(ServerEvent::Refused(refused)) = tool.events.lock().unwrap().pop() else { panic!("not told") };
     assert_eq!(refused.reason, Refusal::Declined("it is locked".into()));
     assert_eq!(sim.server_events(), []);
     Ok(())

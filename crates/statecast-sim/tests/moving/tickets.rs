@@ -47,7 +47,7 @@ fn c8_a_client_that_is_cut_off_while_it_waits_resumes_and_is_directed_again() ->
         let mut trip = Trip::new(ServerSettings::default(), rough(), seed);
         let (client, pawn) = trip.join()?;
         let controller = trip.move_player(client)?;
-        trip.servers[1].hold(controller).and(trip.direct(client, Ticket([0; 16])))?;
+        trip.servers[1].hold_controller(controller).and(trip.direct(client, Ticket([0; 16])))?;
         trip.cut(0);
         trip.travellers[0].is_offline = true;
         trip.run_for(15);
@@ -109,7 +109,7 @@ fn c9_a_ticket_keeps_a_controller_and_a_place_for_30_seconds() -> Outcome {
     assert!(trip.servers[1].is_abandoned(controller));
     assert_says(trip.servers[1].issue_ticket(TICKET, None, Some(pawn)), "is not a controller");
     trip.servers[1].issue_ticket(TICKET, None, Some(controller))?;
-    trip.servers[1].release(controller);
+    trip.servers[1].release_controller(controller);
     trip.run_for(29);
     let state = |trip: &Trip| (trip.servers[1].world().contains(pawn), trip.servers[1].free_places());
     assert_eq!((state(&trip), trip.servers[1].is_abandoned(controller)), ((true, 0), false));
@@ -139,14 +139,14 @@ fn c9_the_controller_of_a_bearer_that_is_refused_does_not_stay_for_ever() -> Out
 fn c12_a_held_controller_outlasts_its_client_and_a_level_until_it_is_released() -> Outcome {
     let (mut sim, client) = game(slow(), 1);
     let (controller, pawn) = (sim.server().controller(client).unwrap(), sim.world_mut().spawn(Ball(1))?);
-    sim.server_mut().possess(client, pawn).and(sim.server_mut().hold(controller))?;
-    assert_says(sim.server_mut().hold(pawn), "is not a controller");
+    sim.server_mut().possess(client, pawn).and(sim.server_mut().hold_controller(controller))?;
+    assert_says(sim.server_mut().hold_controller(pawn), "is not a controller");
     sim.server_mut().kick(client, "bye");
     sim.run(30);
     sim.server_mut().change_level("next", &[pawn])?;
     sim.step();
     assert!(sim.server().is_abandoned(controller) && sim.world().possessor(pawn) == Some(controller));
-    sim.server_mut().release(controller);
+    sim.server_mut().release_controller(controller);
     assert_eq!(sim.world().len(), 0);
     Ok(())
 }
@@ -155,8 +155,8 @@ fn c12_a_held_controller_outlasts_its_client_and_a_level_until_it_is_released() 
 fn c12_releasing_a_controller_that_has_its_client_only_ends_the_hold() -> Outcome {
     let (mut sim, client) = game(slow(), 1);
     let controller = sim.server().controller(client).unwrap();
-    sim.server_mut().hold(controller)?;
-    sim.server_mut().release(controller);
+    sim.server_mut().hold_controller(controller)?;
+    sim.server_mut().release_controller(controller);
     sim.converge();
     assert!(sim.world().contains(controller));
     sim.server_mut().kick(client, "bye");

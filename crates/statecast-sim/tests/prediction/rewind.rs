@@ -114,7 +114,7 @@ fn a_rewind_lacks_what_came_later_and_has_the_clients_own_pawn_as_it_is_now() {
         let rewind = sim.server().rewind(client).unwrap();
         assert_eq!(rewind.get::<Body>(new).unwrap_err().kind(), ErrorKind::NoEntity);
         assert_eq!(rewind.get::<Body>(old).unwrap_err().kind(), ErrorKind::NoComponent);
-        assert_eq!(rewind.get_value(old, "Health.0"), Ok(1.into()));
+        assert_eq!(rewind.get_field(old, "Health.0"), Ok(1.into()));
         assert_eq!(rewind.iter::<Body>().collect::<Vec<_>>(), [(pawn, sim.world().get(pawn).unwrap())]);
         sim.play(&mut game, 1);
     }

@@ -53,7 +53,7 @@ fn a_shot_that_the_server_does_not_fire_is_withdrawn_even_over_budget() {
         }
         assert_eq!(shots(&sim, client), []);
         let is_withdrawn = |event: &&ClientEvent| {
-            matches!(event, ClientEvent::World(WorldEvent::Disappeared { reason: Departure::Withdrawn, .. }))
+            matches!(event, ClientEvent::World(WorldEvent::Disappeared { reason: Departure::Mispredicted, .. }))
         };
         assert_eq!(sim.events(client).iter().filter(is_withdrawn).count(), 1);
     }
@@ -74,7 +74,7 @@ fn replays_on_every_tick_neither_spawn_a_shot_again_nor_play_its_sound_again() {
     assert!(fired >= 20 && game.rollbacks.len() > 100);
     let count = |word: &str| story(&sim, client).iter().filter(|line| *line == word).count();
     assert_eq!(
-        [game.sounds.len(), count("Paired"), count("Appeared"), count("Withdrawn")],
+        [game.sounds.len(), count("Paired"), count("Appeared"), count("Mispredicted")],
         [fired, fired, 2 * fired, 0]
     );
 }

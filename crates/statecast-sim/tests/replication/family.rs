@@ -97,7 +97,7 @@ fn a_cycle_or_too_long_a_line_is_refused() {
     assert_refused(world.set_parent(ship, Some(ship)), ErrorKind::Cycle, &ship.to_string());
 
     let mut last = gun;
-    for _ in 2..limits::MAX_DEPTH {
+    for _ in 2..limits::MAX_ANCESTORS {
         let next = world.spawn(score(0)).unwrap();
         world.set_parent(next, Some(last)).unwrap();
         last = next;

@@ -157,7 +157,7 @@ fn a_validator_refuses_what_would_be_accepted_automatically() -> Outcome {
         sim.rest();
         assert_eq!((sim.world().get(entity), sim.read(holder, entity, Ball::X)), (Ok(ball(10)), 10));
     }
-    let [ServerEvent::RequestRefused(refused)] = sim.server_events() else { panic!("{:?}", sim.server_events()) };
+    let [ServerEvent::Refused(refused)] = sim.server_events() else { panic!("{:?}", sim.server_events()) };
     assert_eq!(
         refused.to_string(),
         format!("client {holder}'s request to change entity {entity} was refused: the server said: too fast")

@@ -3,7 +3,7 @@ import type { EntityId, Untyped } from "./schema.js";
 
 /** Why an entity is no longer here. */
 export type Departure =
-  "despawned" | "outOfView" | "tornOff" | "moved" | "disconnected" | "refused" | "replaced" | "withdrawn";
+  "despawned" | "outOfView" | "tornOff" | "moved" | "disconnected" | "refused" | "replaced" | "mispredicted";
 
 export type RequestKind = "spawn" | "change" | "despawn" | "authority";
 

@@ -54,6 +54,16 @@ impl Capacity {
     pub fn new(datagram: usize, room: usize) -> Capacity {
         Capacity { datagram: datagram.min(limits::MAX_DATAGRAM), room }
     }
+
+    /// The largest datagram, in bytes.
+    pub fn datagram(self) -> usize {
+        self.datagram
+    }
+
+    /// How many bytes fit on the next tick.
+    pub fn room(self) -> usize {
+        self.room
+    }
 }
 
 /// 1,100 bytes per datagram, which QUIC carries on any path, and no limit on room.

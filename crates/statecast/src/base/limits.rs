@@ -4,6 +4,9 @@
 pub const MIN_DATAGRAM: usize = 400;
 /// The largest datagram that is sent or read, in bytes.
 pub const MAX_DATAGRAM: usize = 1500;
+/// The most that a server reads from one client in a second, in bytes, where each datagram counts 256 more than its
+/// length. The rest is dropped unread. A client keeps to half of it by itself.
+pub const MAX_UPLOAD_RATE: usize = 2 << 20;
 /// The longest text of a disconnect reason, in bytes. A longer one is cut.
 pub const MAX_REASON: usize = 256;
 /// The most entities in a world, counting despawned ones whose end some client has yet to acknowledge.
@@ -23,7 +26,7 @@ pub const MAX_DEFINITIONS: usize = 1 << 16;
 /// The largest encoded schema, defaults and prefab values included, in bytes.
 pub const MAX_SCHEMA: usize = 16 << 20;
 /// The most ancestors that an entity may have.
-pub const MAX_DEPTH: usize = 256;
+pub const MAX_ANCESTORS: usize = 256;
 /// How many channels reliable calls may use, numbered from 0.
 pub const CALL_CHANNELS: u8 = 8;
 /// The largest encoded arguments of an unreliable call, in bytes, so that it fits any datagram.
@@ -48,11 +51,15 @@ pub const MAX_REQUEST: usize = 1 << 20;
 /// The most bytes of a client's requests, counted in the same way, that may be waiting for verdicts.
 pub const MAX_OPEN_REQUEST_BYTES: usize = 4 << 20;
 
+/// How many connections may be waiting to be admitted or closed, beyond `max_clients`. For one more, the oldest that has
+/// sent nothing is refused.
+pub const MAX_WAITING_CONNECTIONS: usize = 4096;
+
 /// The longest credentials, in bytes.
 pub const MAX_CREDENTIALS: usize = 900;
 
 /// The longest room code, in bytes.
-pub const MAX_ROOM: usize = 64;
+pub const MAX_ROOM_CODE: usize = 64;
 
 /// The longest address that a client can be sent on to, in bytes.
 pub const MAX_ADDRESS: usize = 900;

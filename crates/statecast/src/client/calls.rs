@@ -129,7 +129,7 @@ impl Calls {
         self.load = (self.load.0 + 1, self.load.1 + size(&message));
         self.waiting[usize::from(channel)].push_back(message);
         if self.load.0 > MAX_OPEN_CALLS || self.load.1 > memory {
-            return Err(Malformed("too many calls are waiting for state"));
+            return Err(Malformed("waiting calls pass `MAX_OPEN_CALLS`, or this client's `memory_limit`"));
         }
         Ok(())
     }

@@ -147,6 +147,7 @@ impl Connection {
         if is_new {
             self.replica.interpolator.begin_packet(&header);
         }
+        self.messages.begin_packet();
         let mut start = r.position();
         while let Some(kind) = Kind::read(r)? {
             if self.messages.read(kind, r, (MAX_SCHEMA + 16, CallMessage::LONGEST))? {
@@ -444,9 +445,11 @@ impl Connection {
         }
         self.messages.write_acks(now, packer);
         self.stepper.write(schema, arrivals.newest().unwrap_or_default(), packer);
-        self.messages.write(now, packer, usize::MAX);
+        let room = if self.socket.is_local { usize::MAX } else { 8 * self.socket.allowance.room(now) };
+        self.messages.write(now, packer, room);
         for index in 0..packer.packets() {
-            self.socket.send(|out| packer.assemble(index, |w| write_client_header(all_through, w), out));
+            let len = self.socket.send(|out| packer.assemble(index, |w| write_client_header(all_through, w), out));
+            self.socket.allowance.spend(len);
             self.last_sent = Some(now);
         }
     }

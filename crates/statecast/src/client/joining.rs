@@ -2,7 +2,7 @@
 
 use super::Client;
 use super::connection::Stage;
-use crate::base::limits::{MAX_CREDENTIALS, MAX_ROOM};
+use crate::base::limits::{MAX_CREDENTIALS, MAX_ROOM_CODE};
 use crate::base::{Credentials, Error, ErrorKind};
 use crate::wire::{Control, Hello, ResumeKey};
 
@@ -21,8 +21,8 @@ impl Client {
 
     /// Sets the code of the room to join, where one address has several.
     pub fn set_room(&mut self, room: &str) -> Result<(), Error> {
-        if room.len() > MAX_ROOM || room.contains(char::is_control) {
-            let text = format_args!("a room code has at most {MAX_ROOM} bytes and no control characters");
+        if room.len() > MAX_ROOM_CODE || room.contains(char::is_control) {
+            let text = format_args!("a room code has at most {MAX_ROOM_CODE} bytes and no control characters");
             return Err(Error::new(ErrorKind::Invalid, text));
         }
         self.hello("a room").map(|hello| hello.room = room.into())

@@ -200,7 +200,7 @@ impl Receiver {
             self.next += 1;
             self.withdrawn |= bytes.is_empty();
             if self.partial.len() + bytes.len() > longest {
-                return Err(Malformed("a message is longer than its limit"));
+                return Err(Malformed("a message passes `max_call_size`, or its own limit"));
             }
             if self.partial.is_empty() {
                 self.partial = bytes;

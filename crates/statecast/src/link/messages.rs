@@ -39,6 +39,8 @@ pub(crate) struct Messages {
     /// A bit for each channel that has segments to deliver, and for each that owes an acknowledgement.
     busy: u16,
     owed_acks: u16,
+    /// The same for those whose acknowledgement the packet at hand has had.
+    acks_read: u16,
     loose: VecDeque<Vec<u8>>,
     loose_sent: u64,
     /// One more than the newest unreliable call's number, and a bit for each before that which has arrived.
@@ -164,11 +166,20 @@ impl Messages {
         placed.is_some()
     }
 
+    pub(crate) fn begin_packet(&mut self) {
+        self.acks_read = 0;
+    }
+
     /// Reads an item if it is one of ours. `longest` bounds a control message and a call.
     pub(crate) fn read(&mut self, kind: Kind, r: &mut BitReader, longest: (usize, usize)) -> Result<bool, Malformed> {
         match kind {
             Kind::SegmentAck => {
                 let channel = read_below(r, CHANNELS, "an unknown channel")?;
+                // Each may go through a whole window.
+                if self.acks_read >> channel & 1 == 1 {
+                    return Err(Malformed("a packet acknowledges a channel twice"));
+                }
+                self.acks_read |= 1 << channel;
                 self.sample = self.sample.max(self.senders[channel].read_ack(r)?);
                 self.busy &= !(u16::from(self.senders[channel].backlog() == 0) << channel);
             }

@@ -1,5 +1,6 @@
 //! One end of a connection: datagrams, reliable channels and the fate of calls. It knows no entities.
 
+mod allowance;
 mod channel;
 mod ledger;
 mod messages;

@@ -1,6 +1,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use super::allowance::Allowance;
 use crate::base::limits::{MAX_DATAGRAM, MIN_DATAGRAM};
 use crate::base::{Capacity, DisconnectReason, Stats, Time, prefetch};
 use crate::bits::Malformed;
@@ -16,6 +17,8 @@ pub(crate) struct Socket {
     pub(crate) stats: Stats,
     /// The other end is in this process, so silence means a pause and never a failure.
     pub(crate) is_local: bool,
+    /// Of what the client sends, on either end.
+    pub(crate) allowance: Allowance,
     bytes: Vec<u8>,
     /// Where each waiting datagram ends, and where the first starts.
     ends: VecDeque<usize>,
@@ -35,7 +38,7 @@ impl Socket {
         self.stats.bytes_received += datagram.len() as u64;
         self.stats.datagrams_received += 1;
         self.heard = None;
-        if datagram.len() > MAX_DATAGRAM { Err(Malformed("a datagram is longer than the limit")) } else { Ok(()) }
+        if datagram.len() > MAX_DATAGRAM { Err(Malformed("a datagram passes `MAX_DATAGRAM`")) } else { Ok(()) }
     }
 
     /// Starts a tick, and says why the connection must end if it must.

@@ -1,7 +1,7 @@
 //! The arithmetic of transforms, on stored values, so that it needs no Rust type.
 
 use super::Transform;
-use crate::base::limits::MAX_DEPTH;
+use crate::base::limits::MAX_ANCESTORS;
 use crate::base::{Slot, Within};
 use crate::schema::{ComponentId, FieldId, Rotation, Schema, Value};
 use crate::world::State;
@@ -107,7 +107,7 @@ impl State {
 
     /// Where it is in the world. An entity without a transform is where its parent is.
     pub(crate) fn global_placement(&self, fields: TransformFields, slot: Slot) -> Placement {
-        let chain = [slot].into_iter().chain(self.graph.parents.chain(slot).take(MAX_DEPTH));
+        let chain = [slot].into_iter().chain(self.graph.parents.chain(slot).take(MAX_ANCESTORS));
         Placement::compose(chain.filter_map(|link| self.placement(fields, link)))
     }
 }

@@ -257,8 +257,7 @@ struct Decoder<'a> {
 
 impl Decoder<'_> {
     fn count(&mut self) -> Result<(), Malformed> {
-        const TOO_MANY: Malformed =
-            Malformed("a value has more parts than the limit, or than a client's `memory_limit` allows");
+        const TOO_MANY: Malformed = Malformed("a value passes `MAX_PARTS`, or a client's `memory_limit`");
         self.parts_left.checked_sub(1).map(|left| self.parts_left = left).ok_or(TOO_MANY)
     }
 
@@ -325,7 +324,7 @@ impl Decoder<'_> {
     fn dynamic(&mut self, depth: usize) -> Result<Value, Malformed> {
         self.count()?;
         if depth >= MAX_NESTING {
-            return Err(Malformed("a value nests too deeply"));
+            return Err(Malformed("a value passes `MAX_NESTING`"));
         }
         let inner = |this: &mut Self| this.dynamic(depth + 1);
         Ok(match self.r.bits(4)? {

@@ -30,7 +30,7 @@ impl Source<'_> {
     fn count(&mut self, parts: usize) -> Result<(), Malformed> {
         self.parts += parts;
         if self.parts > self.limit {
-            Err(Malformed("the schema has more parts than the limit, or than this client's `memory_limit` allows"))
+            Err(Malformed("the schema passes `MAX_SCHEMA_PARTS`, or this client's `memory_limit`"))
         } else {
             Ok(())
         }
@@ -160,7 +160,7 @@ fn read_value(r: &mut Source, ty: &Type) -> Result<Value, Malformed> {
 fn read_many<T>(r: &mut Source, one: impl Fn(&mut Source) -> Result<T, Malformed>) -> Result<Vec<T>, Malformed> {
     match r.uint()? {
         count if count <= MAX_FIELDS as u64 => (0..count).map(|_| one(r)).collect(),
-        _ => Err(Malformed("a definition has too many fields")),
+        _ => Err(Malformed("a definition passes `MAX_FIELDS`")),
     }
 }
 
@@ -283,7 +283,7 @@ fn write_type(w: &mut BitWriter, ty: &Type) {
 
 fn read_type(r: &mut Source, depth: usize) -> Result<Type, Malformed> {
     if depth >= MAX_NESTING {
-        return Err(Malformed("a type nests too deeply"));
+        return Err(Malformed("a type passes `MAX_NESTING`"));
     }
     r.count(1)?;
     let inner = |r: &mut Source| read_type(r, depth + 1).map(Box::new);

@@ -1,5 +1,7 @@
+use std::fmt;
+
 use crate::base::{ClientId, Credentials, DisconnectReason, EntityId, Name};
-use crate::calls::{DropReason, DroppedCall, IncomingCall, Reply};
+use crate::calls::{DroppedCall, IncomingCall, Reply};
 use crate::requests::{RefusedRequest, Request};
 use crate::world::WorldEvent;
 
@@ -51,14 +53,36 @@ pub enum ServerEvent {
     /// A client asks for something. Answer with [`accept`](crate::Server::accept) or [`refuse`](crate::Server::refuse).
     Request(Request),
     /// A request was refused other than by the game's own answer: by a rule, a limit, the validation hook or the clock.
-    RequestRefused(RefusedRequest),
+    Refused(RefusedRequest),
     /// A client's copy of an entity did not match its [checksum](crate::ServerSettings::checksums), and is sent afresh.
     #[non_exhaustive]
     Desync { client: ClientId, entity: EntityId },
     /// A client has acknowledged the whole of a [resync](crate::Server::resync).
     #[non_exhaustive]
     Resynced { client: ClientId },
-    /// Since the last tick, `dropped` of a client's calls passed a limit. They raise no other event here.
+    /// Since the last tick, `dropped` of a client's calls or datagrams passed a limit. They raise no other event here.
     #[non_exhaustive]
-    LimitPassed { client: ClientId, reason: DropReason, dropped: u64 },
+    LimitPassed { client: ClientId, limit: Limit, dropped: u64 },
+}
+
+/// A limit that a client can [pass](ServerEvent::LimitPassed) and stay connected. It prints as its name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Limit {
+    /// [`ServerSettings::call_rate`](crate::ServerSettings::call_rate).
+    CallRate,
+    /// [`ServerSettings::call_queue`](crate::ServerSettings::call_queue).
+    CallQueue,
+    /// [`limits::MAX_UPLOAD_RATE`](crate::limits::MAX_UPLOAD_RATE).
+    UploadRate,
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Limit::CallRate => "call_rate",
+            Limit::CallQueue => "call_queue",
+            Limit::UploadRate => "MAX_UPLOAD_RATE",
+        })
+    }
 }

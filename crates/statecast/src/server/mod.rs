@@ -34,7 +34,7 @@ use std::time::Duration;
 
 pub use capture::{Capture, Subject};
 pub use dispatch::To;
-pub use event::ServerEvent;
+pub use event::{Limit, ServerEvent};
 pub use ids::IdCount;
 pub use inputs::{MissingInput, Rewind};
 use intake::{Intake, Polled};
@@ -151,7 +151,7 @@ impl Server {
     /// `changes` sees each request that would be [accepted automatically](Self::auto_accept).
     ///
     /// If a hook returns an error, the client is told those words, and the event is
-    /// [`CallDropped`](ServerEvent::CallDropped) or [`RequestRefused`](ServerEvent::RequestRefused), whose handler may
+    /// [`CallDropped`](ServerEvent::CallDropped) or [`Refused`](ServerEvent::Refused), whose handler may
     /// also kick.
     pub fn poll_validated(
         &mut self,
@@ -203,7 +203,7 @@ impl Server {
                 .session(refused.id.client)
                 .into_iter()
                 .for_each(|session| self.intake.unpark(refused.id.client, &session.desk));
-            self.intake.push(ServerEvent::RequestRefused(refused));
+            self.intake.push(ServerEvent::Refused(refused));
         }
         self.replicator.tick(&mut self.world.state, &mut self.peers, &mut self.intake, &self.settings, now);
     }

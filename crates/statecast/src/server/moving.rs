@@ -55,6 +55,9 @@ impl Server {
 
     /// The entities that were withdrawn, or have ended and are back, whose end a client has yet to acknowledge; and how
     /// each ended. Until it has, it does not [see](Self::sees) their next life.
+    ///
+    /// It is for `statecast-sim`'s checker, and not part of the API.
+    #[doc(hidden)]
     pub fn earlier_lives(&self, client: ClientId) -> BTreeMap<EntityId, Departure> {
         let (state, replicator) = (&self.world.state, &self.replicator);
         let held =

@@ -33,7 +33,7 @@ pub trait Observer: Send + Sync + 'static {
     /// [`Server::tick`] has done its work, and returns when this does.
     fn after_tick(&mut self, _server: &Server, _now: Time) {}
 
-    /// The game is being given this event. An observer also gets [`RequestRefused`](ServerEvent::RequestRefused) for
+    /// The game is being given this event. An observer also gets [`Refused`](ServerEvent::Refused) for
     /// what the game refuses itself.
     fn event(&mut self, _event: &ServerEvent) {}
 

@@ -87,76 +87,145 @@ impl Default for ServerSettings {
     }
 }
 
-macro_rules! setters {
-    ($($(#[$doc:meta])* $name:ident: $ty:ty;)*) => {$(
-        $(#[$doc])*
-        pub fn $name(self, $name: $ty) -> ServerSettings {
-            ServerSettings { $name, ..self }
-        }
-    )*};
-}
-
 impl ServerSettings {
-    setters! {
-        /// How often a second the game calls `tick`, from 0.1 to 1,000. The default is 30.
-        tick_rate: f64;
-        /// How often a second, at most, anything is sent. The default, `None`, is on every tick.
-        send_rate: Option<f64>;
-        /// How long a client may be silent, or acknowledge nothing. The default is 10 seconds.
-        timeout: Duration;
-        /// The bytes a second that each client may be sent, or `None` for as many as its transport has room for. The
-        /// default is 256 KiB.
-        budget: Option<u64>;
-        /// How many clients are admitted at once. The default is 1,024.
-        max_clients: usize;
-        /// What becomes of a leaver's entities. The default is to despawn them.
-        leave_policy: LeavePolicy;
-        /// How far a viewpoint sees, unless it or the entity has a radius of its own. The default is 150.
-        view_radius: f64;
-        /// How much further than the radius, as a share of it, an entity must go to leave view. The default is 0.2.
-        hysteresis: f64;
-        /// Which coordinates count towards distance. The default is all.
-        space: Space;
-        /// How many calls a second each client may make, with a second's worth at once. The default is 600.
-        call_rate: f64;
-        /// How many of one client's calls may wait for the game to poll them. The default is 1,024.
-        call_queue: usize;
-        /// The largest arguments or reply that a client may send, in bytes. The default is 2 MiB.
-        max_call_size: usize;
-        /// How long, at most, a client keeps a despawned entity for a call on it to arrive. The default is 5 seconds.
-        linger: Duration;
-        /// Who decides whether a client may join. The default lets anyone in.
-        admission: Admission;
-        /// What happens when a user who is here is admitted again. The default is that the newer client replaces the older.
-        second_login: SecondLogin;
-        /// How long a client that is cut off keeps its place, if its transport can connect again. The default is 30
-        /// seconds, and zero allows no resuming.
-        grace: Duration;
-        /// How many of one client's requests may be waiting for verdicts, up to 65,536. The default is 1,024.
-        max_requests: usize;
-        /// How many requests a second each client may make, with a second's worth at once. Each KiB of the values that one
-        /// touches counts as another. The default is 6,000.
-        request_rate: f64;
-        /// How long a request may wait for the game's verdict before it is refused. The default is 5 seconds.
-        request_timeout: Duration;
-        /// How many entities that one client made may be alive or waiting for verdicts. The default is 256.
-        max_client_entities: usize;
-        /// How many entities a second each client is sent a checksum of, in turn, up to 10,000. One that does not match
-        /// raises `Desync` on both ends and is sent afresh. Each costs about 10 bytes. The default is none.
-        checksums: f64;
-        /// What stands in for an input that is late. The default is to repeat the last for up to 250 ms.
-        missing_input: MissingInput;
-        /// How far back a [rewind](crate::Server::rewind) may go, though never more than 63 ticks. The default is 500 ms.
-        max_rewind: Duration;
-        /// The id space of this server's entities, from 1 to 2²⁴ - 1. The default is 1.
-        origin: u32;
-        /// The counter of the first entity. The default is 1.
-        first_counter: u64;
-        /// The number of the first tick. The default is 1.
-        first_tick: Tick;
-        /// How many threads share a tick's clients: the caller's, and the rest from rayon's current pool. The bytes are the
-        /// same with any number. The default is 1, and more, up to 256, need the feature `rayon`.
-        threads: usize;
+    /// How often a second the game calls `tick`, from 0.1 to 1,000. The default is 30.
+    pub fn tick_rate(self, tick_rate: f64) -> ServerSettings {
+        ServerSettings { tick_rate, ..self }
+    }
+
+    /// How often a second, at most, anything is sent. The default, `None`, is on every tick.
+    pub fn send_rate(self, send_rate: Option<f64>) -> ServerSettings {
+        ServerSettings { send_rate, ..self }
+    }
+
+    /// How long a client may be silent, or acknowledge nothing. The default is 10 seconds.
+    pub fn timeout(self, timeout: Duration) -> ServerSettings {
+        ServerSettings { timeout, ..self }
+    }
+
+    /// The bytes a second that each client may be sent, or `None` for as many as its transport has room for. The
+    /// default is 256 KiB.
+    pub fn budget(self, budget: Option<u64>) -> ServerSettings {
+        ServerSettings { budget, ..self }
+    }
+
+    /// How many clients are admitted at once. The default is 1,024.
+    pub fn max_clients(self, max_clients: usize) -> ServerSettings {
+        ServerSettings { max_clients, ..self }
+    }
+
+    /// What becomes of a leaver's entities. The default is to despawn them.
+    pub fn leave_policy(self, leave_policy: LeavePolicy) -> ServerSettings {
+        ServerSettings { leave_policy, ..self }
+    }
+
+    /// How far a viewpoint sees, unless it or the entity has a radius of its own. The default is 150.
+    pub fn view_radius(self, view_radius: f64) -> ServerSettings {
+        ServerSettings { view_radius, ..self }
+    }
+
+    /// How much further than the radius, as a share of it, an entity must go to leave view. The default is 0.2.
+    pub fn hysteresis(self, hysteresis: f64) -> ServerSettings {
+        ServerSettings { hysteresis, ..self }
+    }
+
+    /// Which coordinates count towards distance. The default is all.
+    pub fn space(self, space: Space) -> ServerSettings {
+        ServerSettings { space, ..self }
+    }
+
+    /// How many calls a second each client may make, with a second's worth at once. The default is 600.
+    pub fn call_rate(self, call_rate: f64) -> ServerSettings {
+        ServerSettings { call_rate, ..self }
+    }
+
+    /// How many of one client's calls may wait for the game to poll them. The default is 1,024.
+    pub fn call_queue(self, call_queue: usize) -> ServerSettings {
+        ServerSettings { call_queue, ..self }
+    }
+
+    /// The largest arguments or reply that a client may send, in bytes. The default is 2 MiB.
+    pub fn max_call_size(self, max_call_size: usize) -> ServerSettings {
+        ServerSettings { max_call_size, ..self }
+    }
+
+    /// How long, at most, a client keeps a despawned entity for a call on it to arrive. The default is 5 seconds.
+    pub fn linger(self, linger: Duration) -> ServerSettings {
+        ServerSettings { linger, ..self }
+    }
+
+    /// Who decides whether a client may join. The default lets anyone in.
+    pub fn admission(self, admission: Admission) -> ServerSettings {
+        ServerSettings { admission, ..self }
+    }
+
+    /// What happens when a user who is here is admitted again. The default is that the newer client replaces the older.
+    pub fn second_login(self, second_login: SecondLogin) -> ServerSettings {
+        ServerSettings { second_login, ..self }
+    }
+
+    /// How long a client that is cut off keeps its place, if its transport can connect again. The default is 30
+    /// seconds, and zero allows no resuming.
+    pub fn grace(self, grace: Duration) -> ServerSettings {
+        ServerSettings { grace, ..self }
+    }
+
+    /// How many of one client's requests may be waiting for verdicts, up to 65,536. The default is 1,024.
+    pub fn max_requests(self, max_requests: usize) -> ServerSettings {
+        ServerSettings { max_requests, ..self }
+    }
+
+    /// How many requests a second each client may make, with a second's worth at once. Each KiB of the values that one
+    /// touches counts as another. The default is 6,000.
+    pub fn request_rate(self, request_rate: f64) -> ServerSettings {
+        ServerSettings { request_rate, ..self }
+    }
+
+    /// How long a request may wait for the game's verdict before it is refused. The default is 5 seconds.
+    pub fn request_timeout(self, request_timeout: Duration) -> ServerSettings {
+        ServerSettings { request_timeout, ..self }
+    }
+
+    /// How many entities that one client made may be alive or waiting for verdicts. The default is 256.
+    pub fn max_client_entities(self, max_client_entities: usize) -> ServerSettings {
+        ServerSettings { max_client_entities, ..self }
+    }
+
+    /// How many entities a second each client is sent a checksum of, in turn, up to 10,000. One that does not match
+    /// raises `Desync` on both ends and is sent afresh. Each costs about 10 bytes. The default is none.
+    pub fn checksums(self, checksums: f64) -> ServerSettings {
+        ServerSettings { checksums, ..self }
+    }
+
+    /// What stands in for an input that is late. The default is to repeat the last for up to 250 ms.
+    pub fn missing_input(self, missing_input: MissingInput) -> ServerSettings {
+        ServerSettings { missing_input, ..self }
+    }
+
+    /// How far back a [rewind](crate::Server::rewind) may go, though never more than 63 ticks. The default is 500 ms.
+    pub fn max_rewind(self, max_rewind: Duration) -> ServerSettings {
+        ServerSettings { max_rewind, ..self }
+    }
+
+    /// The id space of this server's entities, from 1 to 2²⁴ - 1. The default is 1.
+    pub fn origin(self, origin: u32) -> ServerSettings {
+        ServerSettings { origin, ..self }
+    }
+
+    /// The counter of the first entity. The default is 1.
+    pub fn first_counter(self, first_counter: u64) -> ServerSettings {
+        ServerSettings { first_counter, ..self }
+    }
+
+    /// The number of the first tick. The default is 1.
+    pub fn first_tick(self, first_tick: Tick) -> ServerSettings {
+        ServerSettings { first_tick, ..self }
+    }
+
+    /// How many threads share a tick's clients: the caller's, and the rest from rayon's current pool. The bytes are the
+    /// same with any number. The default is 1, and more, up to 256, need the feature `rayon`.
+    pub fn threads(self, threads: usize) -> ServerSettings {
+        ServerSettings { threads, ..self }
     }
 
     pub(super) fn validate(&self) -> Result<(), Error> {

@@ -50,7 +50,7 @@ impl Vacancies {
 /// Players without clients. `statecast-save` and `statecast-shard` do all of this for a game.
 impl Server {
     /// Lets the client that brings this ticket within 30 seconds join as `user`, once, with no other admission. If
-    /// `controller` is still vacant by then, it is that client's; if none comes, it is [released](Self::release)
+    /// `controller` is still vacant by then, it is that client's; if none comes, it is [released](Self::release_controller)
     /// unless it is held.
     pub fn issue_ticket(
         &mut self,
@@ -85,14 +85,14 @@ impl Server {
         self.settings.leave_policy
     }
 
-    /// Puts off the [`LeavePolicy`] for a controller until it is [released](Self::release). It also outlasts a level.
-    pub fn hold(&mut self, controller: EntityId) -> Result<(), Error> {
+    /// Puts off the [`LeavePolicy`] for a controller until it is [released](Self::release_controller). It also outlasts a level.
+    pub fn hold_controller(&mut self, controller: EntityId) -> Result<(), Error> {
         self.controller_slot(controller).map(|_| _ = self.vacancies.held.insert(controller))
     }
 
-    /// Ends a [hold](Self::hold), if there is one. If the controller [is abandoned](Self::is_abandoned), the
+    /// Ends a [hold](Self::hold_controller), if there is one. If the controller [is abandoned](Self::is_abandoned), the
     /// [`LeavePolicy`] applies at once.
-    pub fn release(&mut self, controller: EntityId) {
+    pub fn release_controller(&mut self, controller: EntityId) {
         self.vacancies.held.remove(&controller);
         let slot = self.controller_slot(controller).ok().filter(|_| self.is_abandoned(controller));
         slot.into_iter().for_each(|slot| self.apply_leave_policy(slot));
@@ -129,7 +129,7 @@ impl Server {
 
     pub(super) fn release_unless_held(&mut self, controller: EntityId) {
         if !self.vacancies.held.contains(&controller) {
-            self.release(controller);
+            self.release_controller(controller);
         }
     }
 

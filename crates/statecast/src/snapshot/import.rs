@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::migration::{KEPT, Migration, Policy};
 use super::{Links, Record, Snapshot};
-use crate::base::limits::{MAX_DEPTH, MAX_ENTITIES};
+use crate::base::limits::{MAX_ANCESTORS, MAX_ENTITIES};
 use crate::base::{EntityId, Error, ErrorKind, Name};
 use crate::schema::{
     Audience, ComponentDef, ComponentId, FieldDef, FieldId, PAWN, PrefabId, Recorded, Schema, Stored, Type, Value,
@@ -231,7 +231,7 @@ impl Snapshot {
         // The only controller that a client sees is its own.
         let is_owned = || {
             let owners = std::iter::successors(Some(record), |record| self.record(record.links.owner?));
-            owners.take(MAX_DEPTH).any(|owner| owner.links.is_controller)
+            owners.take(MAX_ANCESTORS).any(|owner| owner.links.is_controller)
         };
         match info.def.audience {
             _ if self.is_whole || *value != info.default => true,

@@ -83,8 +83,11 @@ impl Ack {
         now: Tick,
         mut arrived: impl FnMut(Tick, Range<usize>),
     ) -> Result<(), Malformed> {
-        let mut tick = read_past_tick(r, now)?;
+        let (end_of_ack, mut tick) = (r.position() + Ack::LONGEST_BITS + 256, read_past_tick(r, now)?);
         loop {
+            if r.position() > end_of_ack {
+                return Err(Malformed("an ack is longer than 332 bytes"));
+            }
             let mut report = |range| tick.into_iter().for_each(|tick| arrived(tick, Range::clone(&range)));
             if r.bit()? {
                 report(0..Header::MAX_PACKETS);

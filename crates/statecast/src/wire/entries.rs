@@ -56,7 +56,7 @@ pub(super) fn read_entries(ty: &Type, memory: usize, r: &mut BitReader) -> Resul
     let extent = if r.bit()? { Extent::Whole } else { Extent::Edits };
     let mut edits: Vec<Edit> = Vec::new();
     // Edits may remove about as many entries as remain.
-    let count = read_below(r, 3 * MAX_PARTS, "a collection has too many items")?;
+    let count = read_below(r, 3 * MAX_PARTS, "a collection passes `MAX_PARTS`")?;
     if count * ENTRY_COST > memory {
         return Err(Malformed("a collection is larger than this client's `memory_limit`"));
     }

@@ -1,7 +1,7 @@
 //! A client's first word, which it repeats until it is answered.
 
 use super::header::{HELLO, VERSION};
-use crate::base::limits::{MAX_CREDENTIALS, MAX_ROOM};
+use crate::base::limits::{MAX_CREDENTIALS, MAX_ROOM_CODE};
 use crate::base::{ClientId, Credentials};
 use crate::bits::{BitReader, BitWriter, Malformed};
 
@@ -86,9 +86,9 @@ impl Hello {
             len if len > limit => Err(Malformed(what)),
             len => r.bytes(len),
         };
-        let room = String::from_utf8(sized(8, MAX_ROOM, "a room code is longer than the limit")?).ok();
+        let room = String::from_utf8(sized(8, MAX_ROOM_CODE, "a room code passes `MAX_ROOM_CODE`")?).ok();
         let room = room.filter(|room| !room.contains(char::is_control)).ok_or(Malformed("a room code is not text"))?;
-        let credentials = Credentials(sized(16, MAX_CREDENTIALS, "credentials are longer than the limit")?);
+        let credentials = Credentials(sized(16, MAX_CREDENTIALS, "credentials pass `MAX_CREDENTIALS`")?);
         Ok(Ok(Hello { definitions, hash, key, resumes, ticket, room, credentials }))
     }
 }

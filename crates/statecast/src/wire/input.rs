@@ -136,7 +136,7 @@ impl Input {
         let mut aims = Vec::new();
         while r.bit()? {
             if aims.len() == MAX_AIMS {
-                return Err(Malformed("an input aims at too many entities"));
+                return Err(Malformed("an input passes `MAX_AIMS`"));
             }
             let entity = read_entity(r)?.unwrap_or_default();
             aims.push(Aim { entity, to: r.golomb(3)? as u16, gap: r.uint()? as u16, share: r.golomb(10)? as u16 });
@@ -211,7 +211,11 @@ fn read_values(
         }
     });
     let values: Arc<[Stored]> = values.collect::<Result<_, _>>()?;
-    if schema.input_size(component, &values) > MAX_INPUT { Err(Malformed("an input is too large")) } else { Ok(values) }
+    if schema.input_size(component, &values) > MAX_INPUT {
+        Err(Malformed("an input passes `MAX_INPUT`"))
+    } else {
+        Ok(values)
+    }
 }
 
 #[derive(Debug)]
@@ -260,7 +264,7 @@ impl Inputs {
         let mut inputs = vec![Input::read(None, schema, allowed, r)?];
         while r.bit()? {
             if inputs.len() == MAX_INPUT_REPEATS {
-                return Err(Malformed("too many inputs at once"));
+                return Err(Malformed("a packet passes `MAX_INPUT_REPEATS`"));
             }
             inputs.push(Input::read(inputs.last(), schema, allowed, r)?);
         }

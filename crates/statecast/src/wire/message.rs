@@ -227,7 +227,7 @@ impl Control {
                     .ok_or(Malformed("a bad rate"))?,
                 every: 1 + read_below(r, 1 << 30, "a bad rate")? as u64,
                 keep_schema: r.bit()?,
-                definitions: read_below(r, MAX_DEFINITIONS + 1, "too many definitions")? as u32,
+                definitions: read_below(r, MAX_DEFINITIONS + 1, "the schema passes `MAX_DEFINITIONS`")? as u32,
                 max_call: read_sized(r)?.min(MAX_VALUE as u64) as usize,
                 max_requests: read_sized(r)?.min(MOST_VERDICTS as u64) as usize,
                 grace: Duration::from_millis(read_sized(r)?),

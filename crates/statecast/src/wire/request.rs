@@ -135,7 +135,7 @@ impl Stream {
             let write = self.read_field(schema, field, r)?;
             weight += write.weight();
             if weight > MAX_REQUEST {
-                return Err(Malformed("a request is larger than `limits::MAX_REQUEST`"));
+                return Err(Malformed("a request passes `MAX_REQUEST`"));
             }
             writes.push((field, write));
         }

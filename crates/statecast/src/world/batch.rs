@@ -48,9 +48,7 @@ impl State {
     #[inline]
     fn find_rows(&self, entities: impl Iterator<Item = EntityId>, mapping: &Mapping, rows: &mut [usize]) -> usize {
         let row = |entity| {
-            let slot = self.store.pages.slot(entity).filter(|slot| !self.store.pages.unborn.contains(*slot))?;
-            #[cfg(feature = "server")]
-            let slot = Some(slot).filter(|slot| !self.mirrors.contains(*slot))?;
+            let slot = self.writable(entity).ok().filter(|slot| !self.store.pages.unborn.contains(*slot))?;
             Some(self.store.cell(slot, mapping.presence)?.row)
         };
         let found = entities.map_while(row).zip(&mut *rows).map(|(found, row)| *row = found).count();

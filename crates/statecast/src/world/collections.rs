@@ -7,20 +7,34 @@ use crate::base::{EntityId, Error, ErrorKind};
 use crate::schema::{Bytes, Replicate, Type, Value, list_key};
 use crate::store::{Cell, Collection};
 
+mod sealed {
+    use super::*;
+
+    pub trait Sealed {}
+
+    impl Sealed for Value {}
+    impl<T> Sealed for Vec<T> {}
+    impl<T> Sealed for VecDeque<T> {}
+    impl<T> Sealed for BTreeSet<T> {}
+    impl<T, S> Sealed for HashSet<T, S> {}
+    impl<K, T> Sealed for BTreeMap<K, T> {}
+    impl<K, T, S> Sealed for HashMap<K, T, S> {}
+}
+
 /// What a list field is read as.
-pub trait ListField {
+pub trait ListField: sealed::Sealed {
     /// Its items.
     type Item: Replicate;
 }
 
 /// What a set field is read as.
-pub trait SetField {
+pub trait SetField: sealed::Sealed {
     /// Its items.
     type Item: Replicate;
 }
 
 /// What a map field is read as.
-pub trait MapField {
+pub trait MapField: sealed::Sealed {
     /// Its keys.
     type Key: Replicate;
     /// Its values.

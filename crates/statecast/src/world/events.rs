@@ -6,7 +6,7 @@ use super::drafts::Voice;
 use super::lives::Lives;
 use super::references::References;
 use super::{FieldKey, State, World};
-use crate::base::limits::MAX_DEPTH;
+use crate::base::limits::MAX_ANCESTORS;
 use crate::base::{EntityId, Order, Slot};
 use crate::schema::{ComponentId, FieldId, HOLDER, OWNER, PARENT, Replicate, Schema, Stored, Type, Value};
 use crate::store::{Note, Noted};
@@ -30,7 +30,7 @@ pub enum Departure {
     /// It stood in for a [predicted spawn](crate::Step::spawn), and the server's entity has taken its place.
     Replaced,
     /// It stood in for a predicted spawn that the server did not make.
-    Withdrawn,
+    Mispredicted,
 }
 
 /// Something that happened in a world.
@@ -249,7 +249,7 @@ impl State {
     }
 
     fn depth(&self, slot: Slot) -> usize {
-        if self.graph.family.contains(slot) { self.graph.parents.chain(slot).take(MAX_DEPTH).count() } else { 0 }
+        if self.graph.family.contains(slot) { self.graph.parents.chain(slot).take(MAX_ANCESTORS).count() } else { 0 }
     }
 
     /// A replica learns of links and references as values, and indexes them here.

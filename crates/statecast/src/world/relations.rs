@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{State, World};
-use crate::base::limits::MAX_DEPTH;
+use crate::base::limits::MAX_ANCESTORS;
 use crate::base::{ClientId, EntityId, Error, ErrorKind, FIRST_LOCAL_PAGE, Slot};
 use crate::graph::TieId;
 use crate::schema::{HOLDER, OWNER, PARENT, PAWN, Stored};
@@ -27,8 +27,8 @@ impl World {
             }
             let living = links.tree(slot).into_iter().filter(|below| state.store.pages.alive.contains(below.0));
             let height = living.map(|below| below.1).max().unwrap_or(0);
-            if links.chain(above).take(MAX_DEPTH).count() + 1 + height > MAX_DEPTH {
-                let text = format_args!("under {parent}, an entity would have more than {MAX_DEPTH} ancestors");
+            if links.chain(above).take(MAX_ANCESTORS).count() + 1 + height > MAX_ANCESTORS {
+                let text = format_args!("under {parent}, an entity would have more than {MAX_ANCESTORS} ancestors");
                 return Err(Error::new(ErrorKind::TooLarge, text));
             }
         }

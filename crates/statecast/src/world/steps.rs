@@ -43,7 +43,7 @@ impl Step {
     ///
     /// On the server it is an ordinary entity, owned by the client. On the client it is a stand-in with an id of its
     /// own, which replays reuse, until the server's [arrives](crate::ClientEvent::SpawnPaired) or it is
-    /// [withdrawn](crate::Departure::Withdrawn).
+    /// [mispredicted](crate::Departure::Mispredicted).
     pub fn spawn(&self, world: &mut World, key: u16, components: impl Bundle) -> Result<EntityId, Error> {
         self.spawn_with(world, key, None, components)
     }

@@ -5,8 +5,9 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use statecast::{Client, ClientEvent, ClientSettings, Stats};
 use statecast_lua::{ClientMods, Mod, ModSettings};
-use statecast_net::{ClientNet, JoinAddress, Login, PlayerKey};
+use statecast_net::{ClientNet, PlayerKey};
 
+use crate::dial;
 use crate::mods::console::Console;
 
 #[derive(Clone, Debug, Default)]
@@ -34,10 +35,9 @@ pub(super) struct Bot {
 }
 
 impl Bot {
-    pub(super) fn connect(address: &JoinAddress, password: &str, mods: &[Mod]) -> Result<Bot> {
+    pub(super) fn connect(server: &dial::Args, mods: &[Mod]) -> Result<Bot> {
         let mods = (!mods.is_empty()).then(|| ClientMods::new(mods, &ModSettings::default())).transpose()?;
-        let login = Login::default().key(PlayerKey::generate()?).password(password);
-        let (client, net) = (Client::new(ClientSettings::default()), ClientNet::connect(address)?.with_login(login)?);
+        let (client, net) = (Client::new(ClientSettings::default()), server.connect(PlayerKey::generate()?)?);
         Ok(Bot { client, net, mods, start: Instant::now(), heard: Duration::ZERO, seen: Seen::default() })
     }
 

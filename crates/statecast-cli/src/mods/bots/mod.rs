@@ -8,10 +8,10 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use statecast_net::JoinAddress;
+use statecast_net::limits::{MAX_HANDSHAKE_BURST, MAX_HANDSHAKE_RATE};
 
 use super::console::Console;
-use crate::stop;
+use crate::{dial, stop};
 use bot::Bot;
 use report::Report;
 
@@ -20,8 +20,8 @@ const GROUPS: usize = 16;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
-    /// The join address, as the server prints it: host:port#hash
-    address: JoinAddress,
+    #[command(flatten)]
+    server: dial::Args,
     /// The mods that each runs: the server's, and any script of its own. With none, they only watch
     #[arg(value_name = "MOD")]
     mods: Vec<PathBuf>,
@@ -34,9 +34,6 @@ pub(crate) struct Args {
     /// Each one's frames a second
     #[arg(long, value_name = "HZ", default_value_t = 30, value_parser = clap::value_parser!(u32).range(1..=1000))]
     rate: u32,
-    /// The server's password, if it has one
-    #[arg(long, env = "STATECAST_PASSWORD", hide_env_values = true)]
-    password: Option<String>,
     /// Prints the report as JSON, and not what scripts print
     #[arg(long)]
     json: bool,
@@ -52,9 +49,10 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         && start.elapsed() < args.seconds
         && !(bots.len() == wanted && bots.iter().all(Bot::has_ended))
     {
-        // One a turn, so that handshakes do not hold up those who play.
-        if bots.len() < wanted {
-            let bot = Bot::connect(&args.address, args.password.as_deref().unwrap_or_default(), &mods);
+        // One a turn, so that handshakes do not hold up those who play, and no faster than a listener takes them.
+        let allowed = f64::from(MAX_HANDSHAKE_BURST) + start.elapsed().as_secs_f64() * f64::from(MAX_HANDSHAKE_RATE);
+        if bots.len() < wanted.min(allowed as usize) {
+            let bot = Bot::connect(&args.server, &mods);
             bots.push(bot.with_context(|| {
                 format!("cannot start bot {}; each needs a thread and 3 open files", bots.len() + 1)
             })?);

@@ -85,7 +85,7 @@ story("D16: RPCs past a sender's limit are dropped with a warning, and others' s
     at_end(function()
         note(counts["1"] and counts["1"] >= 600 and counts["1"] < 2000, counts["2"])
     end)
-    complains("server", "client 1 makes calls too fast")
+    complains("server", "client 1 sends too fast")
     complains(1, "call_rate")
     expect({ server = "true 100", clients = "nil nil" })
 end)

@@ -50,7 +50,7 @@ fn hello(code: &str) -> Vec<u8> {
 
 #[test]
 fn c9_those_who_name_no_room_are_limited_in_number_and_time_and_keep_nobody_out() {
-    let (mut hub, start, crowd) = (hub(), Instant::now(), limits::LOBBY as u64 + 10);
+    let (mut hub, start, crowd) = (hub(), Instant::now(), limits::MAX_LOBBY as u64 + 10);
     hub.open("kitchen".into()).unwrap();
     script(&mut hub).arrivals.extend((0..=crowd).map(|peer| (peer, Step::Opened, vec![])));
     script(&mut hub).arrivals.push((crowd, Step::Datagram, hello("kitchen")));

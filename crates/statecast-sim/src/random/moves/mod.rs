@@ -2,6 +2,7 @@
 //! nothing to make it on.
 
 mod calls;
+mod frames;
 mod lives;
 mod moving;
 mod network;
@@ -12,12 +13,14 @@ mod sessions;
 mod verdicts;
 mod writes;
 
+pub(super) use frames::play_frames;
 pub(super) use moving::Away;
 pub(super) use network::{close_connections, heal_all, trouble_all, welcome};
 pub(super) use requests::write_as_holder;
 pub(super) use sessions::load_levels;
 pub(super) use verdicts::{answer_some, follow_automatic};
 
+use super::definitions::Body;
 use super::dice::Dice;
 use super::game::Game;
 
@@ -109,6 +112,10 @@ impl Deck {
 
 pub(super) fn set_up(game: &mut Game) {
     schema::set_up(game);
+    if game.profile.has_steps {
+        let added = game.sim.server_mut().add_input::<Body>();
+        game.accept(added);
+    }
     for _ in 0..game.profile.clients {
         network::join(game);
     }

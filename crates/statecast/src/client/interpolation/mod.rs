@@ -26,7 +26,7 @@ use track::{Record, Stage, Track, View};
 
 use super::ClientEvent;
 use super::timeline::Clock;
-use crate::base::limits::MAX_DEPTH;
+use crate::base::limits::MAX_ANCESTORS;
 use crate::base::{EntityId, Map, Moment, Order, Slot, Tick, Time};
 use crate::bits::Malformed;
 use crate::ready::TransformFields;
@@ -209,7 +209,8 @@ impl Interpolator {
         if self.tracks.is_empty() {
             return;
         }
-        let depth = |entity| state.store.pages.slot(entity).map(|slot| state.graph.parents.chain(slot).take(MAX_DEPTH));
+        let depth =
+            |entity| state.store.pages.slot(entity).map(|slot| state.graph.parents.chain(slot).take(MAX_ANCESTORS));
         let mut begun = std::mem::take(&mut self.begun);
         begun.order_by_cached_key(|(entity, _)| (depth(*entity).map(Iterator::count), *entity));
         begun.into_iter().for_each(|(entity, tick)| self.schedule(state, tick, ShownEvent::Appeared { entity }));

@@ -3,7 +3,7 @@
 use super::series::Cursor;
 use super::track::{Stage, Track};
 use super::{Interpolator, has_draft};
-use crate::base::limits::MAX_DEPTH;
+use crate::base::limits::MAX_ANCESTORS;
 use crate::base::{EntityId, Order};
 use crate::client::prediction::Stepper;
 use crate::ready::Placement;
@@ -90,7 +90,7 @@ impl<'a> Screen<'a> {
     /// Where an entity is shown in the world. Entities are at different moments, so the chain may briefly be a cycle.
     pub(super) fn global(self, entity: Option<EntityId>) -> Placement {
         let above = |link: &EntityId| self.parent(*link).filter(|parent| Some(*parent) != entity);
-        let chain = std::iter::successors(entity, above).take(MAX_DEPTH + 1);
+        let chain = std::iter::successors(entity, above).take(MAX_ANCESTORS + 1);
         Placement::compose(chain.filter_map(|link| self.local(link)))
     }
 }

@@ -147,7 +147,7 @@ impl Tracks {
     pub(super) fn withdraw(&mut self, state: &mut State, stand_ins: Vec<EntityId>) {
         for entity in stand_ins {
             self.all.remove(&entity);
-            state.predicted_face(entity).into_iter().for_each(|slot| state.end(slot, Departure::Withdrawn));
+            state.predicted_face(entity).into_iter().for_each(|slot| state.end(slot, Departure::Mispredicted));
         }
     }
 

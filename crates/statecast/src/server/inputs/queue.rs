@@ -48,11 +48,7 @@ impl Queue {
 
     pub(crate) fn set_predicted(&mut self, entity: EntityId, is_predicted: bool) -> Result<(), Malformed> {
         _ = if is_predicted { self.predicted.insert(entity) } else { self.predicted.remove(&entity) };
-        if self.predicted.len() > MAX_PREDICTED {
-            Err(Malformed("the client predicts too many entities"))
-        } else {
-            Ok(())
-        }
+        if self.predicted.len() > MAX_PREDICTED { Err(Malformed("the client passes `MAX_PREDICTED`")) } else { Ok(()) }
     }
 
     pub(super) fn on_time(&self, now: Tick) -> Option<&Input> {

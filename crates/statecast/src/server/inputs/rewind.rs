@@ -2,7 +2,7 @@
 
 use super::Queue;
 use crate::base::{ClientId, EntityId, Error, ErrorKind, Moment, Slot, Tick};
-use crate::schema::{ComponentId, Layout, Type, Value};
+use crate::schema::{ComponentId, Layout, Replicate, Type};
 use crate::server::Server;
 use crate::store::{Cell, WINDOW};
 use crate::wire::{Aim, Input};
@@ -67,10 +67,12 @@ impl Rewind<'_> {
     }
 
     /// One field as it was shown.
-    pub fn get_value(&self, entity: EntityId, field: impl FieldKey) -> Result<Value, Error> {
+    pub fn get_field<F: FieldKey>(&self, entity: EntityId, field: F) -> Result<F::Value, Error> {
         let (schema, field) = (self.server.world().schema(), field.id(self.server.world())?);
         let (cell, span) = self.find(entity, schema.info(field).component)?;
-        Ok(self.sample(Cell { field, ..cell }, span).into_value(&schema.info(field).def))
+        let value = self.sample(Cell { field, ..cell }, span).into_value(&schema.info(field).def);
+        let unfit = || Error::new(ErrorKind::WrongType, "its value does not fit this type").about(schema.title(field));
+        F::Value::from_value(&value).ok_or_else(unfit)
     }
 
     /// Every entity that had a component then and still has, whether or not the client could see it.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::calls::DropReason;
 use crate::link::{Messages, Receipts};
-use crate::server::ServerSettings;
+use crate::server::{Limit, ServerSettings};
 use crate::wire::{CallMessage, Control};
 
 #[derive(Debug)]
@@ -15,7 +15,7 @@ pub(crate) struct Gate {
     /// Its calls in the server's queue, and their bytes.
     queued: (usize, usize),
     /// Since the last tick: the last limit that it passed, with how many calls passed any.
-    excess: Option<(DropReason, u64)>,
+    excess: Option<(Limit, u64)>,
     /// The same for unreliable calls alone, as the client will be told.
     loose_excess: Option<Control>,
 }
@@ -40,16 +40,16 @@ impl Gate {
         settings: &ServerSettings,
     ) -> bool {
         let queued = (self.queued.0 + 1, self.queued.1 + call.bytes.len());
-        let reason = if self.allowance < 1.0 {
-            DropReason::TooFast
+        let (limit, reason) = if self.allowance < 1.0 {
+            (Limit::CallRate, DropReason::TooFast)
         } else if queued.0 > settings.call_queue || queued.1 > (4 * settings.max_call_size).max(1 << 20) {
-            DropReason::QueueFull
+            (Limit::CallQueue, DropReason::QueueFull)
         } else {
             (self.allowance, self.queued) = (self.allowance - 1.0, queued);
             place.into_iter().for_each(|(channel, number)| self.receipts.hold(channel, number));
             return true;
         };
-        self.excess = Some((reason.clone(), self.excess.as_ref().map_or(0, |excess| excess.1) + 1));
+        self.excess = Some((limit, self.excess.as_ref().map_or(0, |excess| excess.1) + 1));
         if let Some((channel, number)) = place {
             messages.send_control(&Control::Dropped { channel, number, reason });
         } else {
@@ -82,7 +82,7 @@ impl Gate {
         elapsed: Duration,
         messages: &mut Messages,
         settings: &ServerSettings,
-    ) -> Option<(DropReason, u64)> {
+    ) -> Option<(Limit, u64)> {
         self.allowance = (self.allowance + settings.call_rate * elapsed.as_secs_f64()).min(settings.call_rate.max(1.0));
         self.loose_excess.take().into_iter().for_each(|excess| _ = messages.send_control(&excess));
         self.receipts.report(messages);

@@ -132,7 +132,7 @@ impl Intake {
                 return Err(Malformed("a call that does not match its definition"));
             }
             if message.bytes.len() > settings.max_call_size {
-                return Err(Malformed("a message is longer than its limit"));
+                return Err(Malformed("a call passes `max_call_size`"));
             }
             session.flow.meter.iter_mut().for_each(|meter| meter.received(&message));
             if let Some(tag) = message.tag.filter(|_| message.is_reply) {

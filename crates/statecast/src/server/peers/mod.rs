@@ -42,6 +42,8 @@ pub(super) struct Peer {
     carrier: Option<ClientId>,
     /// Who a host's own player is to be admitted as.
     local_user: Option<Name>,
+    /// How many datagrams were past its allowance since the last tick.
+    unread: u64,
 }
 
 #[derive(Debug, Default)]
@@ -60,10 +62,8 @@ impl Peers {
     fn open(&mut self) -> ClientId {
         self.opened += 1;
         let id = ClientId(self.opened);
-        self.all.push(
-            id,
-            Peer { socket: Socket::default(), stage: Stage::Greeting(None), carrier: Some(id), local_user: None },
-        );
+        let (socket, stage) = (Socket::default(), Stage::Greeting(None));
+        self.all.push(id, Peer { socket, stage, carrier: Some(id), local_user: None, unread: 0 });
         id
     }
 

@@ -154,6 +154,7 @@ impl Session {
         Header::read_client(r, now)?.into_iter().for_each(|tick| self.view.flight.ack_all_through(tick));
         let longest = (LONGEST_CONTROL, (settings.max_call_size + CallMessage::OVERHEAD).max(Batch::LONGEST));
         let (mut acked, mut has_inputs) = (false, false);
+        self.messages.begin_packet();
         while let Some(kind) = Kind::read(r)? {
             if kind == Kind::Ack && !std::mem::replace(&mut acked, true) {
                 Ack::read(r, now, |tick, packets| self.view.flight.ack(tick, packets))?;

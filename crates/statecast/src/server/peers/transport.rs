@@ -2,16 +2,14 @@
 
 use std::time::Duration;
 
-use super::{Stage, is_key};
+use super::{Peer, Stage, is_key};
+use crate::base::limits::MAX_WAITING_CONNECTIONS;
 use crate::base::{Capacity, ClientId, DisconnectReason, Tick, Time};
 use crate::bits::Malformed;
 use crate::calls::DropReason;
 use crate::schema::PAWN;
-use crate::server::{Server, ServerEvent};
+use crate::server::{Limit, Server, ServerEvent};
 use crate::wire::{Control, Datagram, ResumeKey};
-
-/// How many connections may be waiting to be admitted or to be closed, beyond the clients.
-const SPARE_CONNECTIONS: usize = 4096;
 
 /// For transports. A transport names each connection by the id that [`connect`](Self::connect) gave it. That is also the
 /// client's id, unless the connection takes up an earlier one: the game then goes on with the earlier id.
@@ -21,8 +19,12 @@ impl Server {
         let connection = self.peers.open();
         if let Some(text) = self.shutdown.clone() {
             self.close(connection, DisconnectReason::Shutdown(text));
-        } else if self.peers.all.len() > self.settings.max_clients.saturating_add(SPARE_CONNECTIONS) {
-            self.close(connection, DisconnectReason::Refused("too many connections are waiting".into()));
+        } else if self.peers.all.len() > self.settings.max_clients.saturating_add(MAX_WAITING_CONNECTIONS) {
+            // The oldest that has said nothing makes way, so that silent connections keep nobody out.
+            let is_silent = |peer: &Peer| matches!(peer.stage, Stage::Greeting(_)) && !peer.socket.is_local;
+            let oldest = self.peers.all.iter().find(|peer| is_silent(peer.1)).map_or(connection, |peer| *peer.0);
+            let text = format!("{MAX_WAITING_CONNECTIONS} connections are waiting (`MAX_WAITING_CONNECTIONS`)");
+            self.close(oldest, DisconnectReason::Refused(text));
         }
         connection
     }
@@ -92,6 +94,10 @@ impl Server {
     fn receive(&mut self, connection: ClientId, datagram: &[u8]) -> Result<(), Malformed> {
         let Some((client, peer)) = self.peers.carried_by(connection) else { return Ok(()) };
         peer.socket.receive(datagram)?;
+        if !peer.socket.is_local && !peer.socket.allowance.admit(datagram.len()) {
+            peer.unread += 1;
+            return Ok(());
+        }
         match (Datagram::open(datagram)?, &mut peer.stage) {
             (
                 Datagram::Bye(reason),
@@ -202,6 +208,8 @@ impl Server {
         for (&client, peer) in self.peers.all.iter_mut() {
             let is_carried = peer.carrier.is_some();
             let failure = peer.socket.tick(now, if is_carried { timeout } else { settings.grace });
+            peer.socket.allowance.tick(now);
+            let unread = std::mem::take(&mut peer.unread);
             let failure = match &mut peer.stage {
                 Stage::Closed(_) | Stage::Greeting(_) if peer.socket.is_local => None,
                 Stage::Closed(since) => {
@@ -217,9 +225,11 @@ impl Server {
                     failure.or((waited > timeout.saturating_add(settings.grace)).then(lost))
                 }
                 Stage::Playing(session) => {
-                    if let Some((reason, dropped)) = session.gate.tick(elapsed, &mut session.messages, settings) {
-                        tracing::warn!("dropped {dropped} calls from client {client}: {reason}");
-                        self.intake.push(ServerEvent::LimitPassed { client, reason, dropped });
+                    let calls = session.gate.tick(elapsed, &mut session.messages, settings);
+                    for (limit, dropped) in calls.into_iter().chain((unread > 0).then_some((Limit::UploadRate, unread)))
+                    {
+                        tracing::warn!(dropped, "client {client} passed `{limit}`");
+                        self.intake.push(ServerEvent::LimitPassed { client, limit, dropped });
                     }
                     session.renew_lease(state, now);
                     let is_deaf = is_carried

@@ -207,4 +207,4 @@ impl Desk {
     }
 }
 
-const TOO_HEAVY: Malformed = Malformed("more bytes of requests are open than `limits::MAX_OPEN_REQUEST_BYTES`");
+const TOO_HEAVY: Malformed = Malformed("more bytes of requests are open than `MAX_OPEN_REQUEST_BYTES`");

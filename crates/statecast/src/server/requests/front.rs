@@ -38,7 +38,7 @@ impl Server {
         if let Err(refused) = &outcome
             && !self.observers.is_empty()
         {
-            self.tell_observers(&ServerEvent::RequestRefused(refused.clone()));
+            self.tell_observers(&ServerEvent::Refused(refused.clone()));
         }
         outcome.or_else(|refused| if is_accepted { Err(Error::new(ErrorKind::NotAllowed, refused)) } else { Ok(()) })
     }

@@ -86,7 +86,7 @@ impl Requests {
             verdict = validate(&describe(&world.state, id, &entry), world).map_err(Refusal::Declined);
         }
         let refused = self.decide(&mut world.state, &mut sender, entry, verdict).err()?;
-        Some(ServerEvent::RequestRefused(refused))
+        Some(ServerEvent::Refused(refused))
     }
 
     /// Whether the client may ask for this as things stand. It is asked again on accepting, since they may have changed.

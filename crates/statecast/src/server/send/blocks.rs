@@ -32,6 +32,14 @@ impl Context<'_, '_> {
     pub(super) fn room(&self) -> usize {
         self.limit.saturating_sub(self.packer.used())
     }
+
+    /// Returns the packet that the pieces went in. Once the transport is full, nothing more is started.
+    #[inline]
+    fn place(&mut self, pieces: &[Range<usize>]) -> Option<usize> {
+        let packet = self.packer.place(pieces);
+        self.limit = if packet.is_some() { self.limit } else { 0 };
+        packet
+    }
 }
 
 /// Cuts between pages, never within one, so clients that differ in a few pages still share the other blocks.
@@ -75,22 +83,18 @@ impl Blocks {
         units.chunks(BLOCK / 2).for_each(|units| placed &= self.send_units(context, units));
         let (mut standings, mut mixed) = (Standings::new(context), std::mem::take(&mut self.mixed));
         let has_roll = context.view.flight.roll.is_usable(context.frame.state.store.now);
-        if let Some(ends) = context.frame.changes.shared_cut(free).filter(|_| !has_roll) {
-            let mut start = 0;
-            for (index, &end) in ends.iter().enumerate() {
-                let block = &free[std::mem::replace(&mut start, end as usize)..end as usize];
-                match standings.key(context, block) {
-                    Some(key) => placed &= self.send_shared(context, key, block, (index, ends)),
-                    None => mixed.extend_from_slice(block),
-                }
+        let shared = context.frame.changes.shared_cut(free).filter(|_| !has_roll);
+        let (mut start, mut index) = (0, 0);
+        while let Some(block) = match shared {
+            Some(ends) => ends.get(index).map(|end| &free[start..*end as usize]),
+            None => cut(&free[start..]).next(),
+        } {
+            match (standings.key(context, block), shared) {
+                (Some(key), Some(ends)) => placed &= self.send_shared(context, key, block, (index, ends)),
+                (Some(key), None) => placed &= self.send_block(context, key, block),
+                (None, _) => mixed.extend_from_slice(block),
             }
-        } else {
-            for block in cut(free) {
-                match standings.key(context, block) {
-                    Some(key) => placed &= self.send_block(context, key, block),
-                    None => mixed.extend_from_slice(block),
-                }
-            }
+            (start, index) = (start + block.len(), index + 1);
         }
         if !mixed.is_empty() {
             let mut groups = std::mem::take(&mut self.groups);
@@ -124,10 +128,7 @@ impl Blocks {
             self.shelves.blocks[place] = self.pieces.first_chunk().cloned().map(|pieces| (whole, pieces));
         }
         let Some((whole, pieces)) = &self.shelves.blocks[place] else { return false };
-        let Some(packet) = context.packer.place(std::slice::from_ref(whole)) else {
-            context.limit = 0;
-            return false;
-        };
+        let Some(packet) = context.place(std::slice::from_ref(whole)) else { return false };
         let end = ends[index] as usize;
         context.view.flight.log_shared(packet, context.frame.changes.news(), end - runs.len()..end);
         self.meter(context, pieces);
@@ -164,10 +165,7 @@ impl Blocks {
     }
 
     fn place(&mut self, context: &mut Context, runs: &[Run]) -> bool {
-        let Some(packet) = context.packer.place(&self.pieces) else {
-            context.limit = 0;
-            return false;
-        };
+        let Some(packet) = context.place(&self.pieces) else { return false };
         context.view.flight.log_records(packet, runs);
         self.meter(context, &self.pieces);
         true

@@ -22,6 +22,8 @@ pub(crate) enum Carried {
 struct Sent {
     tick: Tick,
     at: Time,
+    /// How many packets were logged before its own, on the whole connection.
+    first: u64,
     packets: usize,
     held_back: usize,
 }
@@ -204,7 +206,8 @@ impl Flight {
         }
         let (packets, held_back) = std::mem::take(&mut self.open);
         if packets + held_back > 0 {
-            self.ticks.push_back(Sent { tick, at, packets, held_back });
+            let first = self.ticks.back().map_or(0, |last| last.first + last.packets as u64);
+            self.ticks.push_back(Sent { tick, at, first, packets, held_back });
         }
     }
 
@@ -216,7 +219,7 @@ impl Flight {
             (self.heard, self.sample) = (Some(tick), Some(sent.at));
             self.waiting_since = self.ticks.range(index + 1..).find(|later| later.packets > 0).map(|later| later.at);
         }
-        let first = self.ticks.range(..index).map(|earlier| earlier.packets).sum();
+        let first = (sent.first - self.ticks[0].first) as usize;
         Some(first..first + sent.packets)
     }
 
