@@ -90,16 +90,18 @@ pub(crate) fn of_struct(
         };
         let (doc, span) = (format!("Names the field `{}`.", member.name), member.ty.span());
         parts.fields.push((definition(member)?, member.value(&quote!(&default.#path))));
+        // Locals keep the derive's own span, or they are not found where a macro holds the derive.
+        let (this, reader, writer) = (quote!(self), quote!(reader), quote!(writer));
         parts.write.extend(match member.is_coded() {
-            true => quote_spanned!(span=> writer.coded(<#wire>::new(&self.#path))?;),
-            false => quote_spanned!(span=> writer.field::<#wire>(#sent)?;),
+            true => quote_spanned!(span=> #writer.coded(<#wire>::new(&#this.#path))?;),
+            false => quote_spanned!(span=> #writer.field::<#wire>(#sent)?;),
         });
         let read = match Mode::parse(&member.attributes)? {
             Mode::With(blend) => {
                 let ty = &member.ty;
-                quote_spanned!(blend.span()=> reader.blended::<#wire, #ty>(#convert, ::core::option::Option::Some(#blend)))
+                quote_spanned!(blend.span()=> #reader.blended::<#wire, #ty>(#convert, ::core::option::Option::Some(#blend)))
             }
-            _ => quote_spanned!(span=> reader.field::<#wire, _>(#convert)),
+            _ => quote_spanned!(span=> #reader.field::<#wire, _>(#convert)),
         };
         parts.read.extend(quote_spanned!(span=> #path: #read?.unwrap_or_else(|| #default),));
         parts.handles.extend(quote! {

@@ -299,7 +299,9 @@ impl Members {
         let sent = self.sent.iter().map(|member| {
             let Member { path, name, hints, .. } = member;
             let (wire, convert, default) = (member.wire(), member.converter(), default(path));
-            quote_spanned!(member.ty.span()=> #path: ::statecast::__derive::member::<#wire, _>(value, #name, &#hints, #convert, || #default)?)
+            // With the derive's own span, so that it is found where a macro holds the derive.
+            let value = quote!(value);
+            quote_spanned!(member.ty.span()=> #path: ::statecast::__derive::member::<#wire, _>(#value, #name, &#hints, #convert, || #default)?)
         });
         let skipped = self.skipped.iter().map(|Member { path, ty, .. }| {
             let default = default(path);
