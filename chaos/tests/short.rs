@@ -20,7 +20,7 @@ fn c12_every_player_and_item_exists_once_and_every_call_ran_once_after_shards_an
 }
 
 #[test]
-fn the_benchmark_of_a_handover_measures_a_pause() {
+fn the_benchmark_of_a_handover_measures_a_pause_on_nats() {
     let rows = run(&["pause", "--handovers", "3"]);
     assert!(rows[0]["pause_ticks"].as_f64().unwrap() > 0.0 && rows[0]["handovers"] == 3, "{rows}");
 }

@@ -70,11 +70,11 @@ export function cleanUp(t, action) {
   cleanUps.get(t).push(action);
 }
 
-/** Runs a program or an example that Cargo has built, until the test ends. */
+/** Runs a program or an example that Cargo has built, or one at a whole path, until the test ends. */
 export function start(t, name, args = [], options = {}) {
   const built = resolve(root, process.env.CARGO_TARGET_DIR ?? "target", "debug");
   const file = process.platform === "win32" ? `${name}.exe` : name;
-  const path = [join(built, file), join(built, "examples", file)].find(existsSync);
+  const path = [resolve(built, file), join(built, "examples", file)].find(existsSync);
   if (!path) throw new Error(`${name} is not in ${built}. Build it, or run this test through \`cargo xtask test\`.`);
   const child = spawn(path, args, { stdio: ["pipe", "pipe", "inherit"], ...options });
   const lines = [];

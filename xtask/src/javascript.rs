@@ -5,18 +5,18 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use crate::gaps::Gaps;
 use crate::step::{Step, root};
 use crate::web;
 
 const OLDEST_NODE: u32 = 20;
 
 /// For a crate with no JavaScript it does nothing, and needs nothing.
-pub(crate) fn check(only: Option<&str>) -> Result<(), String> {
+pub(crate) fn check(only: Option<&str>, gaps: &mut Gaps) -> Result<(), String> {
     let crates: Vec<_> = crates().filter(|folder| only.is_none_or(|name| is_named(folder, name))).collect();
-    if !crates.iter().any(|folder| has_javascript(folder)) {
+    if !crates.iter().any(|folder| has_javascript(folder)) || gaps.allow("JavaScript", install_tools())?.is_none() {
         return Ok(());
     }
-    install_tools()?;
     let linted = if only.is_some() { crates.clone() } else { vec![root()] };
     run(tool("@biomejs/biome/bin/biome").with(["check", "--error-on-warnings"]).with(linted))?;
     run(tool("typescript/bin/tsc"))?;
@@ -24,10 +24,9 @@ pub(crate) fn check(only: Option<&str>) -> Result<(), String> {
 
     let tests = crates.iter().flat_map(|folder| files(&folder.join("tests/js")));
     let tests: Vec<_> = tests.filter(|file| file.to_string_lossy().ends_with(".test.js")).collect();
-    if tests.is_empty() {
+    if tests.is_empty() || gaps.allow("JavaScript's tests", install_chromium())?.is_none() {
         return Ok(());
     }
-    install_chromium()?;
     web::release()?;
     // The tests run the crates' examples, and the `statecast` program.
     let chosen = only.map_or(vec!["--workspace"], |name| vec!["--package", name, "--package", "statecast-cli"]);
@@ -44,6 +43,10 @@ fn run(step: Step) -> Result<(), String> {
 
 pub(crate) fn tool(script: &str) -> Step {
     Step::new("node").with([Path::new("node_modules").join(script)])
+}
+
+pub(crate) fn npm() -> Step {
+    Step::new(if cfg!(windows) { "npm.cmd" } else { "npm" })
 }
 
 fn files(folder: &Path) -> Vec<PathBuf> {
@@ -74,11 +77,11 @@ pub(crate) fn install_tools() -> Result<(), String> {
     if changed("node_modules/.package-lock.json") >= changed("package-lock.json") {
         return Ok(());
     }
-    run(Step::new(if cfg!(windows) { "npm.cmd" } else { "npm" }).with(["ci", "--ignore-scripts"]).aside())
+    run(npm().with(["ci", "--ignore-scripts"]).aside())
 }
 
 /// It looks where `xtask/js/testing.js` does.
-fn install_chromium() -> Result<(), String> {
+pub(crate) fn install_chromium() -> Result<(), String> {
     let answers = |program| Step::new(program).with(["--version"]).succeeds();
     if env::var_os("CHROMIUM").is_some() || ["chromium", "chromium-browser", "google-chrome"].into_iter().any(answers) {
         return Ok(());

@@ -4,8 +4,11 @@ mod checks;
 mod conda;
 mod debian;
 mod fuzz;
+mod gaps;
 mod javascript;
+mod licences;
 mod lua;
+mod packages;
 mod step;
 mod web;
 
@@ -21,6 +24,7 @@ Usage:
   cargo xtask chaos [--handovers N] [--json]       kills shards and NATS, and checks that nothing is lost
   cargo xtask siege [ATTACK] [--seconds S]         hostile peers against a server with honest clients
   cargo xtask fuzz [TARGET...] [--seconds S]       fuzzes all that reads outside bytes; ten minutes each
+  cargo xtask package-test                         packs every package, and uses each outside the checkout
   cargo xtask web                                  builds the browser client's npm package
   cargo xtask bench [WORKLOAD] [--json]            statecast beside its peers (more under bench --help)
   cargo xtask bench feel [--json]                  prediction and interpolation on a poor link
@@ -35,6 +39,7 @@ enum Task {
     Help,
     Demo { arguments: Vec<OsString> },
     Web,
+    Packages,
     Test { only: Option<String> },
     Bench { arguments: Vec<OsString> },
     Feel { arguments: Vec<OsString> },
@@ -60,7 +65,8 @@ impl Task {
             (Some("bench"), _) => Ok(Self::Bench { arguments: rest.to_vec() }),
             (Some("demo"), _) => Ok(Self::Demo { arguments: rest.to_vec() }),
             (Some("web"), []) => Ok(Self::Web),
-            (Some("web"), _) => Err(format!("`web` takes no arguments\n\n{USAGE}")),
+            (Some("package-test"), []) => Ok(Self::Packages),
+            (Some(name @ ("web" | "package-test")), _) => Err(format!("`{name}` takes no arguments\n\n{USAGE}")),
             (Some("test"), []) => Ok(Self::Test { only: None }),
             (Some("test"), [flag]) if flag == "--help" || flag == "-h" => Ok(Self::Help),
             (Some("test"), [name]) => Ok(Self::Test { only: Some(name.to_string_lossy().into_owned()) }),
@@ -85,6 +91,7 @@ impl Task {
                 demo.with(arguments).inside(&root()).become_it()
             }
             Self::Web => web::release().map(|package| println!("{}", package.display())),
+            Self::Packages => packages::test(),
             Self::Fuzz { arguments } => fuzz::run(&arguments),
             Self::Test { only } => checks::run(only.as_deref()),
             // It runs in simulated time, so it needs neither a release build nor the peers.

@@ -84,6 +84,21 @@ mod tests {
     use super::*;
 
     #[test]
+    fn every_command_in_the_manual_is_understood() {
+        let root = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+        let pages = fs::read_dir(format!("{root}/docs")).unwrap().map(|entry| entry.unwrap().path());
+        let pages = pages.chain([format!("{root}/README.md").into()]);
+        let text: String = pages.filter_map(|page| fs::read_to_string(page).ok()).collect();
+        let lines = text.split("```sh").skip(1).flat_map(|rest| rest.split("```").next().unwrap().lines());
+        let lines: Vec<_> = lines.filter(|line| line.starts_with("statecast ")).collect();
+        assert!(lines.len() > 15);
+        for line in lines {
+            let command = line.split(['#', '>']).next().unwrap().replace("ADDRESS", "127.0.0.1:4433");
+            Cli::try_parse_from(command.split_whitespace()).unwrap_or_else(|error| panic!("{line}: {error}"));
+        }
+    }
+
+    #[test]
     fn the_command_line_is_as_listed() {
         let (mut cli, mut now) = (Cli::command(), String::new());
         cli.build();

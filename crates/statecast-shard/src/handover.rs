@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use statecast::{EntityId, Migration, Moment, Server, Snapshot, Value};
 use statecast_save::Save;
 
+use crate::limits::MAX_OFFERS;
 use crate::message::{Answer, Cargo, Letter, Message, Parcel, Who, check_size, encode, random};
 use crate::mirrors::Published;
 use crate::shard::Office;
@@ -16,8 +17,6 @@ use crate::{Error, ErrorKind, OfferId, ShardEvent};
 
 /// How many seconds an offer waits for its answer, and a place is kept for the players of one that was accepted.
 const PATIENCE: f64 = 2.0;
-/// How many offers may wait, on either side.
-const MAX_OFFERS: usize = 4096;
 
 impl Cargo {
     pub(crate) fn pack(server: &Server, save: &Save, snapshot: &Snapshot) -> Result<Cargo, Error> {

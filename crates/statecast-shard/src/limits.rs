@@ -14,3 +14,5 @@ pub const MAX_WAITING: usize = 64 << 20;
 
 /// How many bytes of messages may wait to be read. Those beyond are dropped, and their senders send them again.
 pub const MAX_INBOX: usize = 64 << 20;
+/// How many offers may wait, on either side.
+pub const MAX_OFFERS: usize = 4096;

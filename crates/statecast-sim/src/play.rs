@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use statecast::{
-    Cause, Client, ClientEvent, ClientId, EntityId, Error, FieldId, Next, Server, Step, Tick, Time, Value,
+    Cause, Client, ClientEvent, ClientId, EntityId, Error, FieldId, Next, Server, ServerEvent, Step, Tick, Time, Value,
 };
 
 use crate::Probe;
@@ -50,7 +50,8 @@ use crate::Probe;
 /// # Ok::<(), Error>(())
 /// ```
 pub trait Game {
-    /// The server's work before each of its ticks: taking the inputs, and running the step function.
+    /// The server's work before each of its ticks: taking the inputs, and running the step function. The simulator has
+    /// polled its events, and given them to [`server_event`](Self::server_event).
     fn tick(&mut self, server: &mut Server) -> Result<(), Error>;
 
     /// A client's [step](Next::Step), new or replayed.
@@ -58,6 +59,11 @@ pub trait Game {
 
     /// A client's [rollback](Next::Rollback).
     fn roll_back(&mut self, _client: &mut Client, _to: Tick, _cause: Cause) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// An event in the log of the server's, once, before the next [`tick`](Self::tick).
+    fn server_event(&mut self, _server: &mut Server, _event: &ServerEvent) -> Result<(), Error> {
         Ok(())
     }
 

@@ -15,7 +15,9 @@ static TARGET: LazyLock<&Target> = LazyLock::new(|| {
 
 fn prepare() {
     for (index, seed) in (TARGET.seeds)().iter().enumerate() {
-        env::var_os("FUZZ_CORPUS").iter().for_each(|it| fs::write(Path::new(it).join(index.to_string()), seed).unwrap());
+        env::var_os("FUZZ_CORPUS")
+            .iter()
+            .for_each(|it| fs::write(Path::new(it).join(index.to_string()), seed).unwrap());
     }
     // libFuzzer's hook ends the process at any panic, and a save turns its database's into errors.
     if TARGET.name == "save" {
@@ -23,4 +25,6 @@ fn prepare() {
     }
 }
 
-libfuzzer_sys::fuzz_target!(init: prepare(), |input: &[u8]| _ = (TARGET.run)(input));
+libfuzzer_sys::fuzz_target!(init: prepare(), |input: &[u8]| {
+    let _ = (TARGET.run)(input);
+});

@@ -2,6 +2,7 @@
 
 mod bots;
 mod certificates;
+mod manual;
 #[cfg(unix)]
 mod saves;
 #[cfg(unix)]

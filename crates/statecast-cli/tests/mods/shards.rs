@@ -53,7 +53,7 @@ impl Drop for Nats {
 }
 
 #[test]
-fn d15_d22_a_joined_player_is_refused_then_migrates_between_two_processes_and_all_shards_hear() {
+fn d15_d22_a_joined_player_is_refused_then_migrates_between_two_processes_on_nats_and_all_shards_hear() {
     let nats = Nats::start(&[]);
     let (mut surface, address) = nats.serve("surface");
     let mut player = Running::start(nats.folder.path(), &format!("join {address} caves"));
@@ -72,7 +72,7 @@ fn d15_d22_a_joined_player_is_refused_then_migrates_between_two_processes_and_al
 }
 
 #[test]
-fn shards_lists_those_that_run_and_a_clashing_origin_or_name_is_refused() {
+fn shards_lists_those_that_run_on_nats_and_a_clashing_origin_or_name_is_refused() {
     let nats = Nats::start(&[]);
     assert_eq!(nats.run("shards").1, "no shard is running\n");
     let ((_surface, _), (_caves, address)) = (nats.serve("surface"), nats.serve("caves"));

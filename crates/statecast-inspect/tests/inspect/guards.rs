@@ -99,6 +99,21 @@ fn a_bad_request_is_told_why_and_the_next_is_answered() {
 }
 
 #[test]
+fn a_request_and_a_search_at_their_limits_are_answered() {
+    let (mut game, []) = Game::new();
+    let bare = game.request("GET", "api/status");
+    let with = |headers: String| format!("{}{headers}\r\n", bare.strip_suffix("\r\n").unwrap());
+    let padded = |len: usize| with(format!("A: {}\r\n", "b".repeat(len - bare.len() - 5)));
+    let crowded = |count: usize| with("A: b\r\n".repeat(count + 2 - bare.lines().count()));
+    for (request, status) in [(padded(32_768), 200), (padded(32_769), 431), (crowded(64), 200), (crowded(65), 431)] {
+        assert_eq!(game.send(request).status, status);
+    }
+    for (search, status) in [("a+b+c+d+e+f+g+h".into(), 200), ("a".repeat(256), 200), ("a".repeat(257), 400)] {
+        assert_eq!(game.get(&format!("api/entities?q={search}")).status, status);
+    }
+}
+
+#[test]
 fn connections_beyond_the_limit_are_turned_away_until_the_silent_ones_time_out() -> Outcome {
     let (game, []) = Game::new();
     let _silent = (0..32).map(|_| TcpStream::connect(&game.host)).collect::<Result<Vec<_>, _>>()?;

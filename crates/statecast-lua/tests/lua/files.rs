@@ -138,3 +138,16 @@ fn the_type_definitions_name_just_what_a_mod_is_given() {
         given.difference(&declared).filter(|name| name.starts_with(char::is_uppercase) || name.starts_with("net_"));
     assert_eq!(undeclared.count(), 0);
 }
+
+#[test]
+fn a_mod_has_4096_files_and_16_mebibytes() {
+    let (many, large) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let names: Vec<_> = (1..4096).map(|number| format!("{number}.lua")).chain(["modmain.lua".into()]).collect();
+    let files: Vec<_> = names.iter().map(|name| (name.as_str(), &b""[..])).collect();
+    assert!(
+        folder(many.path(), &files).is_ok() && folder(large.path(), &[("modmain.lua", &vec![b' '; 16 << 20])]).is_ok()
+    );
+    for full in [many, large] {
+        assert!(folder(full.path(), &[("more.lua", b" ")]).unwrap_err().contains("more than 4096 Lua files or 16 MiB"));
+    }
+}

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use statecast_lua::ModSettings;
+use statecast_lua::{ModSettings, Simulation};
+use statecast_sim::Sim;
 
-use crate::support::{assert_start, new_mod, play, serve};
+use crate::support::{assert_start, new_mod, play, said, serve};
 
 const ALIVE: &str = "TheWorld:DoTaskInTime(1.5, function() print('alive', #string.rep('x', 1e5)) end)\n";
 
@@ -137,4 +138,47 @@ fn c11_a_seed_gives_the_same_numbers_on_each_run_and_others_on_each_node() {
     let numbers: std::collections::BTreeSet<_> =
         run(4).iter().map(|line| line.split(' ').nth(1).unwrap().to_owned()).collect();
     assert_eq!(numbers.len(), 3);
+}
+
+#[test]
+fn an_rpc_has_200_arguments_and_a_table_in_it_20_levels() {
+    let shared = "AddModRPCHandler('M', 'Take', function(_, ...) print(select('#', ...)) end)";
+    let client = "local function send(...) print((pcall(SendModRPCToServer, MOD_RPC.M.Take, ...))) end
+        send(table.unpack(table.create(200, 1)))
+        send(table.unpack(table.create(201, 1)))
+        local nested = {}
+        for _ = 2, 20 do nested = { nested } end
+        send(nested)
+        send({ { { { nested } } } })";
+    let lines = play(&[new_mod("m", &[("modmain.lua", shared), ("client.lua", client)])], &ModSettings::default(), 1);
+    assert_eq!(lines, ["1: true", "1: false", "1: true", "1: false", "server: 200", "server: 1"]);
+}
+
+#[test]
+fn a_turn_of_many_slow_callbacks_ends_at_eight_times_the_limit() {
+    let task = |number| format!("TheWorld:DoTaskInTime(0, function() print({number}) while true do end end)\n");
+    let mods = [new_mod("m", &[("server.lua", &(1..=20).map(task).collect::<String>())])];
+    let mut simulation = Simulation::new(Sim::new(1), &mods, &brief()).unwrap();
+    simulation.step();
+    let began = said(&mut simulation).iter().filter(|line| line.starts_with("server: ")).count();
+    assert!((2..=9).contains(&began), "{began} began");
+}
+
+#[test]
+fn a_clients_mods_start_early_once_256_calls_wait() {
+    for (calls, has_started) in [(255, false), (256, true)] {
+        let server = format!(
+            "local statecast = require('statecast')
+            statecast.add_component('Heavy', {{ text = 'text' }})
+            statecast.spawn({{ Heavy = {{ text = string.rep('x', 1e6) }} }})
+            AddClientModRPCHandler('M', 'Hi', function() end)
+            TheWorld:DoTaskInTime(0.5, function()
+                for _ = 1, {calls} do SendModRPCToClient(CLIENT_MOD_RPC.M.Hi, nil) end
+            end)"
+        );
+        let client = "AddClientModRPCHandler('M', 'Hi', function() end) print('started')";
+        let lines =
+            play(&[new_mod("m", &[("server.lua", &server), ("client.lua", client)])], &ModSettings::default(), 1);
+        assert_eq!(lines.contains(&"1: started".to_owned()), has_started, "{lines:?}");
+    }
 }

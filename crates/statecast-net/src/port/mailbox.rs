@@ -138,7 +138,7 @@ mod tests {
 
     /// The bytes that fit.
     fn fill(inbox: &mut Inbox, share: &mut Share) -> usize {
-        1024 * (0..10_000).filter(|_| inbox.push(PeerId(1), share, Entry::Datagram(&DATAGRAM))).count()
+        1024 * (0..40_000).filter(|_| inbox.push(PeerId(1), share, Entry::Datagram(&DATAGRAM))).count()
     }
 
     #[test]
@@ -148,6 +148,7 @@ mod tests {
         assert!(inbox.push(PeerId(1), &mut share, Entry::Closed(DisconnectReason::TimedOut)));
         inbox.take(&mut Batch::default());
         assert_eq!(fill(&mut inbox, &mut share), limits::MAX_SERVER_INBOX);
+        assert_eq!(fill(&mut inbox, &mut Share::new(limits::MAX_CLIENT_INBOX)), limits::MAX_CLIENT_INBOX);
     }
 
     #[test]

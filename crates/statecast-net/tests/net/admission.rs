@@ -193,8 +193,9 @@ fn what_cannot_work_is_an_error_when_it_is_set_up() {
     let connect = |login| ClientNet::connect(&listener.address()).unwrap().with_login(login).unwrap_err();
     let long = "x".repeat(1000);
     assert_says(connect(Login::default().token(&long)), "fewer claims");
-    assert_says(connect(Login::default().password(&long)), "longer than 128 bytes");
-    assert_says(Doorkeeper::default().password(&long).unwrap_err(), "longer than 128 bytes");
+    assert_says(connect(Login::default().password(&long[..=limits::MAX_PASSWORD])), "longer than 128 bytes");
+    assert_says(Doorkeeper::default().password(&long[..=limits::MAX_PASSWORD]).unwrap_err(), "longer than 128 bytes");
+    assert!(Doorkeeper::default().password(&long[..limits::MAX_PASSWORD]).is_ok());
     assert_says(Doorkeeper::default().password("").unwrap_err(), "empty");
     assert_says(issuer.issue(&claims("")).unwrap_err(), "a user id has");
     assert_says(issuer.issue(&claims("ada").room("a b")).unwrap_err(), "a room code has");

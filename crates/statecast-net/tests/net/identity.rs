@@ -84,6 +84,8 @@ fn a_folder_or_a_huge_file_is_an_error() {
     let path = folder.path().join("huge");
     fs::write(&path, vec![b'x'; limits::MAX_FILE_SIZE + 1]).unwrap();
     assert_says(Identity::load_or_create(&path).unwrap_err(), "larger than 1048576 bytes");
+    fs::write(&path, vec![b'x'; limits::MAX_FILE_SIZE]).unwrap();
+    assert!(matches!(Identity::load_or_create(&path), Err(statecast_net::Error::Damaged { .. })), "it is read");
 }
 
 #[test]

@@ -89,6 +89,29 @@ fn c9_a_request_that_is_no_websockets_or_too_long_is_told_so_and_the_game_hears_
 }
 
 #[test]
+fn a_request_of_16_kibibytes_and_a_message_of_1500_bytes_pass() {
+    let mut host = host(ListenerSettings::default());
+    let request = |padding: &str| {
+        let mut request = "ws://localhost/".into_client_request().unwrap();
+        request.headers_mut().insert("padding", padding.parse().unwrap());
+        request
+    };
+    let bare = tungstenite::handshake::client::generate_request(request("x")).unwrap().0.len() - 1;
+    let padding = "x".repeat(limits::MAX_BROWSER_REQUEST - bare);
+    assert!(tungstenite::client(request(&format!("{padding}x")), tcp(&host)).is_err());
+    let mut socket = tungstenite::client(request(&padding), tcp(&host)).unwrap().0;
+    socket.send(Message::binary(vec![1; 1500])).unwrap();
+    host.until("it has arrived", |heard| heard.datagrams == [[1; 1500]]);
+}
+
+#[test]
+fn c9_a_connection_that_never_finishes_its_handshake_is_closed_after_ten_seconds() {
+    let (host, start) = (host(ListenerSettings::default()), std::time::Instant::now());
+    assert_eq!(tcp(&host).read(&mut [0]).unwrap(), 0);
+    assert!(start.elapsed() >= limits::HANDSHAKE_TIME);
+}
+
+#[test]
 fn c9_silent_connections_keep_nobody_out_and_one_past_the_limit_is_told() {
     let host = host(ListenerSettings::default().max_connections(1));
     let _silent: Vec<_> = (0..limits::MAX_WEBSOCKET_HANDSHAKES + 10).map(|_| tcp(&host)).collect();

@@ -203,3 +203,15 @@ impl Link {
         check_name(&from).map(|()| (from, message))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn c9_messages_past_the_inboxs_limit_are_dropped() {
+        let inbox = Inbox::default();
+        (0..=MAX_INBOX >> 20).for_each(|_| inbox.push(Input::Bytes(vec![0; 1 << 20])));
+        assert_eq!(lock(&inbox.0).0.len(), MAX_INBOX >> 20);
+    }
+}

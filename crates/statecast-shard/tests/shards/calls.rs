@@ -1,6 +1,6 @@
 use statecast::{DynamicCall, Server, ServerSettings, Value};
 use statecast_save::{Save, SaveSettings};
-use statecast_shard::limits::{MAX_MESSAGE, MAX_WAITING};
+use statecast_shard::limits::{MAX_MESSAGE, MAX_NAME, MAX_OFFERS, MAX_SHARDS, MAX_WAITING};
 use statecast_shard::{Cluster, ErrorKind, Shard, ShardEvent, ShardSettings, ToShards};
 
 use crate::realm::{Realm, Tell};
@@ -67,6 +67,27 @@ fn a_call_past_a_limit_is_refused_whole_and_a_shard_can_be_forgotten() {
     realm.start("caves");
     realm.settle();
     assert_eq!(realm.node("caves").diary(), ["surface: later"]);
+}
+
+#[test]
+fn names_shards_and_offers_are_limited() {
+    join(&Cluster::local(), &"x".repeat(MAX_NAME), 1).unwrap();
+    assert!(join(&Cluster::local(), &"x".repeat(MAX_NAME + 1), 1).unwrap_err().to_string().contains("1 to 64"));
+
+    let mut realm = Realm::new(2);
+    let node = realm.node("surface");
+    let mut tell = |number: usize| node.shard.call(ToShards::One(&number.to_string()), &Tell { word: String::new() });
+    (0..MAX_SHARDS).try_for_each(&mut tell).unwrap();
+    assert!(tell(MAX_SHARDS).unwrap_err().to_string().contains("1024"));
+
+    let mut realm = Realm::new(2);
+    let node = realm.node("surface");
+    let mut offer = |_| {
+        let item = node.spawn("a stone");
+        node.hand_over(item, "caves")
+    };
+    (0..MAX_OFFERS).try_for_each(&mut offer).unwrap();
+    assert!(offer(0).unwrap_err().to_string().contains("4096 handovers are waiting"));
 }
 
 pub(crate) fn join(cluster: &Cluster, name: &str, origin: u32) -> Result<Shard, statecast_shard::Error> {

@@ -12,7 +12,12 @@ use super::*;
 #[test]
 fn sixty_seeds_make_every_move_and_both_reruns() {
     let made: BTreeSet<&str> = (0..60).flat_map(|seed| RandomWorld::new(seed).run().moves.into_keys()).collect();
-    let all = moves::MOVES.iter().map(|it| it.0).chain(["a second run", "a run with other secrets"]);
+    let all = moves::MOVES.iter().map(|it| it.0).chain([
+        "a second run",
+        "a run with other secrets",
+        "read a shown value",
+        "run a step",
+    ]);
     assert_eq!(made, all.collect());
 }
 

@@ -57,6 +57,7 @@ impl Sim {
 
     /// Empties the log of the server's events.
     pub fn take_server_events(&mut self) -> Vec<ServerEvent> {
+        self.played_events = 0;
         std::mem::take(&mut self.server_events)
     }
 
@@ -80,7 +81,7 @@ impl Sim {
 
     /// Forgets all logged events and sent datagrams: before the part of a story that matters, or to bound a long run.
     pub fn clear_logs(&mut self) {
-        self.server_events.clear();
+        self.take_server_events();
         for peer in self.peers.values_mut() {
             peer.events.clear();
             peer.routes.iter_mut().for_each(|route| route.sent.clear());

@@ -57,6 +57,8 @@ const PATIENCE: Duration = Duration::from_secs(600);
 pub struct Sim {
     server: Server,
     server_events: Vec<ServerEvent>,
+    /// How many of those a game has been given.
+    played_events: usize,
     peers: BTreeMap<ClientId, Peer>,
     /// Connections that lead nowhere, and that the server has yet to give up on.
     abandoned: Vec<ClientId>,
@@ -94,6 +96,7 @@ impl Sim {
         Sim {
             server,
             server_events: Vec::new(),
+            played_events: 0,
             peers: BTreeMap::new(),
             abandoned: Vec::new(),
             seeds,

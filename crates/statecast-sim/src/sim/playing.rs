@@ -37,6 +37,10 @@ impl Sim {
         let mut player = Player { game, checks_replays: self.timing.checks_replays };
         for _ in 0..ticks {
             self.sit_out_stall(&mut player);
+            for event in &self.server_events[self.played_events..] {
+                succeed(player.game.server_event(&mut self.server, event));
+            }
+            self.played_events = self.server_events.len();
             succeed(player.game.tick(&mut self.server));
             self.step_with(&mut player);
         }

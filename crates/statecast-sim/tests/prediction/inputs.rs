@@ -2,8 +2,8 @@ use std::collections::BTreeMap;
 
 use statecast::limits::MAX_INPUT;
 use statecast::{
-    Client, ClientSettings, ComponentDef, Error, ErrorKind, FieldDef, MissingInput, Replicate, Server, ServerSettings,
-    Step, Time, Trigger, Type, Value,
+    Client, ClientSettings, ComponentDef, Error, ErrorKind, FieldDef, MissingInput, Replicate, Server, ServerEvent,
+    ServerSettings, Step, Time, Trigger, Type, Value,
 };
 use statecast_sim::{Direction, Fate, Game, LinkSettings, Sim};
 
@@ -245,4 +245,44 @@ fn c10_a_host_with_one_loop_for_its_server_and_its_own_client_predicts_without_a
     assert_eq!(server.stats(id).map(|stats| stats.late_inputs), Some(0));
     assert!(client.predicted_tick().is_some_and(|tick| tick.get() <= server.current_tick().get() + 1));
     Ok(())
+}
+
+#[test]
+fn a_game_is_given_each_of_the_servers_events_once_whatever_becomes_of_the_log() {
+    struct Joins(Vec<statecast::ClientId>);
+    impl Game for Joins {
+        fn server_event(&mut self, _: &mut Server, event: &ServerEvent) -> Result<(), Error> {
+            if let ServerEvent::Joined { client, .. } = event {
+                self.0.push(*client);
+            }
+            Ok(())
+        }
+
+        fn tick(&mut self, _: &mut Server) -> Result<(), Error> {
+            Ok(())
+        }
+
+        fn step(&mut self, _: &mut Client, _: &Step) -> Result<(), Error> {
+            Ok(())
+        }
+    }
+    let (mut sim, mut game) = (Sim::new(1), Joins(Vec::new()));
+    let joined = [false, true, false].map(|clears| {
+        let client = sim.join(slow());
+        sim.play(&mut game, 30);
+        if clears {
+            sim.clear_logs();
+        }
+        client
+    });
+    assert_eq!(game.0, joined);
+}
+
+#[test]
+fn asking_for_an_input_that_was_never_added_names_add_input() {
+    let mut sim = Sim::new(1);
+    sim.join(LinkSettings::default());
+    sim.settle();
+    let error = sim.server().inputs::<Move>().unwrap_err();
+    assert_eq!(error.to_string(), "`Move` is not an input; call `add_input` first");
 }

@@ -13,7 +13,7 @@ fn d1_an_input_moves_the_pawn_at_once_and_the_server_follows_with_no_rollback() 
     game.tap(RIGHT);
     sim.play(&mut game, 2);
     assert_eq!((x(sim.client(client).world(), pawn), x(sim.world(), pawn)), (1.0, 0.0));
-    assert_eq!(sim.client(client).world().get_replicated(pawn, Body::X), Ok(0.0.into()));
+    assert_eq!(sim.client(client).world().get_replicated(pawn, Body::X), Ok(0.0));
     sim.play(&mut game, 30);
     assert_eq!((x(sim.client(client).world(), pawn), x(sim.world(), pawn)), (1.0, 1.0));
     assert_eq!(game.rollbacks, []);

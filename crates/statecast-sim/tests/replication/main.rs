@@ -9,6 +9,7 @@ mod events;
 mod family;
 mod field_types;
 mod large;
+mod limits;
 mod mangled;
 mod prefabs;
 mod promises;

@@ -83,6 +83,8 @@ fn a_request_past_its_size_is_refused_on_the_client_and_one_at_it_arrives() -> O
     let fitting = [(); MAX_OPEN_REQUEST_BYTES / MAX_REQUEST].map(|()| sim.offer(holder, sign(MAX_REQUEST - 128)));
     sim.at(holder).set(large, sign(1000))?;
     assert_says(sim.client_mut(holder).replicate(large), "MAX_OPEN_REQUEST_BYTES");
+    // A client uploads a mebibyte a second, and each of these lasts three.
+    sim.accept_all();
     sim.accept_all();
     assert!(fitting.iter().all(|entity| sim.world().contains(*entity)));
     Ok(())

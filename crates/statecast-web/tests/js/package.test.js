@@ -61,3 +61,21 @@ test("the packed package's types, with a server's schema, pass a right program a
   const { status, stdout } = spawnSync(process.execPath, [compiler, ...flags], { cwd: project, encoding: "utf8" });
   assert.equal(status, 0, stdout);
 });
+
+test("the manual's JavaScript passes the package's types", (t) => {
+  const project = mkdtempSync(join(tmpdir(), "statecast-"));
+  cleanUp(t, () => rmSync(project, { recursive: true }));
+  const pages = readdirSync(join(root, "docs")).filter((name) => name.endsWith(".md"));
+  const text = pages.map((name) => readFileSync(join(root, "docs", name), "utf8")).join("");
+  const blocks = [...text.matchAll(/```js(.*?)```/gs)].map((match) => match[1]);
+  assert.ok(blocks.length >= 2);
+  const given =
+    "declare function draw(entity: unknown, position: number[]): void; declare function readKeys(): number[];";
+  writeFileSync(join(project, "manual.mts"), blocks.join("") + given);
+  const paths = { "statecast-web": [join(folder, "types/index.d.ts")] };
+  const compilerOptions = { noEmit: true, noImplicitAny: false, module: "nodenext", target: "es2023", paths };
+  writeFileSync(join(project, "tsconfig.json"), JSON.stringify({ compilerOptions }));
+  const compiler = join(root, "node_modules/typescript/bin/tsc");
+  const { status, stdout } = spawnSync(process.execPath, [compiler], { cwd: project, encoding: "utf8" });
+  assert.equal(status, 0, stdout);
+});

@@ -24,7 +24,9 @@ pub enum DropReason {
     #[error("the client passed the server's `call_rate`")]
     TooFast,
     /// Too many calls, or too many bytes of them, were waiting for this connection.
-    #[error("too many calls were waiting on this connection: see `call_queue` and `MAX_OPEN_CALLS`")]
+    #[error(
+        "too many calls were waiting on this connection: see `call_queue`, `MAX_OPEN_CALLS` and `MAX_OPEN_CALL_BYTES`"
+    )]
     QueueFull,
     /// The client left the call's audience before the call reached it.
     #[error("the client left the call's audience before it arrived")]

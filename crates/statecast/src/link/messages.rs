@@ -234,3 +234,22 @@ impl Messages {
         self.delivered.pop_front()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::bits::BitWriter;
+
+    #[test]
+    fn c9_a_packet_acknowledges_each_channel_once() {
+        let (mut messages, mut w) = (Messages::default(), BitWriter::new());
+        w.uint(1);
+        Receiver::default().write_ack(&mut w);
+        let read =
+            |messages: &mut Messages| messages.read(Kind::SegmentAck, &mut BitReader::new(&w.to_bytes()), (0, 0));
+        assert_eq!(read(&mut messages), Ok(true));
+        assert_eq!(read(&mut messages), Err(Malformed("a packet acknowledges a channel twice")));
+        messages.begin_packet();
+        assert_eq!(read(&mut messages), Ok(true));
+    }
+}

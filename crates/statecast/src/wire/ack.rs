@@ -107,3 +107,36 @@ impl Ack {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(w: &BitWriter) -> Result<(), Malformed> {
+        let bytes = w.to_bytes();
+        let r = &mut BitReader::new(&bytes);
+        Kind::read(r)?;
+        Ack::read(r, Tick(5000), |_, _| {})
+    }
+
+    #[test]
+    fn c9_the_longest_ack_that_a_client_writes_is_read_and_a_longer_one_is_refused() {
+        let gaps = |tick| Received {
+            tick: Tick(tick),
+            ranges: (0..20).map(|at| 3000 * at..3000 * at + 900).collect(),
+            count: None,
+        };
+        let (ticks, mut w) = ((1..5000).rev().step_by(100).map(gaps).collect::<Vec<_>>(), BitWriter::new());
+        Ack::write(ticks.iter(), &mut w);
+        assert!(w.len() > Ack::LONGEST_BITS && read(&w).is_ok());
+
+        let mut w = BitWriter::new();
+        Kind::Ack.write(&mut w);
+        write_past_tick(Tick(4999), &mut w);
+        for _ in 0..1000 {
+            w.bits(0b11, 2);
+            w.uint(0);
+        }
+        assert_eq!(read(&w), Err(Malformed("an ack is longer than 332 bytes")));
+    }
+}

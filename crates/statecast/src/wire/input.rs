@@ -296,3 +296,27 @@ impl Report {
         Ok(Report { epoch, margin, dip: read_below(r, 1 << 16, "a report on inputs is out of range")? as u16 })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::schema::ComponentDef;
+
+    #[test]
+    fn c9_a_packet_has_32_inputs() {
+        let mut schema = Schema::new();
+        let component = schema.add_component(ComponentDef::new("Nod")).unwrap();
+        let input = Input { component, values: [].into(), lag: 0, aims: Vec::new() };
+        let read = |count: usize| {
+            let mut w = BitWriter::new();
+            w.bits(0, 2 + TICK_BITS);
+            for index in 0..count {
+                input.write((index > 0).then_some(&input), &schema, &mut w);
+                w.bit(index + 1 < count);
+            }
+            Inputs::read(&mut BitReader::new(&w.to_bytes()), Tick(1), &schema, &[component]).map(|it| it.inputs.len())
+        };
+        assert_eq!(read(MAX_INPUT_REPEATS), Ok(MAX_INPUT_REPEATS));
+        assert_eq!(read(MAX_INPUT_REPEATS + 1), Err(Malformed("a packet passes `MAX_INPUT_REPEATS`")));
+    }
+}

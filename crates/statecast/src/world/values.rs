@@ -5,7 +5,7 @@ use super::state::Staged;
 use super::types::{Mapping, PLAIN_LANES};
 use super::{Component, FieldKey, Reader, State, World, Writer};
 use crate::base::{EntityId, Error, ErrorKind, Slot};
-use crate::schema::{FieldId, Stored, Type, Value};
+use crate::schema::{FieldId, Replicate, Stored, Type};
 use crate::store::Cell;
 
 impl World {
@@ -121,12 +121,13 @@ impl World {
     }
 
     /// One field's value as the server has sent it, beneath any [local](Self::set_local) one and a client's own writes.
-    pub fn get_replicated(&self, entity: EntityId, field: impl FieldKey) -> Result<Value, Error> {
+    pub fn get_replicated<F: FieldKey>(&self, entity: EntityId, field: F) -> Result<F::Value, Error> {
         let cell = self.state.named_cell(self.state.slot(entity), field.id(self)?)?;
-        Ok(match &self.state.schema.info(cell.field).def.ty {
+        let value = match &self.state.schema.info(cell.field).def.ty {
             Type::Trigger => Type::Trigger.zero(),
             ty => self.state.store.column(cell.field).value(cell.row, ty),
-        })
+        };
+        F::Value::from_value(&value).ok_or_else(|| self.state.misfit(cell))
     }
 
     /// How many bytes a field's value takes as it is stored. Reading it takes time in proportion, and this takes none.

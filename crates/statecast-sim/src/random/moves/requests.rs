@@ -131,7 +131,10 @@ pub(super) fn reshape_as_holder(game: &mut Game) -> Option<()> {
 
 pub(super) fn write_without_authority(game: &mut Game) -> Option<()> {
     let client = dealer(game)?;
-    let entity = choose(game, client, |game, entity| game.sim.client(client).role(entity) != Some(Role::Authority))?;
+    let entity = choose(game, client, |game, entity| {
+        let client = game.sim.client(client);
+        client.role(entity) != Some(Role::Authority) && !client.is_predicted(entity)
+    })?;
     let world = game.sim.client_mut(client).world_mut();
     let field = State::read_draft(world, entity).cells().next()?.field;
     let written = world.set_field(entity, field, game.model.fields[&field].default.clone());

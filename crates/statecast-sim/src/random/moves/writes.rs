@@ -188,6 +188,10 @@ pub(super) fn set_local(game: &mut Game) -> Option<()> {
 }
 
 pub(super) fn set_client_local(game: &mut Game) -> Option<()> {
+    // A prediction starts from what the client shows, local values included, which the checker cannot follow.
+    if game.profile.has_steps {
+        return None;
+    }
     let ((handle, field, rounded, value), client) = (local_value(game)?, game.dice.pick(game.sim.clients())?);
     let (entity, world) = (game.model[handle].id, game.sim.client_mut(client).world_mut());
     let replicated = State::read(world, entity).cell(field)?.value.clone();

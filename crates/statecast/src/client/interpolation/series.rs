@@ -184,3 +184,20 @@ impl Series {
         self.mend = Some(Box::new(Mend { path, shown, since: cursor.moment, seconds, leg }));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn c9_past_512_values_that_wait_to_be_shown_the_oldest_is_skipped() {
+        let value = || Stored::Lanes([0][..].into());
+        let mut series = Series::new(FieldId(0), Tick(1), 0, value());
+        let cursor = Cursor { moment: Moment::new(Tick(1), 30.0), open: None, space: 0, reach: 0.0 };
+        for (ticks, oldest) in [(2..=512, 1), (513..=513, 2)] {
+            ticks.for_each(|tick| series.push((Tick(tick - 1), Tick(tick)), 0, false, value()));
+            series.prune(cursor);
+            assert_eq!((series.keys.len(), series.keys[0].tick), (MAX_KEYS, Tick(oldest)));
+        }
+    }
+}

@@ -123,7 +123,8 @@ impl Server {
 
     /// One client's input for the current tick. If that is of another type, this is the type's default, and missing.
     pub fn input<T: Component>(&self, client: ClientId) -> Result<(Step, T), Error> {
-        let (step, input) = self.find_input(client, self.world.component_id::<T>()?)?;
+        let component = self.world.component_id::<T>().map_err(|_| not_an_input(&T::definition().name))?;
+        let (step, input) = self.find_input(client, component)?;
         Ok((step, Input::read_as(input, &self.world)?))
     }
 
@@ -135,9 +136,7 @@ impl Server {
 
     fn find_input(&self, client: ClientId, component: ComponentId) -> Result<(Step, Option<&Input>), Error> {
         if !self.replicator.inputs.types.contains(&component) {
-            let name = self.world.schema().component(component).map_or("", |def| &def.name);
-            let text = format_args!("`{name}` is not an input; call `add_input` first");
-            return Err(Error::new(ErrorKind::Unknown, text));
+            return Err(not_an_input(self.world.schema().component(component).map_or("", |def| &def.name)));
         }
         let (session, tick) = (self.peers.session(client)?, self.current_tick());
         let queue = session.inputs.as_deref();
@@ -157,4 +156,8 @@ impl Server {
         };
         Ok((step, on_time.or(repeated.map(|last| last.1))))
     }
+}
+
+fn not_an_input(name: &str) -> Error {
+    Error::new(ErrorKind::Unknown, format_args!("`{name}` is not an input; call `add_input` first"))
 }

@@ -108,3 +108,17 @@ impl Transfers {
         Some((transfer.tick, transfer.members))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn c9_no_large_value_starts_while_4_mebibytes_are_on_their_way() {
+        let mut transfers = Transfers::default();
+        transfers.start(Tick(1), vec![0; BACKLOG - 1].into(), &[]);
+        assert!(transfers.has_room());
+        transfers.start(Tick(1), vec![0].into(), &[]);
+        assert!(!transfers.has_room());
+    }
+}
