@@ -207,18 +207,17 @@ fn c9_a_client_with_much_to_send_keeps_within_the_upload_rate_by_itself() {
 
 #[test]
 fn a_datagram_has_1500_bytes() {
-    let (mut sim, client) = pair(perfect().max_datagram(2 * MAX_DATAGRAM));
-    sim.world_mut().add_call(Upload::definition()).unwrap();
-    sim.settle();
-    sim.client_mut(client).call(&Upload(vec![7; 20_000])).unwrap();
-    sim.run_until(|sim| sim.server_events().iter().any(|event| matches!(event, ServerEvent::Call(_))));
-    let mut longest = sim.sent(client, Direction::ToServer).iter().max_by_key(|sent| sent.len()).unwrap().clone();
-    assert!((MAX_DATAGRAM - 16..=MAX_DATAGRAM).contains(&longest.len()), "{}", longest.len());
-
-    longest.resize(MAX_DATAGRAM + 1, 0);
-    sim.deliver(client, Direction::ToServer, &longest);
-    let refusal = DisconnectReason::Protocol("a datagram passes `MAX_DATAGRAM`".into());
-    assert_eq!(sim.farewell_on_server(client), Some(refusal));
+    // No client fills one, so the proof that it is read is a complaint about the padding.
+    for (len, why) in
+        [(MAX_DATAGRAM, "an unknown sort of item"), (MAX_DATAGRAM + 1, "a datagram passes `MAX_DATAGRAM`")]
+    {
+        let (mut sim, client) = pair(perfect());
+        sim.run(60);
+        let mut padded = sim.sent(client, Direction::ToServer).last().unwrap().clone();
+        padded.resize(len, 0);
+        sim.deliver(client, Direction::ToServer, &padded);
+        assert_eq!(sim.farewell_on_server(client), Some(DisconnectReason::Protocol(why.into())));
+    }
 }
 
 #[test]
