@@ -76,6 +76,13 @@ impl Disk {
     }
 }
 
+/// Closing is not enough: a process that another thread is starting has a copy of the file for a moment, and so the lock.
+impl Drop for Disk {
+    fn drop(&mut self) {
+        _ = self.file.unlock();
+    }
+}
+
 impl StorageBackend for Disk {
     fn len(&self) -> Result<u64, BackendError> {
         Ok(self.file.metadata()?.len())
@@ -180,5 +187,22 @@ impl StorageBackend for Overlay {
             changes.pages.insert(number, page);
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_lock_ends_with_the_storage_while_a_child_process_still_has_the_file() {
+        let folder = tempfile::tempdir().unwrap();
+        let open = || File::create(folder.path().join("world.save")).unwrap();
+        let file = open();
+        let _inherited = file.try_clone().unwrap();
+        let storage = Storage::lock(file, File::try_lock).unwrap();
+        assert_eq!(Storage::lock(open(), File::try_lock).unwrap_err().kind(), ErrorKind::InUse);
+        drop(storage);
+        Storage::lock(open(), File::try_lock).unwrap();
     }
 }
