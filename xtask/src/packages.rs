@@ -1,6 +1,7 @@
 //! `cargo xtask package-test`: packs what is committed, and uses it outside the checkout as a stranger would.
 //!
-//! Every build shares the folder `target/packages`, in the `dev` profile, so that dependencies are compiled once.
+//! Its builds share one folder, in the `dev` profile. That is new for each run, since cargo would otherwise verify the
+//! packages against those of the last run, which have the same version.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -12,11 +13,13 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 const VITE: &str = "vite@8.3.4";
 
 pub(crate) fn test() -> Result<(), String> {
-    let scratch = env::temp_dir().join(format!("statecast-packages-{}", std::process::id()));
-    let stranger = Stranger { scratch, built: root().join("target/packages") };
+    let name = format!("statecast-packages-{}", std::process::id());
+    let stranger = Stranger { scratch: env::temp_dir().join(&name), built: root().join("target").join(&name) };
     stranger.try_all().map_err(|error| format!("{error}. Its files are in {}", stranger.scratch.display()))?;
     eprintln!("xtask: every package works");
-    fs::remove_dir_all(&stranger.scratch).map_err(|error| at(&stranger.scratch, error))
+    [stranger.scratch, stranger.built]
+        .iter()
+        .try_for_each(|path| fs::remove_dir_all(path).map_err(|error| at(path, error)))
 }
 
 struct Stranger {
@@ -56,8 +59,7 @@ impl Stranger {
         self.write("crates/.keep", "")?;
         for name in names {
             let packed = self.built.join(format!("package/{name}-{VERSION}.crate"));
-            // New dates, or cargo would take the last run's build for this one's.
-            self.run(Step::new("tar").with(["-xzmf"]).with([packed]), "crates")?;
+            self.run(Step::new("tar").with(["-xzf"]).with([packed]), "crates")?;
             patches += &format!("{name}.path = \"crates/{name}-{VERSION}\"\n");
         }
         // Paths in such a file are from the folder above its own.
