@@ -13,17 +13,25 @@ pub(crate) struct Allowances {
     /// When each source will have its whole burst back. `None` stands for all whose address is unknown or finds no
     /// place here.
     rested_at: HashMap<Option<IpAddr>, Instant>,
+    /// A flood from many addresses keeps the table full, and must not have it searched each time.
+    next_sweep: Option<Instant>,
 }
 
 impl Allowances {
     /// Each source has `burst` turns, and earns another in each `interval`.
     pub(crate) fn new(burst: u32, interval: Duration) -> Allowances {
-        Allowances { burst, interval, rested_at: HashMap::new() }
+        Allowances { burst, interval, rested_at: HashMap::new(), next_sweep: None }
+    }
+
+    /// For beginning handshakes, each of which takes a thread as long as dozens of packets do.
+    pub(crate) fn of_handshakes() -> Allowances {
+        Allowances::new(limits::MAX_HANDSHAKE_BURST, Duration::from_secs(1) / limits::MAX_HANDSHAKE_RATE)
     }
 
     /// Whether an address has a turn left. If so, `counts` says whether this uses it.
     pub(crate) fn take(&mut self, address: Option<IpAddr>, now: Instant, counts: impl FnOnce() -> bool) -> bool {
-        if self.rested_at.len() >= limits::MAX_SOURCES {
+        if self.rested_at.len() >= limits::MAX_SOURCES && self.next_sweep.is_none_or(|due| due <= now) {
+            self.next_sweep = Some(now + self.interval);
             self.rested_at.retain(|_, rested_at| *rested_at > now);
         }
         let has_place =

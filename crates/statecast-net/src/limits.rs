@@ -20,8 +20,8 @@ pub const MAX_CLIENT_INBOX: usize = 32 << 20;
 pub const MAX_HANDSHAKES: usize = 1024;
 /// With this many handshakes under way, a new client must first prove that its address is its own.
 pub const MAX_UNPROVEN_HANDSHAKES: usize = 64;
-/// How many handshakes one address may begin in a second. More are ignored, and their clients try again by themselves. All
-/// that have not proved their address count as one, and past this must prove it.
+/// How many handshakes one address may begin in a second, over UDP and over TCP each. More are ignored, or closed. All
+/// over UDP that have not proved their address count as one, and past this must prove it.
 pub const MAX_HANDSHAKE_RATE: u32 = 100;
 /// How many it may begin at once.
 pub const MAX_HANDSHAKE_BURST: u32 = 500;

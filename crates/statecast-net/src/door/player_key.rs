@@ -32,7 +32,7 @@ const PURPOSE: &[u8] = b"statecast player key 1\n";
 pub struct PlayerKey(Arc<Ed25519KeyPair>);
 
 impl PlayerKey {
-    /// Makes a key that is kept nowhere: for a guest, or a bot.
+    /// Makes a key that is kept nowhere: for one visit, or a bot.
     pub fn generate() -> Result<PlayerKey, Error> {
         PlayerKey::decode(generate()?.as_bytes()).map_err(|problem| Error::Key { path: None, problem })
     }

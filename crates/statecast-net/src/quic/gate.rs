@@ -23,7 +23,6 @@ pub(super) struct Gate {
     rules: Arc<Rules>,
     /// Those under way and when each began, oldest first.
     handshakes: VecDeque<(ConnectionHandle, Instant)>,
-    /// A handshake takes the thread as long as dozens of packets do.
     allowances: Allowances,
     /// The hashes that browsers were last told.
     announced: Arc<[CertificateHash]>,
@@ -41,8 +40,7 @@ enum Verdict {
 
 impl Gate {
     pub(super) fn new(rules: Arc<Rules>) -> Gate {
-        let interval = Duration::from_secs(1) / limits::MAX_HANDSHAKE_RATE;
-        let allowances = Allowances::new(limits::MAX_HANDSHAKE_BURST, interval);
+        let allowances = Allowances::of_handshakes();
         Gate { announced: rules.shown.hashes(), rules, handshakes: VecDeque::new(), allowances }
     }
 

@@ -9,6 +9,7 @@ use mio::{Events, Interest, Poll, Token};
 
 use super::FIRST_PEER;
 use super::link::{Context, Link};
+use crate::allowances::Allowances;
 use crate::port::{Batch, Entry, STOP_TIME, WAKE};
 use crate::signal::lock;
 use crate::{PeerId, limits};
@@ -27,6 +28,7 @@ struct Driver {
     links: BTreeMap<PeerId, Link>,
     /// The links that the game has never heard of, oldest first, and when each came.
     strangers: BTreeMap<PeerId, Instant>,
+    allowances: Allowances,
     ready: BTreeSet<PeerId>,
     timers: BTreeSet<(Instant, PeerId)>,
     last_peer: PeerId,
@@ -46,6 +48,7 @@ pub(super) fn run(listener: std::net::TcpListener, poll: Poll, context: Context)
         context,
         links: BTreeMap::new(),
         strangers: BTreeMap::new(),
+        allowances: Allowances::of_handshakes(),
         ready: BTreeSet::new(),
         timers: BTreeSet::new(),
         last_peer: FIRST_PEER,
@@ -106,6 +109,11 @@ impl Driver {
 
     fn add_next(&mut self, now: Instant) -> io::Result<()> {
         let (mut tcp, remote) = self.listener.accept()?;
+        let source = remote.ip().to_canonical();
+        if !self.context.rules.proxies.contains(&source) && !self.allowances.take(Some(source), now, || true) {
+            tracing::debug!(%remote, "closed: its address is past `MAX_HANDSHAKE_RATE`");
+            return Err(ErrorKind::ConnectionAborted.into());
+        }
         // It fails only on a socket that is gone, which the first read shows.
         tcp.set_nodelay(true).ok();
         self.last_peer.0 += 1;

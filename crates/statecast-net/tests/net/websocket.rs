@@ -121,6 +121,22 @@ fn c9_silent_connections_keep_nobody_out_and_one_past_the_limit_is_told() {
 }
 
 #[test]
+fn c9_an_address_past_the_rate_of_tcp_handshakes_is_closed_unanswered_unless_it_is_a_proxy() {
+    let answered = |settings, tries: u32| {
+        let host = host(settings);
+        let is_answered = |_: &u32| {
+            let mut tcp = tcp(&host);
+            tcp.write_all(b"GET / HTTP/1.1\r\n\r\n").and_then(|()| tcp.read_exact(&mut [0])).is_ok()
+        };
+        (0..tries).take_while(is_answered).count() as u32
+    };
+    let (burst, proxied) = (limits::MAX_HANDSHAKE_BURST, ListenerSettings::default().trust_proxy([127, 0, 0, 1]));
+    let direct = answered(ListenerSettings::default(), 20 * burst);
+    assert!((burst..20 * burst).contains(&direct), "{direct}");
+    assert_eq!(answered(proxied, 2 * direct), 2 * direct);
+}
+
+#[test]
 fn only_pages_on_loopback_and_of_allowed_origins_get_in() {
     let allowed = ["https://game.example", "https://*.cdn.example:8443"];
     let host = host(allowed.into_iter().try_fold(ListenerSettings::default(), ListenerSettings::allow_origin).unwrap());
