@@ -20,10 +20,10 @@ pub(crate) struct Args {
     /// The seeds to play: A..B is from A up to but not including B, and A is that one alone
     #[arg(long, value_name = "A..B", value_parser = parse_seeds)]
     seeds: Range<u64>,
-    /// Print the result as JSON
+    /// Prints the result as JSON
     #[arg(long)]
     json: bool,
-    /// Print every move and event of one seed
+    /// Prints every move and event of one seed
     #[arg(long, conflicts_with = "json")]
     story: bool,
 }

@@ -83,6 +83,8 @@ mod server;
 mod binding;
 #[cfg(feature = "server")]
 mod local;
+#[cfg(all(test, feature = "server"))]
+mod rogue;
 
 pub use base::{
     Capacity, ClientId, Credentials, DisconnectReason, EntityId, Error, ErrorKind, FixedStep, Moment, Name, Stats,
@@ -107,9 +109,12 @@ pub use schema::{
     NameHash, PrefabDef, PrefabId, Recorded, Replicate, Route, Schema, Trigger, Type, Value,
 };
 #[cfg(feature = "server")]
+#[doc(hidden)]
+pub use server::IdCount;
+#[cfg(feature = "server")]
 pub use server::{
-    Admission, Capture, Forced, IdCount, LeavePolicy, Limit, Migrate, MissingInput, Observer, Rewind, SecondLogin,
-    Server, ServerEvent, ServerSettings, Space, Spectate, Subject, To, Tracker, Viewpoint, Visibility,
+    Admission, Capture, Forced, LeavePolicy, Limit, Migrate, MissingInput, Observer, Rewind, SecondLogin, Server,
+    ServerEvent, ServerSettings, Space, Spectate, Subject, To, Tracker, Viewpoint, Visibility,
 };
 #[cfg(feature = "server")]
 pub use snapshot::Migration;

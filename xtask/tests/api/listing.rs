@@ -1,7 +1,7 @@
 //! A crate's API, an item to a line.
 //!
 //! It is read from the source, since rustdoc's JSON needs a nightly compiler and changes with it. It does not see
-//! auto traits, so the crates assert those that users rely on.
+//! auto traits, so `manual/` asserts those that users rely on.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -143,7 +143,7 @@ fn describe(
             let conditions = text(quote!(#(#attributes)* struct X;)).replace("struct X;", "");
             imports(&it.tree, "").into_iter().map(|(name, line)| (name, format!("{conditions}{line}"))).collect()
         }
-        Item::Const(it) if is_public(&it.vis) => {
+        Item::Const(it) if is_public(&it.vis) && !is_unlisted(&it.attrs) => {
             under(&it.ident, vec![text(syn::ItemConst { attrs: kept(&it.attrs), ..it.clone() })])
         }
         Item::Type(it) => under(&it.ident, vec![text(syn::ItemType { attrs: kept(&it.attrs), ..it.clone() })]),

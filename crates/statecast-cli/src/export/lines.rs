@@ -201,7 +201,7 @@ impl<W: Write> Lines<W> {
                 let rest = [("entity", entity(*id)), ("private", (*is_private).into())];
                 self.long_line("call", tick, name.into_iter().chain(rest), ("args", Streamed(args)))
             }
-            Delta::Left { entity, reason, .. } => {
+            Delta::Disappeared { entity, reason, .. } => {
                 let reason = match reason {
                     Departure::Despawned => "despawned",
                     Departure::Moved => "moved",
@@ -223,11 +223,11 @@ impl Edit {
 
     fn entity_of(delta: &Delta) -> Option<EntityId> {
         match *delta {
-            Delta::Entered { entity, .. }
+            Delta::Appeared { entity, .. }
             | Delta::Linked { entity, .. }
             | Delta::Added { entity, .. }
             | Delta::Removed { entity, .. }
-            | Delta::Written { entity, .. }
+            | Delta::Changed { entity, .. }
             | Delta::Withheld { entity, .. } => Some(entity),
             _ => None,
         }
@@ -236,12 +236,12 @@ impl Edit {
     fn add(&mut self, state: &Snapshot, delta: &Delta) {
         let schema = state.schema();
         match *delta {
-            Delta::Entered { .. } => self.enters = true,
+            Delta::Appeared { .. } => self.enters = true,
             Delta::Linked { .. } => self.is_linked = true,
             Delta::Added { component, .. } => _ = self.components.insert(component_name(schema, component), Vec::new()),
             Delta::Removed { component, .. } => self.removed.push(component_name(schema, component).into()),
             Delta::Withheld { field, .. } => self.withheld.push(title(schema, field)),
-            Delta::Written { field, .. } => {
+            Delta::Changed { field, .. } => {
                 let (component, name) = names(schema, field);
                 self.components.entry(component).or_default().push((name, field));
             }

@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use lines::{Lines, Place};
 use statecast_save::{Recording, SaveFile};
 
@@ -43,7 +43,10 @@ fn is_save(path: &Path) -> bool {
 
 /// The outer error is of reading, and the inner of writing.
 fn recording(path: &Path, lines: &mut Lines<impl Write>) -> Result<io::Result<()>> {
-    let mut recording = Recording::open(path)?;
+    let mut recording = match Recording::open(path) {
+        Err(error) if error.kind() == statecast_save::ErrorKind::Foreign => bail!("{error}, nor a save"),
+        opened => opened?,
+    };
     note_cut(&recording);
     let mut written = lines.head(&recording);
     while written.is_ok()

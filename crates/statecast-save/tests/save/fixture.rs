@@ -17,7 +17,7 @@ fn events(mut recording: Recording) -> Vec<String> {
         let schema = recording.state().schema();
         let line = |delta| match delta {
             Delta::Level { name, .. } => Some(format!("level {name}")),
-            Delta::Entered { entity, .. } => Some(format!("{entity} enters")),
+            Delta::Appeared { entity, .. } => Some(format!("{entity} enters")),
             Delta::Withheld { entity, field, .. } => Some(format!("{entity} withholds {}", title(schema, field))),
             Delta::Forced { entity, field, .. } => Some(format!("{entity} forces {}", title(schema, field))),
             Delta::Triggered { entity, field, times, .. } => {
@@ -26,7 +26,7 @@ fn events(mut recording: Recording) -> Vec<String> {
             Delta::Called { call, entity, args, is_private, .. } => {
                 Some(format!("{} {entity:?} {args:?} {is_private}", call.name))
             }
-            Delta::Left { entity, reason, .. } => Some(format!("{entity} {reason:?}")),
+            Delta::Disappeared { entity, reason, .. } => Some(format!("{entity} {reason:?}")),
             _ => None,
         };
         lines.extend(changes.iter(schema).filter_map(line).map(|line| format!("{}: {line}", changes.tick())));

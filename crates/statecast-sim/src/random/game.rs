@@ -3,25 +3,22 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use statecast::{
-    CallDef, ClientEvent, ClientId, ClientSettings, DropReason, EntityId, Error, FieldId, Server, ServerEvent, Tick,
-    TieId, Value,
-};
+use statecast::{CallDef, ClientId, ClientSettings, EntityId, Error, FieldId, Server, Tick, TieId, Value};
 
+use super::aftermath;
 use super::audit::Audit;
 use super::dealings::{Dealings, check_drafts};
 use super::dice::Dice;
 use super::judge::Judge;
-use super::ledger::{answer, has_right};
 use super::model::{Handle, Model};
 use super::moves::{self, Away, Deck};
-use super::profile::{Profile, TIMEOUT};
-use super::traffic::{Meter, Tape, fingerprint};
+use super::profile::{Profile, SMALLEST_BUDGET, TIMEOUT};
+use super::traffic::{Meter, Tape};
 use super::values::Source;
 use crate::checker::{Checker, Knowledge, Sight, Standing, Verdict, require};
 use crate::{Direction, Promise, Sim, Violation};
 
-/// How long a calm may take. The smallest budget carries some 180 kB in that time.
+/// How long a calm may take, beyond the time in which the smallest budget carries the whole world once.
 const PATIENCE_SECONDS: f64 = 120.0;
 
 /// What a run leaves for another to be compared with.
@@ -175,7 +172,7 @@ impl<'a> Game<'a> {
             self.recording.calms.push(steps);
             return (0..steps).try_for_each(|_| self.step());
         }
-        let (first, mut written) = (self.steps, self.model.now);
+        let (first, mut written, mut loading) = (self.steps, self.model.now, None);
         loop {
             let answered = self.dealings.check_answered(|client| self.stays(client));
             // Joining, leaving, loading a level, showing what is back and answering a request are writes too.
@@ -193,7 +190,8 @@ impl<'a> Game<'a> {
                 written = self.model.now;
             }
             let converged = self.judge.checker.as_ref().map_or(Ok(()), |checker| checker.check_converged(written));
-            let is_late = (self.steps - first) as f64 > PATIENCE_SECONDS * self.profile.tick_rate;
+            let overtime = (self.steps - first) as f64 / self.profile.tick_rate - PATIENCE_SECONDS;
+            let is_late = overtime > 0.0 && overtime > *loading.get_or_insert_with(|| self.seconds_to_load());
             let is_heard = self.sim.clients().all(|id| self.sim.link(id, Direction::ToServer).in_flight() == 0);
             match answered.and(converged).and_then(|()| self.judge.ledger.check_settled()) {
                 Ok(()) if is_heard && written < self.model.now => break,
@@ -209,6 +207,11 @@ impl<'a> Game<'a> {
         Ok(())
     }
 
+    fn seconds_to_load(&self) -> f64 {
+        let bytes = self.sim.server().snapshot().to_bytes().map_or(0, |bytes| bytes.len());
+        bytes as f64 / SMALLEST_BUDGET as f64
+    }
+
     pub(super) fn step(&mut self) -> Verdict {
         self.judge.violation.take().map_or(Ok(()), Err)?;
         moves::close_connections(self);
@@ -217,18 +220,13 @@ impl<'a> Game<'a> {
         self.sim.step_with(&mut self.judge);
         self.steps += 1;
         for id in self.sim.clients().collect::<Vec<_>>() {
-            let verdict = self.after_client(id);
+            let verdict = aftermath::after_client(self, id);
             self.judge.note(verdict.map_err(|violation| violation.client(id)));
         }
         self.model.now = self.sim.server().current_tick();
-        self.after_server();
+        aftermath::after_server(self);
         moves::load_levels(self);
-        for (id, call) in std::mem::take(&mut self.judge.ran) {
-            if self.expects_reply(&call.name) && self.sim.client(id).id().is_some() {
-                let replied = self.sim.client_mut(id).reply(&call, &answer(&call.args));
-                self.accept(replied);
-            }
-        }
+        aftermath::reply_on_clients(self);
         let audited = self.audit.check(&self.model, &self.sim).and_then(|()| self.dealings.check_writers(&self.sim));
         self.judge.note(audited);
         self.judge.checked.clear();
@@ -258,103 +256,6 @@ impl<'a> Game<'a> {
             }
         });
         judge.ledger.tick(model, profile.lingers_long);
-    }
-
-    fn after_client(&mut self, id: ClientId) -> Verdict {
-        let (now, sent) = (self.model.now, self.sim.sent(id, Direction::ToClient));
-        self.judge.sent.extend(sent.iter().map(|datagram| ((id, fingerprint(datagram)), now)));
-        for direction in [Direction::ToClient, Direction::ToServer] {
-            self.recording.tape.add(now, id, direction, self.sim.sent(id, direction));
-        }
-        let (bytes, events) = (sent.iter().map(Vec::len).sum(), self.sim.events(id));
-        if let Some(story) = self.story.as_mut().filter(|_| bytes + events.len() > 0) {
-            let complete = self.sim.client(id).complete_tick().unwrap_or_default();
-            story.push(format!("tick {now}: client {id} is sent {bytes} bytes, and is complete to {complete}"));
-            story.extend(events.iter().map(|event| format!("    {}", crate::checker::brief(event))));
-        }
-        events.iter().try_for_each(|event| self.dealings.hear(id, event))?;
-        let desync = events.iter().find(|event| matches!(event, ClientEvent::Desync { .. }));
-        require!(desync.is_none(), Converges, "a checksum did not match: {desync:?}");
-        let Some(seat) = self.seats.get_mut(&id).filter(|seat| seat.closes_in.is_none()) else { return Ok(()) };
-        let ended = events.iter().find(|event| matches!(event, ClientEvent::Disconnected { .. }));
-        require!(ended.is_none(), Api, "its connection ended by itself: {ended:?}");
-        seat.meter.as_mut().map_or(Ok(()), |meter| meter.tick(bytes))?;
-        // No client is sent an entity before it has acknowledged the definitions that it needs.
-        let has_schema = self.steps > self.schema_grew + 2;
-        let is_due = has_schema && self.profile.send_every == 1 && self.sim.client(id).complete_tick().is_some();
-        if let Some(viewer) = self.model.viewers.get(&id).filter(|_| seat.is_local && is_due) {
-            // A large family comes in parts, each once the last is acknowledged.
-            let seen = viewer.visible.iter().map(|handle| &self.model[*handle]);
-            let mut seen = seen.filter(|entity| entity.ended.is_none() && entity.parent.is_none());
-            let late = seen.find(|entity| !self.sim.client(id).world().contains(entity.id)).map(|entity| entity.id);
-            require!(late.is_none(), OneCodePath, "the host's own player has to wait for {late:?}");
-        }
-        let overflowed = self.sim.link(id, Direction::ToClient).stats().overflowed;
-        require!(overflowed == 0, Bounded, "it was sent more than its transport had room for");
-        match &mut self.judge.checker {
-            Some(checker) if self.judge.violation.is_none() && !self.judge.checked.contains(&id) => {
-                checker.check(id, self.sim.client(id), &[], None)
-            }
-            _ => Ok(()),
-        }
-    }
-
-    fn after_server(&mut self) {
-        let (automatic, events) = (moves::follow_automatic(self), self.sim.take_server_events());
-        let new = events.iter().filter(|event| matches!(event, ServerEvent::Request(_))).count();
-        for event in events {
-            if !matches!(event, ServerEvent::World(_)) {
-                self.tell(format_args!("the server has {}", crate::checker::brief(&event)));
-            }
-            let verdict = self.server_event(event);
-            self.judge.note(verdict);
-        }
-        moves::answer_some(self, self.dealings.open.len().saturating_sub(new), &automatic);
-    }
-
-    fn server_event(&mut self, event: ServerEvent) -> Verdict {
-        match event {
-            ServerEvent::Joined { client, controller, .. } => {
-                self.model.join(client, controller);
-            }
-            ServerEvent::Left { client, reason, .. } => {
-                let is_meant = self.seats.get(&client).is_none_or(|seat| seat.closes_in.is_some());
-                require!(is_meant, Api, "the server ended the connection of client {client} by itself: {reason}");
-                self.model.leave(client);
-            }
-            ServerEvent::Ready { client, .. } => {
-                _ = self.model.viewers.entry(client).and_modify(|viewer| viewer.waiting = None)
-            }
-            ServerEvent::Request(request) => self.dealings.arrive(&self.model, request)?,
-            ServerEvent::Refused(refused) => self.dealings.open.retain(|open| open.0.id != refused.id),
-            ServerEvent::Call(call) => {
-                self.judge.ledger.ran_on_server(&self.model, &call)?;
-                if self.expects_reply(&call.name) {
-                    let replied = self.sim.server_mut().reply(&call, &answer(&call.args));
-                    self.accept(replied);
-                }
-            }
-            ServerEvent::Reply(reply) => self.judge.ledger.replied(None, &reply)?,
-            ServerEvent::CallDropped(dropped) => {
-                self.judge.ledger.dropped(None, &dropped)?;
-                let is_refused =
-                    matches!(dropped.reason, DropReason::NotOwner | DropReason::NoEntity | DropReason::Spectating);
-                if let Some((client, entity)) = dropped.client.zip(dropped.entity).filter(|_| is_refused) {
-                    let is_open = self.call_defs.iter().any(|def| def.is_open && dropped.name.ends_with(&*def.name));
-                    require!(
-                        !has_right(&self.model, client, entity, is_open),
-                        Calls,
-                        "with the right to it, {dropped}"
-                    );
-                }
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
-    fn expects_reply(&self, name: &str) -> bool {
-        self.call_defs.iter().any(|def| def.name == *name && def.reply.is_some())
     }
 }
 
@@ -392,12 +293,12 @@ impl Game<'_> {
     }
 
     pub(super) fn entity(&mut self) -> Option<Handle> {
-        self.dice.pick(self.model.living())
+        self.dice.pick(self.model.own())
     }
 
     /// An entity that is not a controller.
     pub(super) fn thing(&mut self) -> Option<Handle> {
-        self.dice.pick(self.model.living().filter(|handle| self.model[*handle].controls.is_none()))
+        self.dice.pick(self.model.own().filter(|handle| self.model[*handle].controls.is_none()))
     }
 
     pub(super) fn client(&mut self) -> Option<ClientId> {

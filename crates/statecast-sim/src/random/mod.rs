@@ -1,5 +1,6 @@
 //! Random games, each from one seed, played against a naive model of the server.
 
+mod aftermath;
 mod audit;
 mod dealings;
 mod definitions;

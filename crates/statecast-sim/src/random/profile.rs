@@ -9,6 +9,8 @@ use super::dice::Dice;
 /// No link is cut for this long, so a connection that ends by itself is a fault.
 pub(super) const TIMEOUT: Duration = Duration::from_secs(300);
 
+pub(super) const SMALLEST_BUDGET: u64 = 1_500;
+
 /// The wire carries 14 bits of a tick.
 const WIRE_TICKS: u64 = 1 << 14;
 
@@ -132,5 +134,5 @@ impl Profile {
 }
 
 pub(super) fn random_budget(dice: &mut Dice) -> Option<u64> {
-    dice.one_of([None, None, Some(256 << 10), Some(12_000), Some(4_000), Some(1_500)])
+    dice.one_of([None, None, Some(256 << 10), Some(12_000), Some(4_000), Some(SMALLEST_BUDGET)])
 }

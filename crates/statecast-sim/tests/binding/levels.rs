@@ -1,6 +1,6 @@
 //! Objects that both sides load with the level.
 
-use statecast::{ClientBinder, ClientId, ClientSettings, To, Value, Visibility};
+use statecast::{ClientBinder, ClientId, ClientSettings, Server, ServerSettings, To, Value, Visibility};
 
 use crate::support::*;
 
@@ -147,5 +147,20 @@ fn a_call_that_was_held_in_the_old_level_does_not_run_in_the_new_one() -> Outcom
     game.provide(client, pet, 1);
     let heard = game.player(client).log.only(&["stranded", "Point", "LevelChanged", "activated"]);
     assert_eq!(heard, ["stranded Point Int(1)", "LevelChanged", "activated"]);
+    Ok(())
+}
+
+#[test]
+fn c9_a_joiner_is_told_of_4_mebibytes_of_names_that_are_gone() -> Outcome {
+    let mut game = Game::on(Server::new(ServerSettings::default().budget(None))?);
+    let names: Vec<String> = (0..33_000).map(|number| format!("{number:0128}")).collect();
+    for (object, name) in (0..).zip(&names) {
+        game.place(name, object);
+        game.with_server_binder(|binder, world| binder.despawn(world, &object))?;
+    }
+    let client = join(&mut game, &names.iter().map(String::as_str).zip(0..).collect::<Vec<_>>());
+    let told = game.player(client).log.only(&["gone"]).len();
+    // A name takes a few bytes more, for its length and its place.
+    assert!(((4 << 20) / (128 + 16)..(4 << 20) / 128).contains(&told), "{told}");
     Ok(())
 }

@@ -195,3 +195,24 @@ fn c9_steady_churn_does_not_starve_an_entity_that_stays() -> Outcome {
     }
     Ok(())
 }
+
+#[test]
+fn c9_the_headers_of_many_small_datagrams_count_against_the_budget() {
+    #[derive(Replicate, Default)]
+    struct Scroll {
+        ink: Vec<u8>,
+    }
+    const PER_TICK: usize = 100_000;
+    let settings = ServerSettings::default().budget(Some((PER_TICK * SECOND) as u64));
+    let (mut sim, [ann]) = game_with(settings, LinkSettings::default().max_datagram(400), 1);
+    sim.run(10);
+    let ink = (0..1_000_000_u32).map(|at| (at.wrapping_mul(2_654_435_761) >> 24) as u8).collect();
+    let entity = sim.spawn(Scroll { ink });
+    let mut most = 0;
+    while !sim.client(ann).world().contains(entity) {
+        sim.clear_logs();
+        sim.step();
+        most = sim.sent(ann, Direction::ToClient).iter().map(Vec::len).sum::<usize>().max(most);
+    }
+    assert!((PER_TICK..=2 * PER_TICK + 400).contains(&most), "{most}");
+}

@@ -106,3 +106,20 @@ fn c12_a_mirror_must_be_withdrawn_before_its_original_moves_in() -> Outcome {
     assert_eq!((sim.server().is_mirror(ball), sim.client(client).world().get(ball)?), (false, Ball(2)));
     Ok(())
 }
+
+#[test]
+fn c12_an_entity_that_moves_in_does_not_end_with_a_mirror_of_its_parent_nor_a_mirror_with_it() -> Outcome {
+    let ((mut sim, _), mut home) = (game(slow(), 1), server(2));
+    let [horse, rider, hat] = [1, 2, 3].map(|x| home.world_mut().spawn(Ball(x)).unwrap());
+    home.world_mut().set_parent(rider, Some(horse)).and(home.world_mut().set_parent(hat, Some(rider)))?;
+    let here = sim.server_mut();
+    here.mirror(&home.export(&[horse]), None).and(here.import(&home.export(&[rider]), None))?;
+    here.mirror(&home.export(&[hat]), None)?;
+    assert_eq!([rider, hat].map(|it| here.world().parent(it)), [None, None]);
+
+    here.withdraw(&[horse])?;
+    here.world_mut().despawn(rider)?;
+    sim.converge();
+    assert!(sim.server().is_mirror(hat));
+    Ok(())
+}

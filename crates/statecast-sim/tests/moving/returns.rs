@@ -1,6 +1,6 @@
 //! Entities that are withdrawn, and imported again.
 
-use statecast::{Call, Departure, ServerEvent, Visibility, WorldEvent};
+use statecast::{Call, ClientEvent, Departure, ServerEvent, Visibility, WorldEvent};
 use statecast_sim::{Direction, LinkSettings};
 
 use crate::support::*;
@@ -180,5 +180,36 @@ fn c7_a_write_under_an_authority_of_an_earlier_life_is_ignored() -> Outcome {
     sim.run(60);
     assert_eq!((sim.world().get(ball)?, sim.client(client).world().get(ball)?), (Ball(1), Ball(1)));
     assert!(sim.client(client).has_authority(ball));
+    Ok(())
+}
+
+#[test]
+fn c6_a_last_call_on_an_entity_that_is_back_runs_on_a_client_that_has_just_let_go_of_its_earlier_life() -> Outcome {
+    let (mut sim, client) = game(LinkSettings::default(), 1);
+    let ball = sim.world_mut().spawn(Ball(1))?;
+    sim.converge();
+    let snapshot = sim.server().export(&[ball]);
+    sim.server_mut().withdraw(&[ball]).and(sim.server_mut().import(&snapshot, None))?;
+    // Long enough for the earlier life's slot to be freed as soon as the client lets go of it.
+    sim.hold(client, Direction::ToServer);
+    sim.run(80);
+    sim.release(client, Direction::ToServer);
+    sim.run_until(|sim| sim.server().earlier_lives(client).is_empty());
+    sim.server_mut().call_on(ball, &Flash).and(sim.world_mut().despawn(ball))?;
+    sim.run(10);
+    assert_eq!(sim.events(client).iter().filter(|event| matches!(event, ClientEvent::Call(_))).count(), 1);
+    Ok(())
+}
+
+#[test]
+fn c6_a_call_on_an_entity_that_is_back_and_torn_off_at_once_runs_on_a_client_that_never_saw_it() -> Outcome {
+    let (mut sim, client) = game(LinkSettings::default(), 1);
+    sim.converge();
+    let ball = sim.world_mut().spawn(Ball(1))?;
+    let (snapshot, server) = (sim.server().export(&[ball]), sim.server_mut());
+    server.withdraw(&[ball]).and(server.import(&snapshot, None))?;
+    server.call_on(ball, &Flash).and(server.tear_off(ball))?;
+    sim.run(10);
+    assert_eq!(sim.events(client).iter().filter(|event| matches!(event, ClientEvent::Call(_))).count(), 1);
     Ok(())
 }

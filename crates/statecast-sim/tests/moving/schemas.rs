@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use statecast::{Error, ErrorKind, PrefabDef, Replicate, Server, ServerSettings, Snapshot, Tick, Time, Timer};
+use statecast::{
+    Audience, Error, ErrorKind, Migration, PrefabDef, Replicate, Server, ServerSettings, Snapshot, Tick, Time, Timer,
+};
 
 use crate::support::*;
 
@@ -141,5 +143,31 @@ fn c12_a_timer_reads_the_same_on_another_servers_clock() -> Outcome {
     new.world_mut().register::<Fuses>()?;
     let readings: Vec<_> = new.world().get::<Fuses>(bomb)?.0.iter().map(|fuse| fuse.read(new.moment())).collect();
     assert_eq!(readings, [6, 4].map(Duration::from_secs));
+    Ok(())
+}
+
+#[test]
+fn c3_an_audience_outlasts_its_components_removal_a_move_and_a_rename() -> Outcome {
+    #[derive(Replicate, Default)]
+    struct Coffer {
+        things: Vec<String>,
+    }
+    let mut home = server(2);
+    let entity = home.world_mut().spawn(chest(0))?;
+    home.set_audience(entity, Chest::ITEMS, Audience::Owner).and(home.world_mut().remove::<Chest>(entity))?;
+    let mut stranger = server(3);
+    stranger.import(&home.snapshot().pruned()?, None)?;
+
+    let (mut sim, client) = game(slow(), 1);
+    sim.world_mut().register::<Coffer>()?;
+    let rename = |entity: &mut Migration| {
+        entity.rename_component("Chest", "Coffer");
+        entity.rename_field("Coffer", "items", "things");
+        Ok(())
+    };
+    sim.server_mut().import(&stranger.snapshot(), Some(&rename))?;
+    sim.world_mut().insert(entity, Coffer { things: vec!["map".into()] })?;
+    sim.converge();
+    assert_eq!(sim.client(client).world().get::<Coffer>(entity)?.things, [""; 0]);
     Ok(())
 }

@@ -1,7 +1,9 @@
 //! Writes that a client makes under its authority.
 
-use statecast::{ClientSettings, Refusal, RequestKind, ServerEvent, ServerSettings, WorldEvent};
-use statecast_sim::{Direction, LinkSettings};
+use statecast::{
+    Call, ClientSettings, EntityId, Refusal, RequestKind, ServerEvent, ServerSettings, Visibility, World, WorldEvent,
+};
+use statecast_sim::{Direction, LinkSettings, Sim};
 
 use crate::support::*;
 
@@ -269,5 +271,80 @@ fn c7_an_edit_is_not_accepted_automatically_ahead_of_an_open_edit_to_the_same_li
     [first, second].iter().try_for_each(|request| sim.server_mut().accept(request.id))?;
     sim.rest();
     assert_eq!([sim.world().get_field(sign, Sign::LINES)?, sim.read(holder, sign, Sign::LINES)], [[1, 2], [1, 2]]);
+    Ok(())
+}
+
+#[derive(Call)]
+#[net(to = viewers)]
+struct Pop;
+
+#[test]
+fn c7_a_writer_is_not_pulled_back_when_its_last_verdict_overtakes_the_entitys_departure() -> Outcome {
+    let departures: [fn(&mut Sim, EntityId) -> Outcome; 3] = [
+        |sim, entity| sim.server_mut().set_visibility(entity, Visibility::Hidden),
+        |sim, entity| sim.world_mut().despawn(entity),
+        // It lingers until the call has run.
+        |sim, entity| sim.server_mut().call_on(entity, &Pop).and(sim.world_mut().despawn(entity)),
+    ];
+    for (way, seed) in (0..3).flat_map(|way| (0..60).map(move |seed| (way, seed))) {
+        let (mut sim, [holder]) = game_with(ServerSettings::default(), rough(), seed);
+        let entity = sim.lend(holder, ball(0));
+        sim.server_mut().auto_accept(entity, true)?;
+        for x in 1..=10 {
+            sim.at(holder).set(entity, ball(x))?;
+            sim.step();
+        }
+        sim.run_until(|sim| sim.world().get(entity) == Ok(ball(10)));
+        departures[way](&mut sim, entity)?;
+        while sim.client(holder).world().contains(entity) {
+            assert_eq!(sim.read(holder, entity, Ball::X), 10, "way {way}, seed {seed}");
+            sim.step();
+        }
+        sim.offer(holder, ball(1));
+        let request = sim.request();
+        sim.server_mut().refuse(request.id, "no")?;
+        sim.rest();
+        assert_eq!(sim.refusals(holder).len(), 1, "later verdicts are held up: way {way}, seed {seed}");
+    }
+    Ok(())
+}
+
+#[test]
+fn c7_a_holder_whose_waiting_writes_undo_each_other_takes_what_the_server_wrote_meanwhile() -> Outcome {
+    let writes: [fn(&mut World, EntityId) -> Outcome; 2] =
+        [|world, entity| world.set(entity, ball(5)), |world, entity| world.remove::<Ball>(entity)];
+    for write in writes {
+        let (mut sim, [holder]) = game_with(ServerSettings::default().max_requests(1), slow(), 1);
+        let [entity, other] = [(); 2].map(|()| sim.lend(holder, ball(0)));
+        sim.at(holder).set(other, ball(1))?;
+        let blocking = sim.request();
+        write(sim.at(holder), entity)?;
+        sim.world_mut().set(entity, ball(9))?;
+        sim.run(10);
+        sim.at(holder).insert(entity, ball(0))?;
+        sim.server_mut().accept(blocking.id)?;
+        assert!(sim.accept_all().is_empty());
+        assert_eq!(sim.read(holder, entity, Ball::X), 9);
+    }
+    Ok(())
+}
+
+#[test]
+fn c7_a_holder_that_is_overruled_while_its_removal_of_the_component_waits_comes_to_agree_with_the_server() -> Outcome {
+    for wait in 0..10 {
+        let (mut sim, [holder]) = game_with(ServerSettings::default().max_requests(1), slow(), 1);
+        let [entity, other] = [7, 0].map(|x| sim.lend(holder, ball(x)));
+        sim.at(holder).set(entity, ball(1))?;
+        sim.accept_all();
+        sim.at(holder).set(other, ball(1))?;
+        let blocking = sim.request();
+        sim.at(holder).remove::<Ball>(entity)?;
+        sim.world_mut().set(entity, ball(7))?;
+        sim.run(wait);
+        sim.at(holder).insert(entity, ball(0))?;
+        sim.server_mut().accept(blocking.id)?;
+        sim.accept_all();
+        assert_eq!(sim.client(holder).world().get::<Ball>(entity), sim.world().get(entity), "after {wait} ticks");
+    }
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! How calls wait for the requests that were made before them.
 
-use statecast::{ClientEvent, DropReason, ServerEvent, ServerSettings};
+use statecast::{Call, ClientEvent, DropReason, ServerEvent, ServerSettings};
 use statecast_sim::Sim;
 
 use crate::support::*;
@@ -66,5 +66,27 @@ fn a_despawn_that_is_asked_for_while_the_spawn_waits_follows_it() -> Outcome {
     sim.client_mut(maker).request_despawn(entity)?;
     assert_eq!(sim.accept_all().len(), 2);
     assert!(!sim.world().contains(entity) && !sim.at(maker).contains(entity) && sim.refusals(maker).is_empty());
+    Ok(())
+}
+
+#[test]
+fn c6_calls_that_wait_for_a_verdict_when_their_client_leaves_are_dropped_for_that_reason() -> Outcome {
+    #[derive(Call)]
+    #[net(to = server, open)]
+    struct Knock;
+    let (mut sim, [holder]) = game(slow());
+    sim.world_mut().add_call(Knock::definition())?;
+    let door = sim.world_mut().spawn(())?;
+    let entity = sim.lend(holder, ball(0));
+    sim.at(holder).set(entity, ball(1))?;
+    sim.client_mut(holder).call(&Kick(entity)).and(sim.client_mut(holder).call_on(door, &Knock))?;
+    sim.run(10);
+    sim.client_mut(holder).disconnect("bye");
+    sim.run(10);
+    let reason = |event: &ServerEvent| match event {
+        ServerEvent::CallDropped(dropped) => Some(dropped.reason.clone()),
+        _ => None,
+    };
+    assert_eq!(Vec::from_iter(sim.server_events().iter().filter_map(reason)), vec![DropReason::Disconnected; 2]);
     Ok(())
 }

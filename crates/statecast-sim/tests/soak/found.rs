@@ -134,3 +134,32 @@ fn c2_a_tie_whose_packet_was_lost_still_binds_during_a_resync() {
         assert_eq!(held[0] + held[1], 1);
     }
 }
+
+#[test]
+fn c3_a_client_whose_group_changes_while_a_component_is_away_reads_what_it_may_when_that_is_back() {
+    #[derive(Replicate, Default)]
+    struct Purse {
+        #[net(to = group("bank"))]
+        coins: u32,
+    }
+    for (joins, is_one_tick) in [(false, false), (true, false), (false, true), (true, true)] {
+        let (mut sim, client, entity) = start(Purse { coins: 700 });
+        if !joins {
+            sim.server_mut().join_group(client, "bank").unwrap();
+        }
+        sim.run(10);
+        // So that the next update is coded against the purse as it was.
+        sim.hold(client, Direction::ToClient);
+        let step = |sim: &mut Sim| sim.run((!is_one_tick).into());
+        sim.world_mut().remove::<Purse>(entity).unwrap();
+        step(&mut sim);
+        let server = sim.server_mut();
+        if joins { server.join_group(client, "bank") } else { server.leave_group(client, "bank") }.unwrap();
+        step(&mut sim);
+        sim.world_mut().insert(entity, Purse { coins: 701 }).unwrap();
+        sim.take_held(client, Direction::ToClient);
+        sim.release(client, Direction::ToClient);
+        sim.converge();
+        assert_eq!(sim.client(client).world().get::<Purse>(entity).unwrap().coins, if joins { 701 } else { 0 });
+    }
+}

@@ -1,8 +1,8 @@
 //! A client's side of the protocol: what it does with each datagram, and what it sends.
 
 use std::collections::VecDeque;
-use std::time::Duration;
 
+use super::cadence::Cadence;
 use super::calls::Calls;
 use super::prediction::Stepper;
 use super::replica::Replica;
@@ -10,7 +10,7 @@ use super::requests::Link;
 use super::timeline::Clock;
 use super::{ClientEvent, ClientSettings};
 use crate::base::limits::MAX_SCHEMA;
-use crate::base::{Credentials, DisconnectReason, Run, Time, Within};
+use crate::base::{Credentials, DisconnectReason, Run, Time};
 use crate::bits::{BitReader, Malformed};
 use crate::link::{Delivery, Messages, Packer, Socket};
 use crate::schema::Schema;
@@ -19,10 +19,6 @@ use crate::wire::{
 };
 use crate::world::{Departure, World};
 
-const HELLO_INTERVAL: Duration = Duration::from_millis(100);
-const PING_INTERVAL: Duration = Duration::from_secs(5);
-/// After a ping that had to be repeated, which measures nothing.
-const SECOND_PING: Duration = Duration::from_millis(500);
 /// How far the server may fall behind on this client's receipts, in bytes.
 const RECEIPT_BACKLOG: usize = 4 << 20;
 
@@ -67,13 +63,8 @@ pub(super) struct Connection {
     is_successor: bool,
     keep_world: bool,
     wants_ids: bool,
-    /// When the next batch of writes may go.
-    next_batch: Time,
+    pub(super) cadence: Cadence,
     packer: Packer,
-    last_sent: Option<Time>,
-    last_ping: Option<Time>,
-    /// When the first hello went, and when the first answer had come.
-    greeting: (Option<Time>, Option<Time>),
 }
 
 impl Connection {
@@ -96,21 +87,13 @@ impl Connection {
             is_successor: false,
             keep_world: settings.keep_world,
             wants_ids: false,
-            next_batch: Time::ZERO,
+            cadence: Cadence::default(),
             packer: Packer::default(),
-            last_sent: None,
-            last_ping: None,
-            greeting: (None, None),
         }
     }
 
     pub(super) fn welcome(&self) -> Option<&Welcome> {
         if let Stage::Connected(welcome) = &self.stage { Some(welcome) } else { None }
-    }
-
-    /// How long the first answer took, which is at least a round trip.
-    pub(super) fn handshake(&self, now: Time) -> Duration {
-        self.greeting.1.unwrap_or(now).since(self.greeting.0.unwrap_or(now))
     }
 
     pub(super) fn receive(&mut self, world: &mut World, datagram: &[u8]) {
@@ -197,7 +180,7 @@ impl Connection {
             self.events.push_back(ClientEvent::Desync { entity });
         }
         if self.messages.control_backlog() > RECEIPT_BACKLOG {
-            return Err(Malformed("the server does not acknowledge what became of its calls"));
+            return Err(Malformed("the server has not acknowledged 4 MiB of receipts"));
         }
         self.release_calls(world)
     }
@@ -376,25 +359,23 @@ impl Connection {
             return;
         }
         self.calls.tick((world.schema(), &mut self.messages, &mut self.events), now);
-        let quiet = self.last_sent.map_or(Duration::MAX, |sent| now.since(sent));
         if self.outage.is_none() && self.replica.arrivals.newest().is_some() {
-            self.greeting.1.get_or_insert(now);
+            self.cadence.note_answer(now);
             self.make_messages(world, settings, now);
-            self.send_packets(world.schema(), now, quiet >= Socket::keep_alive(settings.timeout));
-        } else if quiet >= HELLO_INTERVAL && !(self.destination.is_some() && self.socket.is_closing()) {
-            self.greeting.0.get_or_insert(now);
-            self.say_hello(world, now);
+            self.send_packets(world.schema(), now, self.cadence.quiet(now) >= Socket::keep_alive(settings.timeout));
+        } else if !(self.destination.is_some() && self.socket.is_closing()) && self.cadence.take_hello(now) {
+            self.say_hello(world);
         }
         self.calls.dropped += self.messages.drop_loose() as u64;
     }
 
     /// The next tick says it again, without waiting.
     pub(super) fn change_hello(&mut self) -> &mut Hello {
-        self.last_sent = None;
+        self.cadence.last_sent = None;
         &mut self.hello
     }
 
-    fn say_hello(&mut self, world: &mut World, now: Time) {
+    fn say_hello(&mut self, world: &mut World) {
         if let Stage::Silent = self.stage {
             let (schema, definitions) = (world.schema(), world.schema().len());
             (self.hello.definitions, self.hello.hash) = (definitions, schema.hash(definitions).unwrap_or_default());
@@ -407,23 +388,17 @@ impl Connection {
             return self.end(world, DisconnectReason::Transport(text), Socket::close);
         }
         self.socket.send(|out| out.extend(hello));
-        self.last_sent = Some(now);
     }
 
     fn make_messages(&mut self, world: &mut World, settings: &ClientSettings, now: Time) {
         let Some(rate) = self.welcome().map(|welcome| settings.send_rate.unwrap_or(welcome.tick_rate)) else { return };
-        let interval = if self.messages.doubts_round_trip() { SECOND_PING } else { PING_INTERVAL };
-        if self.last_ping.is_none_or(|pinged| now.since(pinged) >= interval) && self.messages.control_backlog() == 0 {
+        if self.messages.control_backlog() == 0 && self.cadence.take_ping(now, self.messages.doubts_round_trip()) {
             self.messages.send_control(&Control::Ping);
-            self.last_ping = Some(now);
         }
         if world.state.ids.run_low() && !std::mem::replace(&mut self.wants_ids, true) {
             self.messages.send_control(&Control::WantIds);
         }
-        // A game that ticks at this very rate comes a little early half the time, and must not miss its turn for that.
-        let period = Duration::from_secs_f64(rate.recip().within(0.0, 3600.0));
-        if self.replica.requests.has_changes() && now + period / 4 >= self.next_batch {
-            self.next_batch = self.next_batch.max(now) + period;
+        if self.replica.requests.has_changes() && self.cadence.take_batch(now, rate) {
             self.send_changes(world);
         }
     }
@@ -450,7 +425,7 @@ impl Connection {
         for index in 0..packer.packets() {
             let len = self.socket.send(|out| packer.assemble(index, |w| write_client_header(all_through, w), out));
             self.socket.allowance.spend(len);
-            self.last_sent = Some(now);
+            self.cadence.last_sent = Some(now);
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The client: a thin front over its connection and its world.
 
+mod cadence;
 mod calls;
 mod connection;
 mod event;
@@ -309,5 +310,12 @@ impl Client {
 impl std::fmt::Debug for Client {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Client").field("id", &self.id()).field("world", &self.world).finish_non_exhaustive()
+    }
+}
+
+#[cfg(all(test, feature = "server"))]
+impl Client {
+    pub(crate) fn messages(&mut self) -> &mut crate::link::Messages {
+        &mut self.connection.messages
     }
 }

@@ -45,8 +45,8 @@ pub(super) struct Sender {
     segments: VecDeque<Segment>,
     /// When a segment was last acknowledged. Acks arrive without a time, so the next send fills it in.
     progress: Option<Time>,
-    /// The latest time at which a segment that has been acknowledged was first sent.
-    newest_acked: Time,
+    /// What was last sent before this is lost: a later segment has been acknowledged, or the timer has run out on it.
+    lost_before: Time,
     /// How many acknowledgements in a row were only of segments that had been repeated.
     ambiguous: u32,
 }
@@ -106,12 +106,12 @@ impl Sender {
     ) -> bool {
         // While acknowledgements keep coming, a long transfer may just be queued, so its timer starts from the last one.
         // A segment that a later one has overtaken is lost, and a few segments cost little to repeat early.
-        let (progress, overtaken_by) = (*self.progress.get_or_insert(now), self.newest_acked);
+        let (progress, lost_before) = (*self.progress.get_or_insert(now), self.lost_before);
         let is_short = self.segments.len() <= SHORT;
         let is_due = |segment: &Segment| {
             let backoff = 1 << segment.tries.saturating_sub(4).min(4);
             let wait = |base: Duration| (base * backoff).min(base.max(Duration::from_secs(1)));
-            let is_likely_lost = is_short || segment.sent < overtaken_by;
+            let is_likely_lost = is_short || segment.sent < lost_before;
             !segment.acked
                 && (segment.tries == 0
                     || segment.is_eager && segment.tries == 1 && now.since(segment.sent) >= EAGER
@@ -129,6 +129,11 @@ impl Sender {
             w.bytes(bytes);
         });
         if taken {
+            // A small budget repeats only a few at once, and their acknowledgements must not restart the others' timer.
+            if segment.tries > 0 && now.since(progress) >= round_trip.patience() {
+                let overdue = now.as_micros().saturating_sub(round_trip.patience().as_micros() as u64);
+                self.lost_before = lost_before.max(Time::from_micros(overdue));
+            }
             segment.first_sent = if segment.tries == 0 { now } else { segment.first_sent };
             (segment.sent, segment.tries) = (now, segment.tries.saturating_add(1));
             *cursor += 1;
@@ -162,7 +167,7 @@ impl Sender {
         while self.segments.pop_front_if(|segment| segment.acked).is_some() {
             self.first += 1;
         }
-        self.newest_acked = self.newest_acked.max(first_sent.unwrap_or_default());
+        self.lost_before = self.lost_before.max(first_sent.unwrap_or_default());
         // If the round trip has grown, everything is repeated too soon, and only the first sending can show it.
         self.ambiguous = if sample.is_some() { 0 } else { self.ambiguous.saturating_add(first_sent.is_some().into()) };
         Ok(sample.or(first_sent.filter(|_| self.ambiguous >= 3)))
@@ -238,6 +243,37 @@ impl Receiver {
             w.uint((range.start - end).saturating_sub(1));
             w.uint(range.end - range.start - 1);
             end = range.end;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn c9_once_the_timer_has_run_out_lost_segments_follow_each_other_however_few_go_at_a_time() {
+        let (mut sender, mut receiver, mut round_trip) = (Sender::default(), Receiver::default(), RoundTrip::default());
+        let at = |millis: u64| Time::from_micros(1000 * millis);
+        round_trip.sample(at(0), at(1000));
+        let send = |sender: &mut Sender, millis| {
+            let mut w = BitWriter::new();
+            let put = |segment: &dyn Fn(&mut BitWriter)| {
+                segment(&mut w);
+                true
+            };
+            sender.send_next(&mut 0, (at(millis), &round_trip), put).then(|| w.to_bytes())
+        };
+        sender.push(vec![7; 20 * SEGMENT], false);
+        while send(&mut sender, 1000).is_some() {}
+        assert_eq!(send(&mut sender, 3000), None);
+        for turn in 0..20 {
+            let segment = send(&mut sender, 5000 + 30 * turn).expect("it waits for another timeout");
+            receiver.read_segment(&mut BitReader::new(&segment)).unwrap();
+            let (whole, mut ack) = (receiver.pop(usize::MAX).unwrap(), BitWriter::new());
+            receiver.write_ack(&mut ack);
+            sender.read_ack(&mut BitReader::new(&ack.to_bytes())).unwrap();
+            assert_eq!(whole.is_some(), turn == 19);
         }
     }
 }

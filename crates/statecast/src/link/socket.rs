@@ -10,6 +10,9 @@ use crate::wire::write_bye;
 /// A goodbye is not acknowledged, so it is repeated. If every copy is lost, the peer times out.
 const GOODBYES: usize = 3;
 
+/// The most bytes of datagrams that are kept from one tick to the next for a transport that does not take them.
+const MOST_UNTAKEN: usize = 64 << 20;
+
 /// What lies between the protocol and a transport: datagrams waiting to go, counts, and the end.
 #[derive(Debug, Default)]
 pub(crate) struct Socket {
@@ -45,7 +48,7 @@ impl Socket {
     ///
     /// Datagrams that the transport left for too long are dropped, as a full link would drop them.
     pub(crate) fn tick(&mut self, now: Time, timeout: Duration) -> Option<DisconnectReason> {
-        if self.ends.is_empty() || self.bytes.len() > 64 << 20 {
+        if self.ends.is_empty() || self.bytes.len() > MOST_UNTAKEN {
             self.discard();
         }
         if self.capacity.datagram < MIN_DATAGRAM {
@@ -114,5 +117,20 @@ impl Socket {
     /// Whether the transport has yet to hear that it must close.
     pub(crate) fn is_closing(&self) -> bool {
         self.closing.is_some()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn c9_past_64_mebibytes_the_datagrams_that_a_transport_has_not_taken_are_dropped() {
+        for (len, is_kept) in [(MOST_UNTAKEN, true), (MOST_UNTAKEN + 1, false)] {
+            let mut socket = Socket::default();
+            socket.send(|bytes| bytes.resize(len, 0));
+            socket.tick(Time::ZERO, Duration::from_secs(1));
+            assert_eq!(socket.poll_transmit().is_some(), is_kept);
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 mod blend;
 mod blob;
+mod built_in;
 pub(crate) mod check;
 mod definition;
 pub(crate) mod derive_support;
@@ -15,15 +16,15 @@ mod rotation;
 mod std_types;
 mod stored;
 mod types;
+mod validation;
 mod value;
 
 pub use blend::Interpolation;
 pub(crate) use blob::{read_sized, read_text, write_sized, write_text};
+pub(crate) use built_in::{AUDIENCES, EPOCH, FIRST_OWN_FIELD, HOLDER, OWNER, PARENT, PAWN, PLACED, ROSTER, VISIBILITY};
 pub(crate) use definition::Definition;
 pub use definition::{Audience, CallDef, ComponentDef, FieldDef, PrefabDef, Recorded, Route};
-pub(crate) use registry::{
-    AUDIENCES, CallIndex, EPOCH, FIRST_OWN_FIELD, FieldInfo, HOLDER, OWNER, PARENT, PAWN, PLACED, ROSTER, VISIBILITY,
-};
+pub(crate) use registry::{CallIndex, FieldInfo};
 pub use registry::{ComponentId, FieldId, PrefabId, Schema};
 #[cfg(feature = "serde")]
 pub use replicate::Serde;

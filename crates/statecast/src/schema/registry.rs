@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use xxhash_rust::xxh64::xxh64;
 
+use super::built_in::{self, PLACED, ROSTER};
 use super::types::{check_name, check_names};
-use super::{
-    Audience, CallDef, ComponentDef, Definition, FieldDef, Layout, PrefabDef, Recorded, Route, Stored, Type, Value,
-};
-use crate::base::limits::{CALL_CHANNELS, MAX_DEFINITIONS, MAX_SCHEMA, MAX_SCHEMA_PARTS};
+use super::validation::{check_call, check_field, invalid};
+use super::{Audience, CallDef, ComponentDef, Definition, FieldDef, Layout, PrefabDef, Stored, Type, Value};
+use crate::base::limits::{MAX_DEFINITIONS, MAX_SCHEMA, MAX_SCHEMA_PARTS};
 use crate::base::{Error, ErrorKind, Map, Name, Order};
 
 /// A component's number in one [`Schema`].
@@ -25,35 +25,6 @@ pub struct PrefabId(pub(crate) u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct CallIndex(pub(crate) u32);
-
-/// Links are fields of components that every schema starts with, so they travel as any other state does.
-fn built_in() -> [ComponentDef; Schema::BUILT_IN as usize] {
-    let link = |component: &str, field: &str| ComponentDef::new(component).field(FieldDef::new(field, Type::Entity));
-    let secret = |field: &str, ty: Type| FieldDef::new(field, ty).to(Audience::Server);
-    [
-        link("statecast.Parent", "entity"),
-        link("statecast.Owner", "entity"),
-        link("statecast.Controller", "pawn"),
-        link("statecast.Authority", "holder").field(FieldDef::new("epoch", Type::int(0..=u32::MAX.into()))),
-        ComponentDef::new("statecast.Policy")
-            .field(secret("visibility", Type::Text))
-            .field(secret("audiences", Type::Map(Box::new(Type::Text), Box::new(Type::Text)))),
-    ]
-}
-pub(crate) const PARENT: FieldId = FieldId(1);
-pub(crate) const OWNER: FieldId = FieldId(3);
-pub(crate) const PAWN: FieldId = FieldId(5);
-/// The controller of the client that has authority, and how often that has changed.
-pub(crate) const HOLDER: FieldId = FieldId(7);
-pub(crate) const EPOCH: FieldId = FieldId(8);
-/// Who may see the entity and its fields, in words. They are written only for a successor.
-pub(crate) const VISIBILITY: FieldId = FieldId(10);
-pub(crate) const AUDIENCES: FieldId = FieldId(11);
-/// The components that a binder adds when an object is placed with a level.
-pub(crate) const PLACED: &str = "statecast.Placed";
-pub(crate) const ROSTER: &str = "statecast.Roster";
-/// The first field of the game's first component, after its presence.
-pub(crate) const FIRST_OWN_FIELD: FieldId = FieldId(13);
 
 #[derive(Clone, Debug)]
 pub(crate) struct FieldInfo {
@@ -118,10 +89,6 @@ pub struct Schema {
     pub(super) parts: usize,
 }
 
-fn invalid(text: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::Invalid, text)
-}
-
 fn clash() -> Error {
     invalid("the name is already registered with another definition; rename one of them")
 }
@@ -144,7 +111,7 @@ impl Schema {
             size: 0,
             parts: 0,
         };
-        for def in built_in() {
+        for def in built_in::components() {
             schema.add_component(def).expect("the built-in components are valid");
         }
         schema
@@ -227,6 +194,12 @@ impl Schema {
     pub(crate) fn title(&self, field: FieldId) -> String {
         let info = self.info(field);
         format!("{}.{}", self.component_info(info.component).def.name, info.def.name)
+    }
+
+    /// The field whose [title](Self::title) that is. A name may have dots of its own.
+    pub(crate) fn find_title(&self, title: &str) -> Option<FieldId> {
+        let split_at = |(dot, _)| self.find_field(self.find_component(&title[..dot])?, &title[dot + 1..]);
+        title.match_indices('.').find_map(split_at)
     }
 
     pub(crate) fn find_call(&self, namespace: &Name, name: &Name) -> Option<CallIndex> {
@@ -389,64 +362,5 @@ impl Schema {
         self.call_names.insert((def.namespace.clone(), def.name.clone()), index);
         self.calls.push(CallInfo { def, args });
         Ok(index)
-    }
-}
-
-/// Also rounds the default, so that it is exactly what is read.
-fn check_field(def: &mut FieldDef, component: ComponentId) -> Result<FieldInfo, Error> {
-    def.ty.validate()?;
-    let layout = def.ty.layout();
-    let is_number = |ty: &Type| matches!(ty, Type::Int { .. } | Type::Float(_) | Type::Angle { .. });
-    let numeric = matches!(layout, Layout::Lanes(_)) && is_number(def.ty.scalar());
-    if def.threshold != 0.0 && !(numeric && def.threshold > 0.0 && def.threshold.is_finite()) {
-        return Err(invalid("a threshold must be a number above zero, on a number or a short array of them"));
-    }
-    if def.is_position && !matches!(&def.ty, Type::Array(item, 2 | 3) if is_number(item)) {
-        return Err(invalid("a position must be an array of two or three numbers"));
-    }
-    def.interpolation.check(&def.ty)?;
-    if def.ty == Type::Trigger && def.default != def.ty.zero() {
-        return Err(invalid("a trigger has no default"));
-    }
-    if def.recorded == Recorded::Only && def.audience != Audience::Server {
-        return Err(invalid("a field that is only recorded is sent to no client, so it takes no audience"));
-    }
-    match &def.audience {
-        Audience::Group(name) => check_name(name)?,
-        Audience::Clients(clients) if !clients.is_empty() => {
-            return Err(invalid("a schema cannot name clients; choose them with `Server::set_audience`"));
-        }
-        _ => {}
-    }
-    let default = def.ty.store(&layout, &def.default).map_err(|error| error.about("its default"))?;
-    def.default = def.ty.load(&default);
-    let mut named = Vec::new();
-    def.default.references(&mut named);
-    if !named.is_empty() {
-        return Err(invalid("a default cannot name an entity"));
-    }
-    let has_references = def.ty.contains(|ty| matches!(ty, Type::Entity | Type::Dynamic));
-    Ok(FieldInfo { def: def.clone(), component, layout, default, has_references })
-}
-
-fn check_call(def: &CallDef, args: &Type) -> Result<(), Error> {
-    check_name(&def.name)?;
-    if !def.namespace.is_empty() {
-        check_name(&def.namespace)?;
-    }
-    args.validate()?;
-    if def.channel.is_some_and(|channel| channel >= CALL_CHANNELS) {
-        return Err(invalid(format_args!("channels are numbered below {CALL_CHANNELS}")));
-    }
-    if def.is_in_step && def.route == Route::Server {
-        return Err(invalid("only a call to clients can be in step: the server shows nothing"));
-    }
-    match &def.reply {
-        Some(_) if def.channel.is_none() => Err(invalid("an unreliable call cannot expect a reply")),
-        Some((_, timeout)) if timeout.as_millis() == 0 || timeout.as_millis() > u32::MAX.into() => {
-            Err(invalid("a timeout must be between a millisecond and 49 days"))
-        }
-        Some((ty, _)) => ty.validate().map_err(|error| error.about("its reply")),
-        None => Ok(()),
     }
 }

@@ -7,6 +7,7 @@ use crate::world::Side;
 
 /// How far a server has come through the ids of its origin.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct IdCount {
     /// The counters below this are those of the server's own entities.
     pub made: u64,
@@ -22,6 +23,7 @@ impl Server {
     }
 
     /// The ids that it has issued or skipped.
+    #[doc(hidden)]
     pub fn ids_used(&self) -> IdCount {
         match self.world.state.side {
             Side::Server { next, lent, .. } => IdCount { made: next.counter(), lent: EntityId::MAX_COUNTER - lent },
@@ -30,6 +32,7 @@ impl Server {
     }
 
     /// Counts these ids as used, if they are not yet.
+    #[doc(hidden)]
     pub fn skip_ids(&mut self, used: IdCount) {
         if let Side::Server { next, lent, .. } = &mut self.world.state.side {
             *next = EntityId::new(next.origin(), used.made.clamp(next.counter(), EntityId::MAX_COUNTER));
@@ -38,6 +41,7 @@ impl Server {
     }
 
     /// Issues no id beyond these, until this is called again. A spawn then fails, and a client waits for its ids.
+    #[doc(hidden)]
     pub fn limit_ids(&mut self, most: IdCount) {
         if let Side::Server { reserved, .. } = &mut self.world.state.side {
             *reserved = (most.made, EntityId::MAX_COUNTER.saturating_sub(most.lent));
@@ -45,6 +49,7 @@ impl Server {
     }
 
     /// Makes a later tick the current one, so that saved timers go on. It is an error once there have been entities.
+    #[doc(hidden)]
     pub fn skip_to(&mut self, tick: Tick) -> Result<(), Error> {
         let store = &mut self.world.state.store;
         if !store.pages.is_unused() {

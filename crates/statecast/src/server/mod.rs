@@ -215,3 +215,10 @@ impl std::fmt::Debug for Server {
         f.debug_struct("Server").field("tick", &self.current_tick()).field("clients", &clients).finish_non_exhaustive()
     }
 }
+
+#[cfg(test)]
+impl Server {
+    pub(crate) fn messages(&mut self, client: ClientId) -> &mut crate::link::Messages {
+        &mut self.peers.session_mut(client).unwrap().messages
+    }
+}

@@ -75,20 +75,22 @@ impl Server {
     /// - A field, or a member of a struct, that this schema lacks is kept in the server-only component
     ///   `statecast.Kept`, and comes back when the entity is next imported by a program that has it.
     ///
-    /// A link to a parent or an owner that is neither in the snapshot nor here is left out. Controllers are vacant.
+    /// A link to a parent or an owner that is neither in the snapshot nor here is left out, and so is a parent that is
+    /// a mirror. Controllers are vacant.
     pub fn import(&mut self, snapshot: &Snapshot, migrate: Option<Migrate>) -> Result<(), Error> {
         self.check_absent(snapshot)?;
         self.carry_out(snapshot.plan(&self.world, migrate)?)
     }
 
     /// The error that [`import`](Self::import) would give.
+    #[doc(hidden)]
     pub fn check_import(&self, snapshot: &Snapshot, migrate: Option<Migrate>) -> Result<(), Error> {
         self.check_absent(snapshot)?;
         snapshot.plan(&self.world, migrate).map(drop)
     }
 
     /// Imports another server's entities as mirrors, or brings those that are here up to date. Clients are sent them as
-    /// usual, but nothing here can write to them or become their child. [`withdraw`](Self::withdraw) ends one.
+    /// usual, but nothing here can write to them or be their parent or child. [`withdraw`](Self::withdraw) ends one.
     pub fn mirror(&mut self, snapshot: &Snapshot, migrate: Option<Migrate>) -> Result<(), Error> {
         if let Some(own) = snapshot.entities().find(|id| self.world.contains(*id) && !self.is_mirror(*id)) {
             return Err(Error::new(ErrorKind::NotAllowed, format_args!("entity {own} is this server's own")));
@@ -96,8 +98,14 @@ impl Server {
         if let Some(controller) = snapshot.entities().find(|entity| snapshot.is_controller(*entity)) {
             return Err(Error::new(ErrorKind::NotAllowed, format_args!("entity {controller} is a controller")));
         }
-        self.carry_out(snapshot.plan(&self.world, migrate)?.without_owners())?;
+        let plan = snapshot.plan(&self.world, migrate)?;
+        let plan = plan.for_mirrors(|entity| self.world.contains(entity) && !self.is_mirror(entity));
+        // Only this may write to them.
+        let mirrors = std::mem::take(&mut self.world.state.mirrors);
+        let outcome = self.carry_out(plan);
         let state = &mut self.world.state;
+        state.mirrors = mirrors;
+        outcome?;
         snapshot.entities().filter_map(|id| state.store.pages.slot(id)).for_each(|slot| state.mirrors.add(slot.run()));
         Ok(())
     }
@@ -114,10 +122,7 @@ impl Server {
 
     pub(super) fn carry_out(&mut self, plan: Plan) -> Result<(), Error> {
         self.replicator.returns.search(&self.world.state, plan.entities());
-        let mirrors = std::mem::take(&mut self.world.state.mirrors);
-        let policies = plan.carry_out(&mut self.world);
-        self.world.state.mirrors = mirrors;
-        for (entity, policy) in policies? {
+        for (entity, policy) in plan.carry_out(&mut self.world)? {
             self.adopt_policy(entity, &policy);
             // Without a save, a server that has started again may be handed an entity that it made before.
             if let Side::Server { next, lent, .. } = &mut self.world.state.side

@@ -86,6 +86,7 @@ impl Server {
     }
 
     /// The [position](Self::position) and the radius of each viewpoint that a client saw from at the last tick.
+    #[doc(hidden)]
     pub fn view_ranges(&self, client: ClientId) -> impl Iterator<Item = ([f64; 3], f64)> {
         let interest = &self.replicator.interest;
         let viewer = interest.viewers.index(client).map(|index| interest.viewers.eyes(index).through);

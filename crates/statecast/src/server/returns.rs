@@ -6,7 +6,7 @@ use super::interest::Viewers;
 use super::peers::Peers;
 use super::view::View;
 use crate::base::{EntityId, FIRST_LOCAL_PAGE, Map, Slot};
-use crate::world::{Lives, State};
+use crate::world::{Departure, Lives, State};
 
 /// Lets a client have one life of an entity at a time (C4): it must have acknowledged the end of the first before it is
 /// sent the second.
@@ -50,17 +50,22 @@ impl Returns {
             return;
         }
         let pages = &state.store.pages;
-        for &(slot, _) in lives.ended.iter().filter(|ended| ended.0.page() < FIRST_LOCAL_PAGE) {
+        let mut torn = BTreeSet::new();
+        for &(slot, why) in lives.ended.iter().filter(|ended| ended.0.page() < FIRST_LOCAL_PAGE) {
             if self.graves.contains_key(&pages.id(slot)) {
                 self.expect(pages.id(slot), slot);
+                torn.extend((why == Departure::TornOff).then_some(pages.id(slot)));
             }
         }
         self.graves.retain(|&entity, graves| {
+            // The last one may have been held back for the sake of one that has just been freed.
+            let were_several = graves.len() > 1;
             graves.retain(|&slot| is_grave(state, entity, slot));
-            let living = pages.slot(entity).filter(|slot| slot.page() < FIRST_LOCAL_PAGE);
+            // What lives on of one that has just been torn off is the server's own, and must not hide its last moment.
+            let living = pages.slot(entity).filter(|slot| slot.page() < FIRST_LOCAL_PAGE && !torn.contains(&entity));
             // One that has ended on this tick can still come into view, for the sake of a call.
             let lives = || graves.iter().copied().chain(living);
-            if graves.len() > 1 || living.is_some() {
+            if were_several || living.is_some() {
                 for (viewer, (_, session)) in viewers.all.iter_mut().zip(peers.sessions()) {
                     let held = lives().find(|slot| may_have(&session.view, *slot));
                     let shown = held.or(lives().next_back());

@@ -50,8 +50,8 @@ impl Vacancies {
 /// Players without clients. `statecast-save` and `statecast-shard` do all of this for a game.
 impl Server {
     /// Lets the client that brings this ticket within 30 seconds join as `user`, once, with no other admission. If
-    /// `controller` is still vacant by then, it is that client's; if none comes, it is [released](Self::release_controller)
-    /// unless it is held.
+    /// `controller` is still vacant by then, it is that client's; if none comes, the [`LeavePolicy`] applies,
+    /// unless a save keeps it.
     pub fn issue_ticket(
         &mut self,
         ticket: Ticket,
@@ -68,12 +68,14 @@ impl Server {
     }
 
     /// Whether a controller has no client, and no ticket has been issued for it that may yet bring one.
+    #[doc(hidden)]
     pub fn is_abandoned(&self, controller: EntityId) -> bool {
         self.controller_slot(controller).is_ok_and(|slot| self.world.state.graph.controls(slot).is_none())
             && self.vacancies.expected().all(|expected| expected != controller)
     }
 
     /// How many more clients it has room for, beside those that tickets are keeping a controller for.
+    #[doc(hidden)]
     pub fn free_places(&self) -> usize {
         let expected: BTreeSet<_> =
             self.vacancies.expected().filter(|expected| self.world.contains(*expected)).collect();
@@ -86,12 +88,14 @@ impl Server {
     }
 
     /// Puts off the [`LeavePolicy`] for a controller until it is [released](Self::release_controller). It also outlasts a level.
+    #[doc(hidden)]
     pub fn hold_controller(&mut self, controller: EntityId) -> Result<(), Error> {
         self.controller_slot(controller).map(|_| _ = self.vacancies.held.insert(controller))
     }
 
     /// Ends a [hold](Self::hold_controller), if there is one. If the controller [is abandoned](Self::is_abandoned), the
     /// [`LeavePolicy`] applies at once.
+    #[doc(hidden)]
     pub fn release_controller(&mut self, controller: EntityId) {
         self.vacancies.held.remove(&controller);
         let slot = self.controller_slot(controller).ok().filter(|_| self.is_abandoned(controller));

@@ -109,7 +109,7 @@ impl Worker {
             raise(ServerEvent::Loaded { client });
         }
         if session.desk.has_verdicts() {
-            session.desk.report(state, &mut session.view, &mut session.messages, time);
+            session.desk.report(state, (&mut session.view, &session.lingering), &mut session.messages, time);
         }
         if settings.checksums > 0.0 && sends {
             let count = settings.checksums * pacing.period().as_secs_f64();

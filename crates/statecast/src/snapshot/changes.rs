@@ -75,7 +75,7 @@ pub enum Delta<'a> {
     Level { name: &'a str },
     /// An entity was spawned or came into view. Its links, components and fields follow.
     #[non_exhaustive]
-    Entered { entity: EntityId },
+    Appeared { entity: EntityId },
     /// An entity's parent, owner, pawn or authority changed.
     #[non_exhaustive]
     Linked { entity: EntityId },
@@ -87,7 +87,7 @@ pub enum Delta<'a> {
     Removed { entity: EntityId, component: ComponentId },
     /// A field was written.
     #[non_exhaustive]
-    Written { entity: EntityId, field: FieldId },
+    Changed { entity: EntityId, field: FieldId },
     /// A field is no longer captured: the client is not sent it.
     #[non_exhaustive]
     Withheld { entity: EntityId, field: FieldId },
@@ -103,7 +103,7 @@ pub enum Delta<'a> {
     Called { call: &'a CallDef, entity: Option<EntityId>, args: Value, is_private: bool },
     /// An entity is gone.
     #[non_exhaustive]
-    Left { entity: EntityId, reason: Departure },
+    Disappeared { entity: EntityId, reason: Departure },
 }
 
 impl Changes {
@@ -119,6 +119,7 @@ impl Changes {
     }
 
     /// Drops the calls that `keep` does not pass. `schema` is that of a snapshot to which they have been applied.
+    #[doc(hidden)]
     pub fn retain_calls(&mut self, schema: &Schema, mut keep: impl FnMut(&CallDef) -> bool) {
         self.calls.retain(|call| schema.call(call.index).is_some_and(|info| keep(&info.def)));
     }
@@ -133,10 +134,10 @@ impl Changes {
                     (Op::Unset, true) => Delta::Removed { entity, component },
                     (_, true) => Delta::Added { entity, component },
                     (Op::Unset, false) => Delta::Withheld { entity, field },
-                    (_, false) => Delta::Written { entity, field },
+                    (_, false) => Delta::Changed { entity, field },
                 })
             });
-            let entered = patch.birth.map(|_| Delta::Entered { entity });
+            let entered = patch.birth.map(|_| Delta::Appeared { entity });
             entered.into_iter().chain(patch.links.map(|_| Delta::Linked { entity })).chain(ops)
         });
         let signals = self.signals.iter().map(|&Signal { entity, field, times }| match times {
@@ -147,7 +148,7 @@ impl Changes {
             let info = schema.call(index)?;
             Some(Delta::Called { call: &info.def, entity, args: info.args.load_bytes(args), is_private })
         });
-        let left = self.left.iter().map(|&(entity, reason)| Delta::Left { entity, reason });
+        let left = self.left.iter().map(|&(entity, reason)| Delta::Disappeared { entity, reason });
         self.level
             .iter()
             .map(|level| Delta::Level { name: &level.1 })

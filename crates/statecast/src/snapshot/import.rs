@@ -122,6 +122,9 @@ impl<'a, 'w> Planner<'a, 'w> {
             hook.map_or(Ok(()), |hook| hook(&mut migration))?;
             (migration.prefab, self.convert(migration.components)?, migration.policy)
         };
+        for component in policy.components(theirs) {
+            self.component(&theirs.component_info(component).def.name)?;
+        }
         let prefab = prefab.map(|name| self.prefab(&name)).transpose()?;
         let mut planned =
             Planned { id: record.id, prefab, pool: Pool::Plain(None), links: record.links, copied, values, policy };
@@ -248,8 +251,11 @@ impl Plan<'_> {
         self.entities.iter().map(|planned| planned.id)
     }
 
-    pub(crate) fn without_owners(mut self) -> Self {
-        self.entities.iter_mut().for_each(|planned| planned.links.owner = None);
+    /// Leaves out owners, and parents that are this server's own: a mirror must not end with one of those.
+    pub(crate) fn for_mirrors(mut self, is_own: impl Fn(EntityId) -> bool) -> Self {
+        for links in self.entities.iter_mut().map(|planned| &mut planned.links) {
+            (links.owner, links.parent) = (None, links.parent.filter(|parent| !is_own(*parent)));
+        }
         self
     }
 

@@ -2,7 +2,7 @@
 
 use super::{Record, Snapshot};
 use crate::base::{EntityId, Moment, Name};
-use crate::schema::{AUDIENCES, FieldId, Schema, Stored, VISIBILITY, Value};
+use crate::schema::{AUDIENCES, ComponentId, FieldId, Schema, Stored, VISIBILITY, Value};
 
 /// The component in which an entity carries what its server's schema has no place for.
 pub(super) const KEPT: &str = "statecast.Kept";
@@ -26,6 +26,12 @@ impl Policy {
         let pairs = if let Value::Map(pairs) = read(AUDIENCES) { pairs } else { Vec::new() };
         let audiences = pairs.into_iter().map(|(title, word)| (text(title), text(word))).collect();
         Policy { visibility: text(read(VISIBILITY)), audiences }
+    }
+
+    /// Those that it sets audiences in. An audience outlasts its component's removal, so the entity may lack them.
+    pub(super) fn components<'a>(&'a self, schema: &'a Schema) -> impl Iterator<Item = ComponentId> + 'a {
+        let fields = self.audiences.iter().filter_map(|audience| schema.find_title(&audience.0));
+        fields.map(|field| schema.info(field).component)
     }
 }
 
@@ -151,21 +157,29 @@ impl Migration {
 
     /// Moves a component's fields, with their audiences, to one of another name.
     pub fn rename_component(&mut self, old: &str, new: &str) {
+        for (title, _) in &mut self.policy.audiences {
+            if let Some((_, field)) = title.rsplit_once('.').filter(|parts| parts.0 == old) {
+                *title = format!("{new}.{field}");
+            }
+        }
         let Some(members) = self.members(old).map(std::mem::take) else { return };
         self.remove(old);
         self.add(new);
-        members.into_iter().for_each(|(field, value)| self.put_as((old, &field), (new, &field), value));
+        for (field, value) in members {
+            self.set(new, &field, value);
+            self.move_audience((old, &field), (new, &field));
+        }
     }
 
     /// Moves a field's value, with its audience, to one of another name.
     pub fn rename_field(&mut self, component: &str, old: &str, new: &str) {
         if let Some(value) = self.take(component, old) {
-            self.put_as((component, old), (component, new), value);
+            self.set(component, new, value);
         }
+        self.move_audience((component, old), (component, new));
     }
 
-    fn put_as(&mut self, old: (&str, &str), new: (&str, &str), value: Value) {
-        self.set(new.0, new.1, value);
+    fn move_audience(&mut self, old: (&str, &str), new: (&str, &str)) {
         let title = format!("{}.{}", old.0, old.1);
         let audience = self.policy.audiences.iter_mut().find(|audience| audience.0 == title);
         audience.into_iter().for_each(|audience| audience.0 = format!("{}.{}", new.0, new.1));
@@ -173,6 +187,7 @@ impl Migration {
 
     /// Makes its [timers](crate::Timer) and [animations](crate::Animator) read at `here`, on this server's clock, what
     /// they did at `there`, on the clock of the server that it comes from.
+    #[doc(hidden)]
     pub fn retime(&mut self, there: Moment, here: Moment) {
         let members = self.components.iter_mut().flat_map(|component| &mut component.1);
         members.for_each(|member| crate::ready::retime(&mut member.1, there, here));

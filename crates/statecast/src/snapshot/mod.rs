@@ -8,6 +8,7 @@ mod form;
 mod import;
 #[cfg(feature = "server")]
 mod migration;
+#[cfg(feature = "server")]
 mod parts;
 
 use std::collections::BTreeMap;

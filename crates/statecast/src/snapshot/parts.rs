@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::migration::Policy;
 use super::{Record, Snapshot};
 use crate::base::Error;
 use crate::schema::{FieldId, Schema};
@@ -9,12 +10,14 @@ use crate::schema::{FieldId, Schema};
 impl Snapshot {
     /// The same entities, with only the definitions that they use. Its bytes are then few enough to send or to keep
     /// for each player. The ids of its schema are new.
+    #[doc(hidden)]
     pub fn pruned(&self) -> Result<Snapshot, Error> {
         let (theirs, mut schema) = (&self.schema, Schema::new());
         let prefabs: BTreeSet<_> = self.records.values().filter_map(|record| record.prefab).collect();
         let starting = prefabs.iter().flat_map(|prefab| &theirs.prefabs[prefab.0 as usize].values);
         let values = self.records.values().flat_map(|record| &record.values).chain(starting);
-        let components: BTreeSet<_> = values.map(|value| theirs.info(value.0).component).collect();
+        let mut components: BTreeSet<_> = values.map(|value| theirs.info(value.0).component).collect();
+        self.records.values().for_each(|record| components.extend(Policy::of(theirs, record).components(theirs)));
         // They are added in their old order, so that each record's values stay sorted.
         let mut fields: Vec<FieldId> = (0..theirs.fields.len() as u32).map(FieldId).collect();
         for info in components.into_iter().filter(|id| !Schema::is_built_in(*id)).map(|id| theirs.component_info(id)) {

@@ -12,6 +12,7 @@ mod header;
 mod hello;
 mod input;
 mod message;
+mod pick;
 mod request;
 mod roll;
 mod traffic;
@@ -20,8 +21,7 @@ pub(crate) use ack::{Ack, Received};
 pub(crate) use block::{Form, Samples};
 pub(crate) use checksum::Checksum;
 pub(crate) use decode::Decoder;
-pub use encode::Access;
-pub(crate) use encode::{Encoder, Sights};
+pub(crate) use encode::Encoder;
 pub(crate) use header::{
     Datagram, Header, VERSION, is_address, restore, write_bye, write_client_header, write_forward,
 };
@@ -29,6 +29,8 @@ pub use hello::Ticket;
 pub(crate) use hello::{Hello, ResumeKey};
 pub(crate) use input::{Aim, Input, Inputs, Report, window};
 pub(crate) use message::{CallMessage, Control, Fragment, Level, Waits, Welcome};
+pub use pick::Access;
+pub(crate) use pick::Sights;
 pub(crate) use request::{Batch, STREAMS, Streams, Verdict};
 pub(crate) use roll::{Roll, RollCall, Rolls};
 pub(crate) use traffic::Labels;

@@ -77,9 +77,7 @@ impl FieldKey for &str {
     type Value = Value;
 
     fn id(self, world: &World) -> Result<FieldId, Error> {
-        let schema = world.schema();
-        let split_at = |(dot, _)| schema.find_field(schema.find_component(&self[..dot])?, &self[dot + 1..]);
-        self.match_indices('.').find_map(split_at).ok_or_else(|| {
+        world.schema().find_title(self).ok_or_else(|| {
             Error::new(ErrorKind::Unknown, format_args!("the schema has no field {self:?}; write `Component.field`"))
         })
     }

@@ -131,6 +131,7 @@ impl World {
     }
 
     /// How many bytes a field's value takes as it is stored. Reading it takes time in proportion, and this takes none.
+    #[doc(hidden)]
     pub fn field_size(&self, entity: EntityId, field: impl FieldKey) -> Result<usize, Error> {
         self.readable_cell(entity, field).map(|cell| self.state.store.column(cell.field).size(cell.row))
     }

@@ -36,6 +36,8 @@ pub(super) struct Entity {
     pub(super) is_torn: bool,
     /// It was imported, after an earlier life.
     pub(super) is_back: bool,
+    /// It is a copy of another server's.
+    pub(super) is_mirror: bool,
     /// A call has been made on it.
     pub(super) is_called: bool,
     pub(super) visibility: Visibility,
@@ -151,6 +153,11 @@ impl Model {
         self.current.iter().copied().filter(|handle| self[*handle].ended.is_none())
     }
 
+    /// Those that it may change.
+    pub(super) fn own(&self) -> impl Iterator<Item = Handle> {
+        self.living().filter(|handle| !self[*handle].is_mirror)
+    }
+
     /// Every entity that there has been.
     pub(super) fn all(&self) -> impl Iterator<Item = Handle> + use<> {
         (0..self.entities.len()).map(Handle)
@@ -237,7 +244,11 @@ impl Model {
 
     pub(super) fn despawn(&mut self, top: Handle) {
         let tree = self.end(top, Departure::Despawned);
-        let is_orphan = |handle: &Handle| self[*handle].owner.is_some_and(|owner| tree.contains(&owner));
+        self.orphan(&tree);
+    }
+
+    fn orphan(&mut self, ended: &[Handle]) {
+        let is_orphan = |handle: &Handle| self[*handle].owner.is_some_and(|owner| ended.contains(&owner));
         for orphan in self.living().filter(is_orphan).collect::<Vec<_>>() {
             self.set_owner(orphan, None);
         }

@@ -2,9 +2,16 @@
 
 use std::sync::Arc;
 
-use statecast::{Audience, ClientId, Departure, Visibility};
+use statecast::{Audience, ClientId, Departure, EntityId, Visibility};
 
 use super::{Entity, Handle, Model};
+
+impl Entity {
+    pub(crate) fn keep_links(&mut self, is_kept: impl Fn(EntityId) -> bool) {
+        let state = Arc::make_mut(&mut self.state);
+        [&mut state.parent, &mut state.owner].into_iter().for_each(|link| *link = link.filter(|above| is_kept(*above)));
+    }
+}
 
 impl Model {
     /// An entity, its children and all that it owns, however deep.
@@ -44,6 +51,22 @@ impl Model {
         Entity { id, state, radius, visibility, audiences, is_back: true, ..Entity::default() }
     }
 
+    /// A mirror has no owner.
+    pub(crate) fn mirror(&mut self, originals: &[Entity]) -> Vec<Handle> {
+        let mut mirrors: Vec<Entity> = originals.iter().map(|it| Entity { is_mirror: true, ..it.clone() }).collect();
+        mirrors.iter_mut().for_each(|mirror| Arc::make_mut(&mut mirror.state).owner = None);
+        self.import(mirrors);
+        originals.iter().map(|original| self.newest[&original.id]).collect()
+    }
+
+    /// Withdraws mirrors, and gives their originals the values that they came to have.
+    pub(crate) fn end_mirrors(&mut self, mirrors: &[Handle], originals: &mut [Entity]) {
+        for (mirror, original) in self.withdraw(mirrors).into_iter().zip(originals) {
+            Arc::make_mut(&mut original.state).parts.clone_from(&mirror.state.parts);
+        }
+        self.orphan(mirrors);
+    }
+
     pub(crate) fn import(&mut self, entities: Vec<Entity>) {
         let mut links = Vec::new();
         for mut entity in entities {
@@ -56,7 +79,8 @@ impl Model {
             links.push((handle, parent, owner));
         }
         for (handle, parent, owner) in links {
-            self.set_parent(handle, parent.and_then(|parent| self.find(parent)));
+            let parent = parent.and_then(|parent| self.find(parent));
+            self.set_parent(handle, parent.filter(|parent| self[*parent].is_mirror == self[handle].is_mirror));
             self.set_owner(handle, owner.and_then(|owner| self.find(owner)));
         }
     }

@@ -28,7 +28,7 @@ pub(super) fn spawn_entity(game: &mut Game) -> Option<Handle> {
     game.tell(format_args!("spawn {entity} from {prefab:?}{}", if has_body { " with a body" } else { "" }));
     // Half of the parents are the oldest entity, so that a crowd has one large family.
     let elders = game.dice.one_of([1, usize::MAX]);
-    let parent = game.dice.pick(game.model.living().take(elders)).filter(|_| game.dice.chance(game.profile.kinship));
+    let parent = game.dice.pick(game.model.own().take(elders)).filter(|_| game.dice.chance(game.profile.kinship));
     let handle = game.model.spawn(entity, prefab);
     if has_body {
         let body = *game.model.components.keys().next()?;
@@ -94,7 +94,7 @@ pub(super) fn link_parent(game: &mut Game, child: Handle, parent: Option<Handle>
 
 /// A client that hears of only the second half of this would have a cycle.
 pub(super) fn swap_with_parent(game: &mut Game) -> Option<()> {
-    let (child, parent) = game.dice.pick(game.model.living().filter_map(|it| Some((it, game.model[it].parent?))))?;
+    let (child, parent) = game.dice.pick(game.model.own().filter_map(|it| Some((it, game.model[it].parent?))))?;
     link_parent(game, child, game.model[parent].parent)?;
     link_parent(game, parent, Some(child))
 }

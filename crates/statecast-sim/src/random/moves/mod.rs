@@ -4,6 +4,7 @@
 mod calls;
 mod frames;
 mod lives;
+mod mirrors;
 mod moving;
 mod network;
 mod policy;
@@ -43,6 +44,7 @@ pub(super) const MOVES: &[Move] = &[
     ("despawn", 5, lives::despawn),
     ("tear off", 1, lives::tear_off),
     ("withdraw and import", 3, moving::withdraw),
+    ("change a mirror", 8, mirrors::change),
     ("set a parent", 6, lives::set_parent),
     ("swap parent and child", 2, lives::swap_with_parent),
     ("set an owner", 6, lives::set_owner),

@@ -2,6 +2,7 @@
 
 use statecast::Snapshot;
 
+use super::mirrors::Home;
 use crate::random::game::Game;
 use crate::random::model::Entity;
 
@@ -12,11 +13,12 @@ pub(crate) struct Away {
     entities: Vec<Entity>,
     /// The step from which it is due back.
     due: u64,
+    pub(super) home: Option<Home>,
 }
 
 pub(super) fn withdraw(game: &mut Game) -> Option<()> {
     // Half of them have only just come back, so that lives pile up behind a slow client.
-    let again = game.model.living().filter(|handle| game.model[*handle].is_back).last();
+    let again = game.model.own().filter(|handle| game.model[*handle].is_back).last();
     let top = again.filter(|_| game.dice.chance(0.5)).or_else(|| game.thing())?;
     let handles = Some(game.model.hanging_from(top)).filter(|all| all.iter().all(|it| !game.model[*it].is_torn))?;
     let ids = game.sim.server().belongings(&[game.model[top].id]);
@@ -31,14 +33,19 @@ pub(super) fn withdraw(game: &mut Game) -> Option<()> {
         let members = tie.members.iter().filter(|member| ids.contains(member));
         members.for_each(|member| _ = tie.withdrawn.entry(*member).or_insert(game.model.now));
     }
-    let due = game.steps + game.dice.one_of([0, 0, 1, 2, 5, 25]);
-    game.away.push(Away { snapshot, entities: game.model.withdraw(&handles), due });
+    let mut entities = game.model.withdraw(&handles);
+    let is_mirrored = game.dice.chance(0.3) && !ids.iter().any(|entity| snapshot.is_controller(*entity));
+    let home = if is_mirrored { Home::open(game, &snapshot, &mut entities) } else { None };
+    let due = game.steps + game.dice.one_of([0, 0, 1, 2, 5, 25]) * if home.is_some() { 4 } else { 1 };
+    game.away.push(Away { snapshot, entities, due, home });
     import_due(game);
     Some(())
 }
 
 pub(super) fn import_due(game: &mut Game) {
-    for Away { snapshot, entities, .. } in game.away.extract_if(.., |away| away.due <= game.steps).collect::<Vec<_>>() {
+    let due: Vec<Away> = game.away.extract_if(.., |away| away.due <= game.steps).collect();
+    for Away { snapshot, mut entities, home, .. } in due {
+        let snapshot = home.map_or(snapshot, |home| home.close(game, &mut entities));
         game.tell(format_args!("import {:?}", snapshot.entities().collect::<Vec<_>>()));
         let imported = game.sim.server_mut().import(&snapshot, None);
         game.accept(imported);

@@ -16,7 +16,7 @@ pub(super) fn field(game: &mut Game, test: impl Fn(&FieldDef) -> bool) -> Option
     // Half of the moves go to a few entities, so that their changes overlap in flight.
     let (model, among) = (&game.model, game.dice.one_of([3, usize::MAX]));
     let cells = |handle| model[handle].state.cells().map(move |cell| (handle, cell.field));
-    game.dice.pick(model.living().take(among).flat_map(cells).filter(|(_, field)| test(&model.fields[field])))
+    game.dice.pick(model.own().take(among).flat_map(cells).filter(|(_, field)| test(&model.fields[field])))
 }
 
 fn set(game: &mut Game, handle: Handle, field: FieldId, value: Value) -> Option<()> {

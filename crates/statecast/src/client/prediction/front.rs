@@ -38,7 +38,7 @@ impl Client {
         self.observe(now);
         let (screen, connection) = (self.screen_moment()?, &mut self.connection);
         let (welcome, newest) = (*connection.welcome()?, connection.replica.arrivals.newest()?);
-        let handshake = connection.handshake(now);
+        let handshake = connection.cadence.handshake(now);
         connection.stepper.next(&mut Context {
             state: &mut self.world.state,
             replica: &connection.replica,

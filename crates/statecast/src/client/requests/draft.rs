@@ -140,19 +140,24 @@ impl Draft {
     /// hold. A component that comes or goes, or whose presence is reset, takes its fields with it.
     pub(super) fn follow(&mut self, state: &mut State, home: Slot, reset: &[FieldId]) {
         let (draft, now) = (state.face(home), state.store.now);
-        let mut is_whole = false;
+        let (mut is_whole, mut is_unsettled) = (false, false);
         for field in self.fields(state, &[home, draft]) {
             let is_presence = state.schema.is_presence(field);
-            let is_free = !self.pending.contains_key(&field) && self.base.match_with(state, draft, field);
+            // While a component's coming or going is unsent, so are its fields, even those that read as they did.
+            let is_unsent = is_unsettled && !is_presence || !self.base.match_with(state, draft, field);
+            let is_free = !self.pending.contains_key(&field) && !is_unsent;
             let is_reset = reset.contains(&field) || is_whole && !is_presence;
             let takes = is_reset || is_free && !self.known.match_with(state, home, field);
             let has_changed = takes && state.copy_field(home, draft, field);
             if takes {
                 self.pending.remove(&field);
-                self.base.take(state, draft, field);
+                // A draft that lacks the component cannot take the value, and must send its own if it adds that again.
+                self.base.take(state, if is_unsettled && !is_presence { home } else { draft }, field);
                 self.known.take(state, home, field);
             }
-            is_whole = if is_presence { has_changed || is_reset } else { is_whole };
+            if is_presence {
+                (is_whole, is_unsettled) = (has_changed || is_reset, is_unsent && !takes);
+            }
             if is_free && was_forced(state, home, field, now) {
                 state.store.cell(draft, field).into_iter().for_each(|cell| state.store.force(cell));
             }

@@ -19,7 +19,7 @@ use crate::schema::{EPOCH, FieldId, HOLDER, OWNER, PARENT};
 use crate::wire::{Verdict, Waits, Welcome};
 use crate::world::{Departure, State};
 
-/// How many messages of verdicts may wait for state, beyond one for each open request.
+/// How many messages of verdicts may wait for state, beyond two for each open request: its own and a departure's.
 const SPARE_VERDICTS: usize = 4096;
 
 #[derive(Debug, Default)]
@@ -155,7 +155,11 @@ impl Requests {
             let proposal = Proposal { entity, ask: Ask::Change(epoch), writes: draft.unsent(state, slot) };
             let fields: Vec<FieldId> = proposal.writes.iter().map(|write| write.0).collect();
             match self.outbox.check_room(&proposal) {
-                _ if fields.is_empty() => draft.mark_sent(state, slot, 0, &[]),
+                _ if fields.is_empty() => {
+                    // Its writes have undone each other, and no verdict will bring the news that they held off.
+                    draft.mark_sent(state, slot, 0, &[]);
+                    self.stirred.insert(entity);
+                }
                 Ok(()) => {
                     let stream = *draft.stream.get_or_insert_with(|| self.outbox.take_stream());
                     draft.mark_sent(state, slot, self.outbox.add(&state.schema, &proposal, stream, link), &fields);
@@ -186,8 +190,8 @@ impl Requests {
 impl Requests {
     pub(super) fn receive(&mut self, waits: Waits, verdicts: Vec<Verdict>) -> Result<(), Malformed> {
         self.verdicts.push_back((waits, verdicts));
-        if self.verdicts.len() > self.outbox.open.len() + SPARE_VERDICTS {
-            return Err(Malformed("too many verdicts are waiting for state"));
+        if self.verdicts.len() > 2 * self.outbox.open.len() + SPARE_VERDICTS {
+            return Err(Malformed("over 4096 verdicts are waiting for state"));
         }
         Ok(())
     }

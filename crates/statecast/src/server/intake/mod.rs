@@ -243,7 +243,7 @@ fn judge(
     let refusal = match () {
         () if message.level != level => Some(DropReason::OldLevel),
         // The requests that it follows went with the client.
-        () if message.after > 0 && peers.session(client).is_err() => Some(DropReason::NoEntity),
+        () if message.after > 0 && peers.session(client).is_err() => Some(DropReason::Disconnected),
         () => refusal(world, (peers, viewers), client, *entity, message.call),
     };
     let refusal = refusal.or_else(|| validate(&call, world).err().map(DropReason::Refused));
@@ -274,6 +274,9 @@ fn refusal(
     let Some(slot) = state.store.pages.slot(entity) else { return Some(DropReason::NoEntity) };
     if state.graph.owning(slot) == Some(client) {
         None
+    } else if peers.session(client).is_err() {
+        // What it could see went with it.
+        Some(DropReason::Disconnected)
     } else if !peers.session(client).is_ok_and(|session| session.view.visible.contains(slot)) {
         Some(DropReason::NoEntity)
     } else if viewers.index(client).is_some_and(|index| viewers.all[index].spectates.is_some()) {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Eyes;
 use crate::base::{ClientId, Run, Slot, SlotSet};
-use crate::schema::{Audience, FieldId, Schema};
+use crate::schema::{Audience, ComponentId, FieldDef, FieldId, Schema};
 use crate::wire::{Access, Sights};
 use crate::world::State;
 
@@ -30,6 +30,9 @@ pub(crate) struct Audiences {
     private: SlotSet,
     /// Entities with a field that depends on more than that.
     custom: SlotSet,
+    /// Entities that may have lost a component with such a field. A client can still hold it, or have past values of it
+    /// that changes are coded against, so these are sent afresh whenever its groups or its eyes change.
+    pub(super) shed: SlotSet,
 }
 
 impl Audiences {
@@ -97,6 +100,22 @@ impl Audiences {
         self.custom.runs().chain(self.overridden.runs())
     }
 
+    /// For when these entities have gained or lost a component, or both within the tick.
+    pub(super) fn reshape(&mut self, state: &State, component: ComponentId, run: Run) {
+        let is_uniform =
+            |field: &FieldDef| field.audience.by_ownership().is_some_and(|(owner, others)| owner == others);
+        let shed = if state.schema.component_info(component).def.fields.iter().all(is_uniform) {
+            self.overridden.page(run.page)
+        } else {
+            let holders = state.store.rows(component, run.page).map_or(0, |rows| rows.1);
+            !holders | self.private(run.page) | self.custom(run.page)
+        };
+        if run.mask & shed != 0 {
+            self.shed.add(run.only(shed));
+        }
+        self.reclassify(state, run.page);
+    }
+
     /// For when a page's entities have gained or lost components.
     pub(super) fn reclassify(&mut self, state: &State, page: u32) {
         let whole = Run { page, mask: u64::MAX };
@@ -115,6 +134,7 @@ impl Audiences {
     }
 
     pub(super) fn release(&mut self, slot: Slot) {
+        self.shed.remove(slot.run());
         if self.overridden.contains(slot) {
             self.overridden.remove(slot.run());
             self.frozen.extract_if((slot, FieldId(0))..=(slot, FieldId(u32::MAX)), |_| true).for_each(drop);

@@ -47,6 +47,7 @@ impl Interest {
             return Ok(());
         }
         viewer.dirty.extend(self.rules.naming_groups());
+        viewer.has_new_audiences = true;
         let is_for_group = |cell: Cell| matches!(self.audiences.of(&state.schema, cell.slot, cell.field), Audience::Group(name) if *name == *group);
         let slots = self.audiences.customised().flat_map(Run::slots);
         viewer.refresh.extend(slots.filter(|slot| state.store.cells(*slot).any(is_for_group)).map(Slot::run));
@@ -92,7 +93,7 @@ impl Interest {
     pub(crate) fn spectate(&mut self, client: ClientId, spectate: Option<Spectate>) -> Result<(), Error> {
         let viewer = self.viewers.get(client)?;
         if std::mem::replace(&mut viewer.spectates, spectate) != spectate {
-            viewer.all_dirty = true;
+            (viewer.all_dirty, viewer.has_new_audiences) = (true, true);
             viewer.refresh.extend(self.audiences.varied());
         }
         Ok(())

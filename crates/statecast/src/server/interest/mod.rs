@@ -61,7 +61,7 @@ impl Interest {
         self.grid.carry(state, &self.rules, field, runs.clone());
         for run in runs.take_while(|_| is_presence || state.schema.info(field).def.is_position) {
             if is_presence {
-                self.audiences.reclassify(state, run.page);
+                self.audiences.reshape(state, state.schema.info(field).component, run);
             }
             self.grid.moved(run.only(self.rules.ranged.page(run.page)));
         }
@@ -80,7 +80,13 @@ impl Interest {
         let mut born = Vec::new();
         lives.born.iter().for_each(|slot| append(&mut born, slot.run()));
         tidy(&mut born);
-        born.iter().for_each(|run| self.audiences.reclassify(state, run.page));
+        for run in &born {
+            self.audiences.shed.remove(*run);
+            self.audiences.reclassify(state, run.page);
+        }
+        for viewer in self.viewers.all.iter_mut().filter(|viewer| viewer.has_new_audiences) {
+            viewer.refresh.extend(self.audiences.shed.runs());
+        }
         self.dirty.extend(born);
         self.dirty.extend(state.graph.relinked.drain(..).map(Slot::run));
         tidy(&mut self.dirty);

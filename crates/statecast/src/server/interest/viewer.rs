@@ -53,6 +53,8 @@ pub(crate) struct Viewer {
     pub(crate) dirty: Vec<Run>,
     pub(crate) all_dirty: bool,
     pub(crate) refresh: Vec<Run>,
+    /// Its groups, or whom it spectates, have changed on this tick.
+    pub(super) has_new_audiences: bool,
     /// A number that is close for viewers that are close.
     pub(crate) locality: u32,
 }
@@ -80,7 +82,7 @@ impl Viewer {
 
     /// Its view has been brought up to date.
     pub(super) fn finish(&mut self) {
-        self.all_dirty = false;
+        (self.all_dirty, self.has_new_audiences) = (false, false);
         self.refresh.clear();
         self.dirty.clear();
         self.dirty.shrink_to(64);
@@ -169,6 +171,7 @@ impl Viewers {
             dirty: Vec::new(),
             all_dirty: true,
             refresh: Vec::new(),
+            has_new_audiences: false,
             locality: 0,
         };
         let index = self.all.partition_point(|viewer| viewer.id < id);

@@ -165,7 +165,7 @@ impl Session {
             }
         }
         if self.messages.control_backlog() > self.schema_backlog + RECEIPT_BACKLOG {
-            return Err(Malformed("the client does not acknowledge what became of its calls"));
+            return Err(Malformed("the client has not acknowledged 4 MiB of receipts"));
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::Leases;
 use crate::base::limits::MAX_OPEN_REQUEST_BYTES;
-use crate::base::{EntityId, Slot, Time};
+use crate::base::{EntityId, Slot, Tick, Time};
 use crate::bits::{BitReader, Malformed};
 use crate::link::Messages;
 use crate::requests::{Ask, Proposal, Refusal, Write};
@@ -171,8 +171,15 @@ impl Desk {
         !(self.verdicts.is_empty() && self.spawns.is_empty())
     }
 
-    /// Sends the verdicts that are due. The client acts on them once it has this tick's state of their entities.
-    pub(crate) fn report(&mut self, state: &State, view: &mut View, messages: &mut Messages, now: Time) {
+    /// Sends the verdicts that are due. The client acts on them once it has this tick's state of their entities, or has
+    /// heard that they have gone: until then its homes hold older values, which its drafts would follow.
+    pub(crate) fn report(
+        &mut self,
+        state: &State,
+        (view, lingering): (&mut View, &[(Slot, Tick)]),
+        messages: &mut Messages,
+        now: Time,
+    ) {
         let (tick, pages) = (state.store.now, &state.store.pages);
         for (number, entity) in std::mem::take(&mut self.spawns) {
             match pages.slot(entity) {
@@ -192,8 +199,19 @@ impl Desk {
         if self.verdicts.is_empty() || !self.is_urgent && now.since(self.reported) < GATHER {
             return;
         }
-        let about = std::mem::take(&mut self.about).into_iter().filter_map(|entity| pages.slot(entity));
-        let slots: Vec<Slot> = about.filter(|slot| view.visible.contains(*slot)).collect();
+        let about = std::mem::take(&mut self.about);
+        let living = about.iter().filter_map(|entity| pages.slot(*entity));
+        let mut slots: Vec<Slot> = living.filter(|slot| view.visible.contains(*slot)).collect();
+        if slots.len() < about.len() {
+            let is_meant = |slot: &Slot| about.contains(&pages.id(*slot));
+            slots.extend(lingering.iter().map(|ended| ended.0).filter(is_meant));
+            slots.sort_unstable();
+            // A departure is not sent afresh, so each is awaited as of its own tick. Later verdicts queue behind these.
+            for (slot, tick) in view.baselines.leaving().filter(|left| is_meant(&left.0)).collect::<Vec<_>>() {
+                view.rush(slot, tick);
+                messages.send_control(&Control::Verdicts(Waits { tick, slots: vec![slot] }, Vec::new()));
+            }
+        }
         slots.iter().for_each(|slot| view.touch(*slot, tick));
         let verdicts = std::mem::take(&mut self.verdicts);
         let count = |verdict: &Verdict| match verdict {

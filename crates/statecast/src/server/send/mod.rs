@@ -153,7 +153,8 @@ impl Sender {
     /// any room, and what it overruns is taken from later ticks, so nothing is too large for a small budget.
     fn fill(&mut self, frame: &Frame, target: &mut Target, fresh: &[Run]) -> bool {
         let now = frame.state.store.now;
-        let room = target.flow.budget.bits(frame.time).min(target.socket.capacity.room.saturating_mul(8));
+        let capacity = target.socket.capacity;
+        let room = target.flow.budget.bits(frame.time, capacity.datagram).min(capacity.room.saturating_mul(8));
         let others = |packer: &mut Packer, target: &mut Target, share: usize| {
             let limit = |packer: &Packer| packer.used() + room.saturating_sub(packer.used()).div_ceil(share);
             target.flow.put_messages(packer, |packer| target.messages.write(frame.time, packer, limit(packer)));

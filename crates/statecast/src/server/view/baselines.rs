@@ -77,6 +77,12 @@ impl Baselines {
         self.of_page(page).iter().filter(|entry| test(entry.1.phase)).fold(0, |mask, entry| mask | entry.0.mask)
     }
 
+    /// The slots whose departure the client has not acknowledged, each with the tick on which it left.
+    pub(crate) fn leaving(&self) -> impl Iterator<Item = (Slot, Tick)> {
+        let leaving = self.behind.iter().filter(|entry| matches!(entry.1.phase, Phase::Leaving(_)));
+        leaving.flat_map(|(run, standing)| run.slots().map(|slot| (slot, standing.since)))
+    }
+
     /// The slots that the client does not hold as of the horizon.
     pub(super) fn stale(&self) -> impl Iterator<Item = Run> {
         self.behind.iter().filter(|entry| !entry.1.is_current(self.horizon)).map(|entry| entry.0)

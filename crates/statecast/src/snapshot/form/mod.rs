@@ -72,6 +72,7 @@ impl Snapshot {
     }
 
     /// One entity as bytes, for a store that keeps each by itself. They lack its id, and use this schema's numbers.
+    #[doc(hidden)]
     pub fn entity_to_bytes(&self, entity: EntityId) -> Result<Vec<u8>, Error> {
         let missing = || Error::new(ErrorKind::NoEntity, format_args!("the snapshot has no entity {entity}"));
         let (record, mut out) = (self.record(entity).ok_or_else(missing)?, Output::default());
@@ -80,6 +81,7 @@ impl Snapshot {
     }
 
     /// Adds an entity from [its bytes](Self::entity_to_bytes). The schema must be theirs, or have grown from it.
+    #[doc(hidden)]
     pub fn add_entity_bytes(&mut self, entity: EntityId, bytes: &[u8]) -> Result<(), Error> {
         let mut input = Input::new(bytes);
         let patch = input.patch(&self.schema, &mut Ascending::before(entity))?;
