@@ -199,7 +199,7 @@ fn dotted(namespace: &str, name: &str) -> String {
 
 fn call(call: &IncomingCall) -> Event {
     let (client, entity) = (call.sender.map(number).into(), call.entity.into());
-    let members = [("name", title(call).into()), ("client", client), ("entity", entity), ("args", call.args.clone())];
+    let members = [("name", title(call).into()), ("sender", client), ("entity", entity), ("args", call.args.clone())];
     // Answering needs no second copy of the arguments.
     let mut ticket = call.clone();
     ticket.args = Value::Nil;
@@ -208,7 +208,7 @@ fn call(call: &IncomingCall) -> Event {
 
 fn reply(reply: &Reply) -> Event {
     let (id, client) = (reply.id.to_string().into(), reply.sender.map(number).into());
-    Event::with("reply", [("id", id), ("client", client), ("value", reply.value.clone())])
+    Event::with("reply", [("id", id), ("sender", client), ("value", reply.value.clone())])
 }
 
 fn dropped(call: &DroppedCall) -> Event {
@@ -233,7 +233,7 @@ fn request(request: &Request, schema: &Schema) -> Event {
         })
     };
     let members = [
-        ("client", number(request.sender)),
+        ("sender", number(request.sender)),
         ("entity", request.entity.into()),
         ("kind", word(&request.kind).into()),
         ("prefab", request.prefab.and_then(|prefab| schema.prefab(prefab)).map(|def| def.name.as_str()).into()),

@@ -35,7 +35,9 @@ mod values;
 mod vm;
 
 pub use client::ClientMods;
-pub use mods::{Mod, STARTER};
+pub use mods::Mod;
+#[doc(hidden)]
+pub use mods::STARTER;
 pub use server::ServerMods;
 pub use settings::{ModSettings, Side};
 pub use setup::ShardSetup;

@@ -38,13 +38,13 @@
 
 ---@class CallEvent
 ---@field name string
----@field client ClientId? The client that really sent it.
+---@field sender ClientId? The client that really sent it.
 ---@field entity Entity?
 ---@field args table<string, any>
 
 ---@class RequestEvent
 ---@field kind "spawn" | "change" | "despawn" | "authority"
----@field client ClientId
+---@field sender ClientId
 ---@field entity Entity
 ---@field prefab string?
 ---@field changes { kind: "added" | "removed" | "field", component: string, field: string?, old: any, new: any }[]
@@ -159,11 +159,11 @@
 ---@field auto_accept fun(entity: Entity, accept: boolean)
 ---@field authority fun(entity: Entity): Entity? The holder's controller, on either side.
 ---Prediction.
----@field predict fun(input: string, functions: Prediction) `input` names a component. Call it on both sides.
+---@field start_prediction fun(input: string, functions: Prediction) `input` names a component. Call it on both sides.
 ---@field may_write fun(entity: Entity): boolean In a step.
 ---@field once fun(key: integer): boolean In a step: true the first time that any run comes here.
 ---@field spawn_predicted fun(key: integer, components: table<string, table>?, prefab: string?): Entity In a step.
----@field set_predicted fun(entity: Entity, is_predicted: boolean?)
+---@field predict fun(entity: Entity, is_predicted: boolean?)
 ---@field is_predicted fun(entity: Entity): boolean
 ---@field follow fun(component: string) Takes it from the server, with no rollback.
 ---@field set_tolerance fun(field: Field, tolerance: number)
@@ -196,12 +196,12 @@ local statecast = {}
 ---@overload fun(name: "changed" | "item_added" | "item_changed" | "item_removed" | "triggered" | "resolved", fn: fun(event: FieldEvent)): fun()
 ---@overload fun(name: "possessed" | "ownership_gained" | "ownership_lost" | "authority_gained" | "authority_lost", fn: fun(event: { entity: Entity? })): fun()
 ---@overload fun(name: "call", fn: fun(event: CallEvent)): fun()
----@overload fun(name: "reply", fn: fun(event: { id: string, client: ClientId?, value: any })): fun()
+---@overload fun(name: "reply", fn: fun(event: { id: string, sender: ClientId?, value: any })): fun()
 ---@overload fun(name: "call_dropped", fn: fun(event: { id: string?, client: ClientId?, name: string, reason: string })): fun()
 ---@overload fun(name: "limit_passed", fn: fun(event: { client: ClientId, limit: string, dropped: integer })): fun()
 ---@overload fun(name: "request", fn: fun(event: RequestEvent)): fun()
 ---@overload fun(name: "accepted" | "refused", fn: fun(event: { entity: Entity, kind: string, reason: string? })): fun()
----@overload fun(name: "rollback", fn: fun(event: { tick: integer })): fun()
+---@overload fun(name: "rollback", fn: fun(event: { to: integer })): fun()
 ---@overload fun(name: "spawn_paired", fn: fun(event: { predicted: Entity, entity: Entity })): fun()
 ---@overload fun(name: "saving", fn: fun(event: { leaving: Entity[] })): fun()
 ---@overload fun(name: "restored", fn: fun(event: { entities: Entity[], entity: Entity? })): fun()

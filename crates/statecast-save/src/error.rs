@@ -26,6 +26,8 @@ pub enum ErrorKind {
     Damaged,
     /// It ends before its first tick.
     Empty,
+    /// The save has its [`max_users`](crate::SaveSettings::max_users).
+    Full,
     /// An argument makes no sense, or the server refused.
     Invalid,
 }

@@ -237,6 +237,12 @@ impl Shard {
         self.mirrors.forget(server, shard)
     }
 
+    /// Reads or changes the messages that wait to be polled. It is for statecast's fuzzing.
+    #[doc(hidden)]
+    pub fn edit_inbox(&self, edit: impl FnOnce(&mut Vec<Vec<u8>>)) {
+        self.office.link.edit_inbox(edit);
+    }
+
     /// The next event. Arriving entities enter the world here.
     pub fn poll_event(&mut self, server: &mut Server) -> Option<ShardEvent> {
         loop {

@@ -42,11 +42,11 @@ end)
 local next_rain = 0
 
 statecast.on("call", function(call)
-    local pawn = call.name == "Say" and call.args.text:lower() == "rain" and statecast.pawn(call.client)
+    local pawn = call.name == "Say" and call.args.text:lower() == "rain" and statecast.pawn(call.sender)
     if not pawn then
         return
     elseif statecast.time() < next_rain then
-        announce("The clouds are empty for now", call.client)
+        announce("The clouds are empty for now", call.sender)
         return
     end
     next_rain = statecast.time() + REST

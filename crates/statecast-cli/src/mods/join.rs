@@ -26,7 +26,7 @@ pub(crate) struct Args {
     key: Option<PathBuf>,
     /// Joins as a new player, with a key that is kept nowhere
     #[arg(long, conflicts_with = "key")]
-    guest: bool,
+    new_player: bool,
     /// Leaves after this many seconds [default: at Ctrl-C or SIGTERM, or when the server stops]
     #[arg(long, value_name = "S", value_parser = super::seconds)]
     seconds: Option<Duration>,
@@ -47,7 +47,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
 }
 
 fn key(args: &Args) -> Result<PlayerKey> {
-    if args.guest {
+    if args.new_player {
         return Ok(PlayerKey::generate()?);
     }
     if let Some(path) = &args.key {
@@ -60,7 +60,7 @@ fn key(args: &Args) -> Result<PlayerKey> {
         std::fs::create_dir_all(&folder).with_context(|| format!("cannot make {folder:?}"))?;
         Ok(PlayerKey::load_or_create(folder.join("player.key"))?)
     };
-    own().context("cannot keep this player's key; give `--key FILE` or `--guest`")
+    own().context("cannot keep this player's key; give `--key FILE` or `--new-player`")
 }
 
 fn play(

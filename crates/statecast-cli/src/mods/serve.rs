@@ -9,7 +9,7 @@ use statecast::{EntityId, NameHash, Server, ServerEvent};
 use statecast_inspect::Inspector;
 use statecast_lua::{ServerMods, ShardSetup};
 use statecast_net::{Clock, JoinAddress, Listener, ServerNet};
-use statecast_save::{Save, SaveSettings};
+use statecast_save::Save;
 use statecast_shard::ShardEvent;
 
 use super::certificate::Certificate;
@@ -67,16 +67,17 @@ impl Args {
             ensure!(host.is_some(), "`certificate` needs `public_host`: the name that it was issued for");
             address = address.without_hashes();
         }
-        self.public_port.iter().try_fold(address, |address, port| address.with_port(*port)).context("`--public-port`")
+        let port = self.public_port.or(settings.public_port);
+        port.into_iter().try_fold(address, JoinAddress::with_port).context("`--public-port`")
     }
 
-    fn setup(&self, server: &mut Server, address: &JoinAddress) -> Result<ShardSetup> {
+    fn setup(&self, settings: &Settings, server: &mut Server, address: &JoinAddress) -> Result<ShardSetup> {
         let mut setup = ShardSetup::new(self.name()).address(address);
         if let Some(cluster) = self.shard.as_ref().map(|_| self.nats.cluster()).transpose()?.flatten() {
             setup = setup.cluster(&cluster);
         }
         if let Some(path) = &self.save {
-            setup = setup.save(Save::prepare(server, path, SaveSettings::default())?);
+            setup = setup.save(Save::prepare(server, path, settings.save())?);
         }
         Ok(setup)
     }
@@ -104,7 +105,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let mut address = args.address(&settings, &listener)?;
     let mut mods = match players {
         Players::Kept => {
-            let setup = args.setup(&mut server, &address)?;
+            let setup = args.setup(&settings, &mut server, &address)?;
             ServerMods::start_with(&mut server, &mods, &settings.mods()?, setup)?
         }
         Players::Forgotten => ServerMods::start(&mut server, &mods, &settings.mods()?)?,

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use statecast::{Admission, LeavePolicy, ServerSettings};
 use statecast_lua::ModSettings;
 use statecast_net::{Doorkeeper, Identity, ListenerSettings, TokenKey};
+use statecast_save::SaveSettings;
 
 use super::certificate::Certificate;
 
@@ -17,6 +18,7 @@ use super::certificate::Certificate;
 pub(super) struct Settings {
     pub(super) listen: Option<String>,
     pub(super) public_host: Option<String>,
+    pub(super) public_port: Option<u16>,
     pub(super) inspector_port: Option<u16>,
     identity: Option<PathBuf>,
     certificate: Option<PathBuf>,
@@ -29,6 +31,7 @@ pub(super) struct Settings {
     tick_rate: Option<f64>,
     send_rate: Option<f64>,
     max_clients: Option<usize>,
+    max_users: Option<usize>,
     threads: Option<usize>,
     view_radius: Option<f64>,
     budget: Option<u64>,
@@ -86,6 +89,7 @@ impl Settings {
 
     /// Those that let anyone in.
     pub(super) fn server(&self) -> Result<ServerSettings> {
+        ensure!(self.budget != Some(0), "`budget` must be above zero");
         let mut server = ServerSettings::default().send_rate(self.send_rate);
         server = with(server, self.tick_rate, ServerSettings::tick_rate);
         server = with(server, self.max_clients, ServerSettings::max_clients);
@@ -101,6 +105,10 @@ impl Settings {
             Leave::ToServer => LeavePolicy::ToServer,
         });
         Ok(with(server, policy, ServerSettings::leave_policy))
+    }
+
+    pub(super) fn save(&self) -> SaveSettings {
+        with(SaveSettings::default(), self.max_users, SaveSettings::max_users)
     }
 
     /// A server that keeps players needs their user ids, so it takes player keys unless it has been told otherwise.

@@ -74,6 +74,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
 fn play(args: &Args, simulation: &mut Simulation, console: &mut Console) -> Result<()> {
     let link = LinkSettings::default().delay(Duration::from_secs_f64(args.rtt / 2e3)).loss(args.loss / 100.0);
     let ticks = (args.seconds.as_secs_f64() * simulation.sim().server().tick_rate()).round() as u64;
+    let mut has_joined = false;
     for tick in 0..ticks {
         let joining = [(0, args.clients), (ticks / 2, args.late)].into_iter().filter(|wave| wave.0 == tick);
         for _ in 0..joining.map(|wave| wave.1).sum::<u16>() {
@@ -83,11 +84,16 @@ fn play(args: &Args, simulation: &mut Simulation, console: &mut Console) -> Resu
         show(simulation, console);
         let sim = simulation.sim();
         for (client, event) in sim.clients().flat_map(|id| sim.events(id).iter().map(move |event| (id, event))) {
+            has_joined |= matches!(event, ClientEvent::Connected { .. });
             if let ClientEvent::Disconnected { reason, .. } = event {
                 console.show(Some(client), &Output::Warning(format!("disconnected: {reason}")));
             }
         }
     }
+    ensure!(
+        has_joined || args.clients + args.late == 0,
+        "no client had joined when the time was up; raise `--seconds`"
+    );
     if !args.unchecked {
         // The mods have stopped, so every client must now come to have what it may see.
         let sim = simulation.sim_mut();

@@ -32,7 +32,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     }
 }
 
-/// Joins as a guest, since a server sends nothing before admission, and leaves once the schema is here.
+/// Joins as a new player, since a server sends nothing before admission, and leaves once the schema is here.
 fn visit(args: &Args) -> Result<Client> {
     let mut net = args.server.connect(PlayerKey::generate()?)?;
     let (mut client, clock) = (Client::new(ClientSettings::default()), Clock::new(30.0)?);

@@ -58,7 +58,7 @@ impl Running {
     #[cfg(unix)]
     #[track_caller]
     fn stop(&mut self) {
-        assert!(Command::new("kill").args(["-TERM", &self.0.id().to_string()]).status().unwrap().success());
+        send_signal("-TERM", self.0.id());
         assert!(self.0.wait().unwrap().success());
     }
 }
@@ -131,6 +131,7 @@ fn bad_settings_and_flags_are_refused_by_name() {
         let (is_fine, _, errors) = run(&folder, "serve m --settings s.toml --seconds 0");
         assert!(!is_fine && errors.contains(words), "{settings}: {errors}");
     }
+    assert!(run(&folder, "simulate m --seconds 0.1 --rtt 5000").2.contains("no client had joined"));
     assert!(run(&folder, "simulate m --loss 101").2.contains("from 0 to 90"));
     assert!(run(&folder, "simulate m m").2.contains("two mods are named \"m\""));
     assert!(run(&folder, "simulate absent").2.contains("cannot load the mod in \"absent\""));
@@ -167,9 +168,15 @@ fn two_join_processes_play_on_a_lua_server_over_quic_and_hear_it_stop() {
     assert!(run(folder, &format!("schema {address} --password swordfish")).1.contains("net_ushortint:waves"));
 
     for (signal, process) in [("-INT", &mut second), ("-TERM", &mut server)] {
-        assert!(Command::new("kill").args([signal, &process.0.id().to_string()]).status().unwrap().success());
+        send_signal(signal, process.0.id());
         assert!(process.0.wait().unwrap().success());
     }
     first.after("the server has stopped");
     assert!(first.0.wait().unwrap().success());
+}
+
+/// By the shell's own `kill`, since a small system has no such program.
+#[cfg(unix)]
+fn send_signal(signal: &str, process: u32) {
+    assert!(Command::new("sh").args(["-c", &format!("kill {signal} {process}")]).status().unwrap().success());
 }

@@ -50,7 +50,7 @@ fn a_world_and_its_player_outlast_a_stop_and_a_kill() {
     assert_eq!(third, first.replacen('1', "3", 1));
     server.after("saved run 3");
     drop(server);
-    assert!(visit(folder.path(), "--guest").2.starts_with("1 of "));
+    assert!(visit(folder.path(), "--new-player").2.starts_with("1 of "));
 }
 
 #[test]

@@ -14,6 +14,7 @@ local statecast = require("statecast")
 
 require(core.is_server and "dst.server" or "dst.client")
 if core.is_server then
+    require("dst.seats")
     require("dst.saves")
 end
 

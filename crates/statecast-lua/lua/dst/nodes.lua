@@ -59,7 +59,9 @@ local objects = require("runtime.objects")
 ---@field declared fun(netvar: NetvarState)
 ---@field pushed fun(netvar: NetvarState)
 ---@field removed fun(node: Node)
----@field keep fun(node: Node): Entity On the server, like the next two.
+---@field keep fun(node: Node): Entity On the server, like the rest.
+---@field living fun(node: Node): Entity?
+---@field take_over fun(node: Node, id: Entity)
 ---@field adopt fun(node: Node, id: Entity)
 ---@field recall fun(netvar: NetvarState)
 

@@ -167,7 +167,7 @@ core.hook("call", function(event)
         end
         return
     end
-    local count, player = args.n or #args, players.by_client[event.client]
+    local count, player = args.n or #args, players.by_client[event.sender]
     if count > MOST_ARGS or core.is_server and (not player or player.is_removed) then
         local why = count > MOST_ARGS and "it has too many arguments" or "its sender's player has been removed"
         core.warn("the mod RPC %s was dropped: %s", event.name, why)

@@ -1,4 +1,4 @@
--- The server's side: gives each networked inst an entity, and each client a player.
+-- The server's side: gives each networked inst an entity.
 --
 -- An entity is spawned as late as it can be: when its prefab's function has returned, when its id is needed, or at the
 -- end of the turn. By then it is known which prefab it is of.
@@ -7,7 +7,6 @@ local batches = require("dst.batches")
 local core = require("runtime.core")
 local dirty = require("dst.dirty")
 local entity = require("dst.entity")
-local events = require("dst.events")
 local netvars = require("dst.netvars")
 local nodes = require("dst.nodes")
 local players = require("dst.players")
@@ -121,9 +120,7 @@ function link.id(node)
 end
 
 ---The game may have despawned it, which is heard only after the tick.
----@param node Node
----@return Entity?
-local function living(node)
+function link.living(node)
     return node.id and statecast.contains(node.id) and node.id or nil
 end
 
@@ -140,7 +137,7 @@ end
 ---Gives an inst a saved entity, in place of any that its constructor needed.
 function link.adopt(node, id)
     batches.flush()
-    local old, all = living(node), components_of(node, node.prefab)
+    local old, all = link.living(node), components_of(node, node.prefab)
     for _, component in ipairs(statecast.components(id)) do
         local target = component:find("^net_entity:") and statecast.get(id, component).value
         -- A field may keep a reference to an entity that is not here, but cannot be given one again.
@@ -173,7 +170,7 @@ function link.adopt(node, id)
     -- Only what was made with it can name it.
     for later = node.guid, entity.last_guid() do
         local other = nodes.insts[later] and nodes.insts[later]._node
-        for _, netvar in ipairs(other and living(other) and other.netvars or {}) do
+        for _, netvar in ipairs(other and link.living(other) and other.netvars or {}) do
             if dirty.shared(netvar) == node then
                 netvars.write(other.id, netvar.field, id)
             end
@@ -182,10 +179,19 @@ function link.adopt(node, id)
     statecast.despawn(old)
 end
 
+---Gives an inst an entity that the game made.
+function link.take_over(node, id)
+    statecast.insert(id, ENTITY, components_of(node, node.prefab)[ENTITY])
+    if statecast.has(id, TRANSFORM) then
+        node.inst.entity:AddTransform()
+    end
+    attach(node, id)
+end
+
 ---Gives a netvar its saved value, if it has one.
 function link.recall(netvar)
     local node, handle = netvar.node, netvar.netvar --[[@as any]]
-    local saved, id = node.undeclared[netvar.component], living(node)
+    local saved, id = node.undeclared[netvar.component], link.living(node)
     node.undeclared[netvar.component] = nil
     if not (saved and id) then
         return
@@ -216,14 +222,14 @@ function link.spawned(node)
 end
 
 function link.tagged(node, tag, has)
-    local id, edit = living(node), has and statecast.insert_item or statecast.remove_item
+    local id, edit = link.living(node), has and statecast.insert_item or statecast.remove_item
     if id then
         edit(id, TAGS, tag)
     end
 end
 
 function link.moved(node, position)
-    local id = living(node)
+    local id = link.living(node)
     if id then
         statecast.insert(id, TRANSFORM, { translation = position })
     end
@@ -237,7 +243,7 @@ function link.classified(node)
     elseif not is_kept then
         node.keeper = nil
     end
-    local id, target = living(node), node.target
+    local id, target = link.living(node), node.target
     if target == nil then
         target = node.keeper
     end
@@ -248,7 +254,7 @@ function link.classified(node)
 end
 
 function link.declared(netvar)
-    local component, id = netvar.component, living(netvar.node)
+    local component, id = netvar.component, link.living(netvar.node)
     if not fields[component] then
         statecast.add_component(component, { value = netvar.kind.type })
         fields[component] = statecast.field(component .. ".value")
@@ -264,7 +270,7 @@ function link.declared(netvar)
 end
 
 function link.pushed(netvar)
-    local id = living(netvar.node)
+    local id = link.living(netvar.node)
     if id and core.time - netvar.since > YOUNG then
         statecast.force(id, netvar.field)
         triggered[netvar.node] = true
@@ -280,7 +286,7 @@ function link.removed(node)
     for _, netvar in ipairs(node.netvars) do
         netvar.netvar[2] = false
     end
-    local id = living(node)
+    local id = link.living(node)
     if id and node.is_spared then
         statecast.remove(id, ENTITY)
         statecast.remove(id, nodes.PLAYER)
@@ -301,13 +307,13 @@ end
 
 ---@param node Node
 local function relink(node)
-    local id = link.id(node) and living(node)
+    local id = link.id(node) and link.living(node)
     if id then
         if node.is_unsent and nodes.is_networked(node) then
             node.is_unsent, node.is_classified = false, true
             link.classified(node)
         end
-        local parent = node.parent and link.id(node.parent) and living(node.parent)
+        local parent = node.parent and link.id(node.parent) and link.living(node.parent)
         -- A child is sent only with its parent.
         parent = parent and (node.is_unsent or nodes.is_networked(node.parent)) and parent or nil
         -- A parent that is no inst is the game's own affair.
@@ -327,7 +333,7 @@ core.hook("flush", function()
         end
     end
     for _, netvar in ipairs(#pushes > 0 and table.clone(pushes) or pushes) do
-        if living(netvar.node) then
+        if link.living(netvar.node) then
             link.pushed(netvar)
         end
     end
@@ -348,93 +354,6 @@ end)
 core.hook("disappeared", function(event)
     if nodes.by_id[event.entity] then
         entity.remove(nodes.by_id[event.entity])
-    end
-end)
-
----The players, by controller, which a second login takes over.
----@type table<Entity, Node>
-local seats = {}
----@type Entity[]
-local vacated = {}
-
----@param node Node
----@param event { client: integer, controller: Entity }
-local function seat(node, event)
-    if node.controller then
-        seats[node.controller] = nil
-    end
-    node.client, players.by_client[event.client] = event.client, node
-    node.controller, seats[event.controller] = event.controller, node
-    local values = { name = node.inst.name, userid = node.inst.userid, client = event.client }
-    statecast.insert(node.id --[[@as Entity]], nodes.PLAYER, values)
-end
-
----@param event { client: integer, controller: Entity, user: string? }
-core.hook("joined", function(event)
-    local client = event.client
-    if not statecast.is_connected(client) then
-        return
-    end
-    local pawn = statecast.pawn(client)
-    local taken = seats[event.controller] or nodes.by_id[pawn]
-    -- A returning user may have been possessing something else.
-    for _, inst in ipairs(not (taken and taken.is_player) and players.all or {}) do
-        local id = living(inst._node)
-        taken = id and statecast.owner(id) == event.controller and inst._node or taken
-    end
-    if taken and taken.is_player and living(taken) then
-        local is_first = not taken.controller
-        seat(taken, event)
-        for _, node in pairs(nodes.by_id) do
-            link.classified(node)
-        end
-        if is_first then
-            events.push(players.world, "ms_playerjoined", taken.inst)
-        end
-        return
-    end
-    local node = players.create("Player " .. client, event.user or tostring(client))
-    node.is_the_games = pawn ~= nil and not nodes.by_id[pawn]
-    if pawn and node.is_the_games then
-        statecast.insert(pawn, ENTITY, components_of(node, node.prefab)[ENTITY])
-        if statecast.has(pawn, TRANSFORM) then
-            node.inst.entity:AddTransform()
-        end
-        attach(node, pawn)
-    else
-        node.inst.entity:AddTransform()
-        statecast.possess(client, link.id(node))
-    end
-    seat(node, event)
-    players.announce(node)
-    events.push(players.world, "ms_playerjoined", node.inst)
-end)
-
----@param event { client: integer, controller: Entity }
-core.hook("left", function(event)
-    local node = players.by_client[event.client]
-    players.by_client[event.client] = nil
-    if node and node.client == event.client then
-        node.client = nil
-        -- The save puts a user's player away, and its inst then goes with its entity.
-        vacated[#vacated + 1] = not statecast.is_kept(event.controller) and event.controller or nil
-    end
-end)
-
----@param event { entity: Entity }
-core.hook("disappeared", function(event)
-    vacated[#vacated + 1] = seats[event.entity] and event.entity
-end)
-
--- By now any second login has been heard of.
-core.hook("tick", function()
-    while #vacated > 0 do
-        local controller = table.remove(vacated, 1)
-        local left = seats[controller]
-        if left and not left.client then
-            seats[controller], left.is_spared = nil, left.is_the_games
-            entity.remove(left)
-        end
     end
 end)
 

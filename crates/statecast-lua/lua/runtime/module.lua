@@ -8,7 +8,7 @@ local raw = require("runtime.raw")
 local module = {
     is_server = core.is_server,
     on = core.on,
-    predict = prediction.predict,
+    start_prediction = prediction.start,
     entity_of = objects.entity_of,
 }
 

@@ -1,4 +1,4 @@
--- `statecast.predict`: one step function for the server's inputs and a client's predictions.
+-- `statecast.start_prediction`: one step function for the server's inputs and a client's predictions.
 
 local core = require("runtime.core")
 local raw = require("runtime.raw")
@@ -19,7 +19,7 @@ local game
 
 ---@param component string
 ---@param functions Prediction
-function prediction.predict(component, functions)
+function prediction.start(component, functions)
     if input then
         core.fail("a client sends one sort of input, and a mod already predicts with %q", input)
     end
@@ -45,7 +45,7 @@ end
 local function step_client()
     for step in native.client_step do
         if type(step) == "number" then
-            core.emit("rollback", { tick = step })
+            core.emit("rollback", { to = step })
         else
             if not step.is_replay then
                 local is_sampled, sample = core.guard(game.sample)

@@ -72,7 +72,7 @@ local function proposal(event, state)
         return nil
     elseif has_other then
         return nil, "a client may write only an object's properties"
-    elseif event.kind == "despawn" and statecast.authority(event.entity) ~= statecast.controller(event.client) then
+    elseif event.kind == "despawn" and statecast.authority(event.entity) ~= statecast.controller(event.sender) then
         return nil, "the client does not have authority over the object"
     end
     return proposed
@@ -87,7 +87,7 @@ local function accept(event, state, class)
         return state
     elseif not state then
         state = object.create(class)
-        state.maker = event.client
+        state.maker = event.sender
         object.set_id(state, event.entity)
     end
     if event.kind == "despawn" then
@@ -100,7 +100,7 @@ end
 
 ---@param event RequestEvent
 core.hook("request", function(event)
-    if not statecast.is_connected(event.client) then
+    if not statecast.is_connected(event.sender) then
         return
     end
     ---@type ObjectState?
@@ -109,11 +109,11 @@ core.hook("request", function(event)
     if not proposed then
         return why and statecast.refuse(event, why)
     end
-    local is_new, player = not state, players.by_client[event.client]
+    local is_new, player = not state, players.by_client[event.sender]
     ---@type "accepted" | "refused" | nil
     local verdict
     local request = {
-        ClientId = player and player.inst.userid or tostring(event.client),
+        ClientId = player and player.inst.userid or tostring(event.sender),
         Player = player and player.inst,
         Kind = KINDS[event.kind],
         Object = state and state.object,

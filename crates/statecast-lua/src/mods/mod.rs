@@ -20,6 +20,7 @@ macro_rules! starter {
 }
 
 /// The files of a small mod that works, with the type definitions for an editor: each one's path and text.
+#[doc(hidden)]
 pub const STARTER: &[(&str, &str)] = starter![
     "modmain.lua" = "starter/modmain.lua",
     "server.lua" = "starter/server.lua",

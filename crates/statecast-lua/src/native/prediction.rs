@@ -9,7 +9,7 @@ use crate::events::number;
 use crate::host::{Fault, Host};
 
 pub(super) const ALL: &[(&str, Native)] = &[
-    ("set_predicted", |host, args| Ok(done(host.client()?.predict(args.entity()?, args.optional(Args::flag)?)?))),
+    ("predict", |host, args| Ok(done(host.client()?.predict(args.entity()?, args.optional(Args::flag)?)?))),
     ("is_predicted", |host, args| Ok(host.client()?.is_predicted(args.entity()?).into())),
     ("follow", |host, args| {
         let component = args.component(host)?;
@@ -74,7 +74,7 @@ pub(super) const STEPPING: &[(&str, Native)] = &[
 ];
 
 fn step(host: &Host) -> Result<Step, Fault> {
-    host.step.ok_or_else(|| "this works only inside the `step` function of `statecast.predict`".into())
+    host.step.ok_or_else(|| "this works only inside the `step` function of `statecast.start_prediction`".into())
 }
 
 fn begin(host: &mut Host, step: Step) -> Value {

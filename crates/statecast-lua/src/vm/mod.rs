@@ -24,7 +24,7 @@ const PRELUDE: &[(&str, &str)] = &prelude![
     "runtime/core" "runtime/loader" "runtime/main" "runtime/module" "runtime/objects" "runtime/prediction"
     "dst/batches" "dst/class" "dst/client" "dst/components" "dst/dirty" "dst/engine" "dst/entity" "dst/events"
     "dst/globals" "dst/kinds" "dst/mismatch" "dst/netvars" "dst/nodes" "dst/players" "dst/prefabs"
-    "dst/rpc" "dst/saves" "dst/server" "dst/shards" "dst/tasks" "dst/twins"
+    "dst/rpc" "dst/saves" "dst/seats" "dst/server" "dst/shards" "dst/tasks" "dst/twins"
     "upside/client" "upside/engine" "upside/object" "upside/server" "upside/signal"
 ];
 

@@ -61,10 +61,14 @@ impl Realm {
     pub(crate) fn start(&mut self, name: &'static str, server: ServerSettings) {
         let origin = 1 + NAMES.iter().position(|known| *known == name).unwrap() as u32;
         let mut server = Server::new(server.origin(origin).admission(Admission::Ask)).unwrap();
-        let save = Save::prepare(&mut server, self.folder.path().join(name), SaveSettings::default()).unwrap();
+        let save = Save::prepare(&mut server, self.path(name), SaveSettings::default()).unwrap();
         let setup = ShardSetup::new(name).save(save).cluster(&self.cluster).address(name);
         let mods = ServerMods::start_with(&mut server, &self.mods, &settings(), setup).unwrap();
         self.shards.insert(name, (server, mods));
+    }
+
+    pub(crate) fn path(&self, name: &str) -> std::path::PathBuf {
+        self.folder.path().join(name)
     }
 
     /// Its players are gone too.

@@ -182,3 +182,14 @@ fn a_clients_mods_start_early_once_256_calls_wait() {
         assert_eq!(lines.contains(&"1: started".to_owned()), has_started, "{lines:?}");
     }
 }
+
+#[test]
+fn a_lone_shard_keeps_65_536_calls_to_itself_for_the_next_tick() {
+    let script = "local statecast = require('statecast')
+        TheWorld:DoTaskInTime(0, function()
+            for _ = 1, 65536 do statecast.call_shards('M.ping', 1) end
+            print(pcall(statecast.call_shards, 'M.ping', 1))
+        end)";
+    let lines = serve(script, &ModSettings::default().time_limit(Duration::from_secs(60)));
+    assert!(lines.len() == 1 && lines[0].contains("65536 shard calls are waiting"), "{lines:?}");
+}

@@ -235,3 +235,26 @@ fn a_reference_to_a_player_who_is_away_holds_again_when_they_are_back() {
     realm.expect("friend true");
     realm.assert_quiet();
 }
+
+/// Every later release must open the file whole. Never write it again.
+#[test]
+fn d13_a_save_of_format_1_that_mods_wrote_opens_whole() {
+    let server = "TheWorld:DoTaskInTime(0, function()
+            local chest, rock = all('chest')[1], all('rock')[1]
+            local data, x, y, z = chest.components.note.data, chest.Transform:GetWorldPosition()
+            print(chest.size:value(), chest:HasTag('open'), x, y, z, data.list[1], data.list[2])
+            print(chest.friend:value() == rock, data.rock == rock, data.world == TheWorld, rock.entity:GetParent() == chest)
+        end)
+        AddPlayerPostInit(function(inst) inst:AddComponent('note') end)
+        function who() print(AllPlayers[1].userid, AllPlayers[1].components.note.data.hat) end
+        TheWorld:ListenForEvent('ms_playerjoined', function() print('joined') end)";
+    let mut realm = Realm::new(&files(PREFABS, server), 0);
+    std::fs::copy(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1.save"), realm.path("surface")).unwrap();
+    realm.start("surface", ServerSettings::default());
+    realm.expect("surface: 9 true 1 2 3 a 2.5");
+    realm.expect("surface: true true true true");
+    realm.join("ann", "surface");
+    realm.expect("surface: joined");
+    realm.tell("surface", "who");
+    realm.expect("surface: ann felt");
+}

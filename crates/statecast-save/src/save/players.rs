@@ -44,6 +44,13 @@ impl Save {
             return Ok(false);
         };
         let mut welcome = || {
+            let (kept, most) = (self.players.seats.len() + self.players.away.len(), self.settings.max_users);
+            if kept >= most && !self.has_user(&user) {
+                return Err(Error::new(
+                    ErrorKind::Full,
+                    format_args!("it is new, and the save's `max_users` is {most}"),
+                ));
+            }
             let seat = self.controller_of(&user).filter(|seat| server.world().contains(*seat));
             let former = seat.map_or_else(|| self.bring_back(server, &user), |seat| Ok(Some(seat)))?;
             if let Some(former) = former.filter(|former| *former != controller) {

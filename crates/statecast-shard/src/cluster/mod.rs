@@ -197,6 +197,18 @@ impl Link {
         inputs.pop_front().inspect(|input| *weight -= input.weight())
     }
 
+    pub(crate) fn edit_inbox(&self, edit: impl FnOnce(&mut Vec<Vec<u8>>)) {
+        let mut messages = Vec::new();
+        for input in std::iter::from_fn(|| self.poll()).collect::<Vec<_>>() {
+            match input {
+                Input::Bytes(bytes) => messages.push(bytes),
+                other => self.inbox.push(other),
+            }
+        }
+        edit(&mut messages);
+        messages.into_iter().for_each(|bytes| self.inbox.push(Input::Bytes(bytes)));
+    }
+
     /// A message and its sender.
     pub(crate) fn open(bytes: &[u8]) -> Result<(String, Message), Error> {
         let (from, message): (String, Message) = decode(bytes)?;

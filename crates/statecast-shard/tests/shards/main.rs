@@ -2,6 +2,7 @@
 
 mod calls;
 mod crashes;
+mod fixture;
 mod handover;
 mod mirrors;
 #[cfg(feature = "nats")]

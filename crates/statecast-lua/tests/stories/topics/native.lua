@@ -70,7 +70,7 @@ end)
 story("C6: a call gets its reply, and one without the right is dropped", function()
     statecast.add_call("shop.Buy", { to = "server", args = { count = "int", from = "entity" }, reply = "text" })
     statecast.on("call", function(call)
-        statecast.reply(call, call.name .. " " .. call.client .. " " .. call.args.count)
+        statecast.reply(call, call.name .. " " .. call.sender .. " " .. call.args.count)
     end)
     at(1, 1, function()
         local id = statecast.call("shop.Buy", { count = 3 })
@@ -88,11 +88,11 @@ end)
 story("C7: a client's entity is accepted, written under authority, and refused", function()
     statecast.on("request", function(request)
         local last = request.changes[#request.changes]
-        note(request.kind, request.client, last.field, last.new)
+        note(request.kind, request.sender, last.field, last.new)
         if last.new == "rude" then
             statecast.refuse(request, "manners")
         elseif statecast.accept(request) then
-            statecast.set_authority(request.entity, request.client)
+            statecast.set_authority(request.entity, request.sender)
         end
     end)
     at(2, 1, function()
@@ -114,7 +114,7 @@ story("D18: a client predicts its pawn from its inputs, and is corrected when th
         statecast.insert(statecast.pawn(event.client), "Runner")
     end)
     local is_ahead, rollbacks = false, 0
-    statecast.predict("Controls", {
+    statecast.start_prediction("Controls", {
         sample = function()
             return { stride = ME == 1 and GetTime() > 2 and GetTime() < 7 and 1 or 0 }
         end,

@@ -1,5 +1,5 @@
 use statecast::{Admission, ClientId, EntityId, LeavePolicy, SecondLogin, Server, ServerSettings, Visibility};
-use statecast_save::{Persist, SaveFile, SaveSettings};
+use statecast_save::{ErrorKind, Persist, SaveFile, SaveSettings};
 
 use super::{Game, chest, place};
 
@@ -156,4 +156,19 @@ fn a_user_who_is_forgotten_starts_afresh() {
     game.save.forget_user(&mut game.server, "ann");
     game.close();
     assert!(!Game::open(&path).join("ann").1);
+}
+
+#[test]
+fn c9_past_max_users_a_new_user_is_refused_and_those_that_are_kept_are_not() {
+    let (_folder, path) = place();
+    let mut game = Game::with(super::new_server(), &path, SaveSettings::default().max_users(2));
+    let [ann, _] = ["ann", "bob"].map(|user| game.join(user).0);
+    game.leave(ann);
+    let cat = game.admit(Some("cat"));
+    let error = game.save.welcome(&mut game.server, cat).unwrap_err();
+    assert!(error.kind() == ErrorKind::Full && error.to_string().ends_with("`max_users` is 2"), "{error}");
+    assert!(game.join("ann").1 && !game.save.has_user("cat"));
+
+    game.save.forget_user(&mut game.server, "ann");
+    assert_eq!(game.save.welcome(&mut game.server, cat), Ok(false));
 }
