@@ -6,8 +6,10 @@
 mod browser;
 mod files;
 mod game;
+mod inspector;
 mod login;
 mod packets;
+mod shards;
 
 use game::Direction::{ToClient, ToServer};
 
@@ -23,7 +25,7 @@ pub struct Target {
 }
 
 /// All of them.
-pub const TARGETS: [Target; 8] = [
+pub const TARGETS: [Target; 10] = [
     Target {
         name: "to-server",
         run: |script| packets::replace(ToServer, packets::JOINED, script),
@@ -40,6 +42,8 @@ pub const TARGETS: [Target; 8] = [
     Target { name: "browser", run: browser::run, seeds: browser::seeds },
     Target { name: "recording", run: files::recording, seeds: files::recordings },
     Target { name: "save", run: files::save, seeds: files::saves },
+    Target { name: "shard", run: shards::run, seeds: shards::seeds },
+    Target { name: "inspector", run: inspector::run, seeds: inspector::seeds },
 ];
 
 /// An input whose first byte chooses what reads the rest.

@@ -109,3 +109,13 @@ fn any_recording_is_replayed_or_refused() {
 fn any_save_is_hosted_or_refused() {
     survives("save");
 }
+
+#[test]
+fn c9_a_shard_survives_any_messages() {
+    survives("shard");
+}
+
+#[test]
+fn an_inspector_survives_any_request() {
+    survives("inspector");
+}

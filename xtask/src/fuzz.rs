@@ -5,16 +5,26 @@ use std::fs;
 
 use crate::step::{Step, root};
 
-const TARGETS: [&str; 8] =
-    ["to-server", "to-client", "handshake", "conversation", "login", "browser", "recording", "save"];
+const TARGETS: [&str; 10] = [
+    "to-server",
+    "to-client",
+    "handshake",
+    "conversation",
+    "login",
+    "browser",
+    "recording",
+    "save",
+    "shard",
+    "inspector",
+];
 
-/// Coverage, on a stable compiler. There is no unsafe code for a sanitiser to watch.
-const FLAGS: [&str; 5] = [
+/// Coverage, on a stable compiler. There is no unsafe code for a sanitiser to watch. Comparisons are not traced: that
+/// halves the pace, and their operands seldom stand in a packet as whole bytes.
+const FLAGS: [&str; 4] = [
     "-Cpasses=sancov-module",
     "-Cllvm-args=-sanitizer-coverage-level=3",
     "-Cllvm-args=-sanitizer-coverage-inline-8bit-counters",
     "-Cllvm-args=-sanitizer-coverage-pc-table",
-    "-Cllvm-args=-sanitizer-coverage-trace-compares",
 ];
 
 pub(crate) fn run(arguments: &[OsString]) -> Result<(), String> {
@@ -40,7 +50,7 @@ pub(crate) fn run(arguments: &[OsString]) -> Result<(), String> {
         Step::cargo(["run", "--release", "--manifest-path", "fuzz/driver/Cargo.toml", "--target", host.trim()])
             .with(["--target-dir".as_ref(), folder.as_os_str(), "--".as_ref(), corpus.as_os_str()])
             .with([format!("-max_total_time={seconds}"), format!("-artifact_prefix={}/", findings.display())])
-            .with(["-timeout=40", "-rss_limit_mb=2048", "-max_len=16384", "-print_final_stats=1"])
+            .with(["-timeout=40", "-rss_limit_mb=2048", "-max_len=16384", "-entropic=0", "-print_final_stats=1"])
             .env("CARGO_ENCODED_RUSTFLAGS", FLAGS.join("\x1f"))
             .env("FUZZ_TARGET", name)
             .env("FUZZ_CORPUS", &corpus)
