@@ -19,6 +19,7 @@ macro_rules! blocks {
 
 mod bevy;
 mod core;
+mod unlisted;
 
 /// A name that cannot be found here is a new block, which needs a line in `blocks!`.
 fn every_block_is_compiled() {
