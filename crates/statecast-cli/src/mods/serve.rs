@@ -73,8 +73,10 @@ impl Args {
 
     fn setup(&self, settings: &Settings, server: &mut Server, address: &JoinAddress) -> Result<ShardSetup> {
         let mut setup = ShardSetup::new(self.name()).address(address);
-        if let Some(cluster) = self.shard.as_ref().map(|_| self.nats.cluster()).transpose()?.flatten() {
-            setup = setup.cluster(&cluster);
+        match self.shard.as_ref().map(|_| self.nats.cluster()).transpose()? {
+            Some(Some(cluster)) => setup = setup.cluster(&cluster),
+            Some(None) => say("this shard runs alone, since neither `--nats` nor `NATS_URL` names a server"),
+            None => {}
         }
         if let Some(path) = &self.save {
             setup = setup.save(Save::prepare(server, path, settings.save())?);

@@ -154,3 +154,28 @@ impl Settings {
         Ok(with(mods, self.script_mebibytes.map(|size| (size as usize) << 20), ModSettings::memory_limit))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::{env, fs};
+
+    use super::*;
+
+    /// The error for an unknown key or word names the known ones, each in backquotes, after the unknown one.
+    fn known(text: &str) -> Vec<String> {
+        let error = toml::from_str::<Settings>(text).unwrap_err();
+        error.message().split('`').skip(3).step_by(2).map(String::from).collect()
+    }
+
+    #[test]
+    fn the_keys_of_a_settings_file_are_as_listed() {
+        let words = known("leave_policy = 'x'").into_iter().map(|word| format!("leave_policy = {word:?}"));
+        let now: String = known("x = 1").into_iter().chain(words).map(|line| line + "\n").collect();
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../api/statecast-settings.txt");
+        if env::var_os("UPDATE_API").is_some() {
+            fs::write(path, &now).unwrap();
+        }
+        let listed = fs::read_to_string(path).unwrap().replace('\r', "");
+        assert_eq!(now, listed, "if this breaks no released file, run this test with UPDATE_API=1");
+    }
+}

@@ -95,3 +95,9 @@ fn export_reads_a_save_with_its_server_only_data_and_the_users_who_are_away() {
     assert_eq!(player["components"]["net_byte:visits"]["value"], 1);
     assert_eq!(player["owner"], away[0]["controller"]);
 }
+
+#[test]
+fn a_shard_with_a_login_and_no_server_to_use_it_on_says_that_it_runs_alone() {
+    let (is_fine, printed, errors) = run(counting().path(), "serve m --shard caves --nats-user ann --seconds 0");
+    assert!(is_fine && printed.contains("this shard runs alone"), "{printed}{errors}");
+}
