@@ -33,7 +33,7 @@ pub(super) fn place(schema: &Schema, event: &ClientEvent) -> Option<Place> {
     }
 }
 
-pub(super) fn field_of(event: &WorldEvent) -> Option<FieldId> {
+pub(crate) fn field_of(event: &WorldEvent) -> Option<FieldId> {
     match *event {
         WorldEvent::Changed { field, .. }
         | WorldEvent::ItemAdded { field, .. }
@@ -50,7 +50,7 @@ pub(super) fn is_about_values(event: &WorldEvent) -> bool {
 }
 
 /// Applies an event to a field's value, unless the event's idea of the old value is wrong.
-pub(super) fn apply(ty: &Type, value: &mut Value, event: &WorldEvent) -> bool {
+pub(crate) fn apply(ty: &Type, value: &mut Value, event: &WorldEvent) -> bool {
     let sorted = |ty: &Type, value: &Value| {
         let mut value = value.clone();
         sort(ty, &mut value);

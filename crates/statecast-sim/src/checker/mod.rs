@@ -4,7 +4,7 @@
 //! random world, which asks the server nothing.
 
 mod authority;
-mod events;
+pub(crate) mod events;
 mod follower;
 mod replay;
 mod replica;

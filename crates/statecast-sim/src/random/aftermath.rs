@@ -24,9 +24,15 @@ pub(super) fn after_client(game: &mut Game, id: ClientId) -> Verdict {
     events.iter().try_for_each(|event| game.dealings.hear(id, event))?;
     let desync = events.iter().find(|event| matches!(event, ClientEvent::Desync { .. }));
     require!(desync.is_none(), Converges, "a checksum did not match: {desync:?}");
+    if let Some(scene) = game.judge.scenes.get_mut(&id).filter(|_| game.judge.violation.is_none()) {
+        *game.moves.entry("bind an object").or_default() += scene.play_frame(game.sim.client(id))?;
+    }
     let Some(seat) = game.seats.get_mut(&id).filter(|seat| seat.closes_in.is_none()) else { return Ok(()) };
     let ended = events.iter().find(|event| matches!(event, ClientEvent::Disconnected { .. }));
-    require!(ended.is_none(), Api, "its connection ended by itself: {ended:?}");
+    if ended.is_some() {
+        require!(seat.booking.is_some_and(|it| it.is_superseded), Api, "its connection ended by itself: {ended:?}");
+        return Ok(());
+    }
     seat.meter.as_mut().map_or(Ok(()), |meter| meter.tick(bytes))?;
     // No client is sent an entity before it has acknowledged the definitions that it needs.
     let has_schema = game.steps > game.schema_grew + 2;
@@ -63,14 +69,8 @@ pub(super) fn after_server(game: &mut Game) {
 
 fn server_event(game: &mut Game, event: ServerEvent) -> Verdict {
     match event {
-        ServerEvent::Joined { client, controller, .. } => {
-            game.model.join(client, controller);
-        }
-        ServerEvent::Left { client, reason, .. } => {
-            let is_meant = game.seats.get(&client).is_none_or(|seat| seat.closes_in.is_some());
-            require!(is_meant, Api, "the server ended the connection of client {client} by itself: {reason}");
-            game.model.leave(client);
-        }
+        ServerEvent::Joined { client, controller, .. } => moves::follow_joining(game, client, controller)?,
+        ServerEvent::Left { client, reason, .. } => moves::follow_leaving(game, client, &reason)?,
         ServerEvent::Ready { client, .. } => {
             _ = game.model.viewers.entry(client).and_modify(|viewer| viewer.waiting = None)
         }

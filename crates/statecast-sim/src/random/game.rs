@@ -11,7 +11,7 @@ use super::dealings::{Dealings, check_drafts};
 use super::dice::Dice;
 use super::judge::Judge;
 use super::model::{Handle, Model};
-use super::moves::{self, Away, Deck};
+use super::moves::{self, Away, Booking, Checkpoints, Deck};
 use super::profile::{Profile, SMALLEST_BUDGET, TIMEOUT};
 use super::traffic::{Meter, Tape};
 use super::values::Source;
@@ -51,6 +51,7 @@ pub(super) struct Seat {
     /// It is a host's own player.
     pub(super) is_local: bool,
     pub(super) can_resume: bool,
+    pub(super) booking: Option<Booking>,
     /// It has been cut off, and does not know.
     pub(super) is_unaware: bool,
     pub(super) meter: Option<Meter>,
@@ -76,6 +77,7 @@ pub(super) struct Game<'a> {
     pub(super) ties: Vec<(TieId, usize)>,
     pub(super) velocities: BTreeMap<Handle, [f64; 3]>,
     pub(super) away: Vec<Away>,
+    pub(super) checkpoints: Option<Checkpoints>,
     pub(super) recording: Recording,
     pub(super) steps: u64,
     /// The last step before which a definition was added.
@@ -114,6 +116,7 @@ impl<'a> Game<'a> {
             ties,
             velocities,
             away: Vec::new(),
+            checkpoints: None,
             recording,
             steps: 0,
             schema_grew: 0,
@@ -298,7 +301,7 @@ impl Game<'_> {
 
     /// An entity that is not a controller.
     pub(super) fn thing(&mut self) -> Option<Handle> {
-        self.dice.pick(self.model.own().filter(|handle| self.model[*handle].controls.is_none()))
+        self.dice.pick(self.model.own().filter(|handle| !self.model[*handle].is_controller))
     }
 
     pub(super) fn client(&mut self) -> Option<ClientId> {

@@ -1,10 +1,11 @@
 //! Looks inside each step of a random world, after every packet.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use statecast::{Client, ClientEvent, ClientId, IncomingCall, Server, Tick};
 
 use super::ledger::Ledger;
+use super::scene::Scene;
 use super::traffic::fingerprint;
 use crate::checker::{Checker, Verdict};
 use crate::{Direction, Probe, Violation};
@@ -24,6 +25,7 @@ pub(super) struct Judge {
     /// None in a rerun, of which only the bytes matter.
     pub(super) checker: Option<Checker>,
     pub(super) ledger: Ledger,
+    pub(super) scenes: BTreeMap<ClientId, Scene>,
     pub(super) violation: Option<Violation>,
     /// The tick that is being sent.
     pub(super) now: Tick,
@@ -40,8 +42,20 @@ pub(super) struct Judge {
 
 impl Judge {
     pub(super) fn new(checker: Option<Checker>) -> Judge {
-        let (ledger, now, sent, checked, ran) = Default::default();
-        Judge { onlooker: None, checker, ledger, violation: None, now, sent, in_hand: None, checked, ran, packets: 0 }
+        let (ledger, scenes, now, sent, checked, ran, packets) = Default::default();
+        Judge {
+            onlooker: None,
+            checker,
+            ledger,
+            scenes,
+            violation: None,
+            now,
+            sent,
+            in_hand: None,
+            checked,
+            ran,
+            packets,
+        }
     }
 
     /// Keeps the first violation: all later ones may follow from it.
@@ -52,6 +66,7 @@ impl Judge {
     fn check(&mut self, id: ClientId, client: &Client, events: &[ClientEvent]) -> Verdict {
         let sent = self.in_hand.take();
         self.checker.as_mut().map_or(Ok(()), |checker| checker.check(id, client, events, sent))?;
+        self.scenes.get_mut(&id).map_or(Ok(()), |scene| scene.read(client, events))?;
         events.iter().try_for_each(|event| match event {
             ClientEvent::Call(call) => {
                 self.ran.push((id, call.clone()));

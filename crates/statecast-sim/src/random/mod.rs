@@ -12,6 +12,7 @@ mod model;
 mod moves;
 mod onlooker;
 mod profile;
+mod scene;
 #[cfg(test)]
 mod tests;
 mod traffic;

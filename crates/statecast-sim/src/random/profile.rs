@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use statecast::{LeavePolicy, ServerSettings, Space, Tick};
+use statecast::{LeavePolicy, SecondLogin, ServerSettings, Space, Tick};
 
 use super::dice::Dice;
 
@@ -21,6 +21,7 @@ pub(super) struct Profile {
     pub(super) send_every: u64,
     pub(super) budget: Option<u64>,
     pub(super) leave_policy: LeavePolicy,
+    pub(super) second_login: SecondLogin,
     pub(super) view_radius: f64,
     pub(super) hysteresis: f64,
     pub(super) space: Space,
@@ -46,6 +47,8 @@ pub(super) struct Profile {
     pub(super) has_blends: bool,
     /// Clients run steps, send inputs and predict what they own.
     pub(super) has_steps: bool,
+    /// Clients build objects from the events of a binder.
+    pub(super) has_binders: bool,
     /// Clients make entities and have authority. What a holder is told can depend on secrets, so it has no twin.
     pub(super) has_requests: bool,
     /// The chance that an open request is answered on a tick.
@@ -77,6 +80,7 @@ impl Profile {
             send_every: dice.one_of([1, 1, 1, 1, 2, 3]),
             budget: if has_twin { None } else { random_budget(dice) },
             leave_policy: dice.one_of([LeavePolicy::Despawn, LeavePolicy::Keep, LeavePolicy::ToServer]),
+            second_login: dice.one_of([SecondLogin::Replace, SecondLogin::TakeOver]),
             view_radius: dice.between(10.0, 40.0),
             hysteresis: dice.one_of([0.0, 0.05, 0.2, 1.0]),
             space: dice.one_of([Space::Xyz, Space::Xy, Space::Xz]),
@@ -95,6 +99,7 @@ impl Profile {
             has_motion: dice.chance(0.6),
             has_blends: dice.chance(0.4),
             has_steps: dice.chance(0.3),
+            has_binders: dice.chance(0.3),
             has_requests: dice.chance(0.6) && !has_twin,
             promptness: dice.one_of([1.0, 1.0, 0.5, 0.1]),
             max_requests: dice.one_of([1024, 1024, 4]),
@@ -117,6 +122,7 @@ impl Profile {
             .checksums(self.checksums)
             .budget(self.budget)
             .leave_policy(self.leave_policy)
+            .second_login(self.second_login)
             .view_radius(self.view_radius)
             .hysteresis(self.hysteresis)
             .space(self.space)

@@ -14,6 +14,7 @@ fn sixty_seeds_make_every_move_and_both_reruns() {
     let made: BTreeSet<&str> = (0..60).flat_map(|seed| RandomWorld::new(seed).run().moves.into_keys()).collect();
     let all = moves::MOVES.iter().map(|it| it.0).chain([
         "a second run",
+        "bind an object",
         "a run with other secrets",
         "read a shown value",
         "run a step",
@@ -166,6 +167,31 @@ fn c3_a_call_outside_its_audience_is_caught() {
     let mut table = Table::new();
     table.call(0, Vec::new());
     table.fails(Promise::NeverLeaks, "ran outside");
+}
+
+#[test]
+fn c8_a_change_that_no_checkpoint_has_is_caught() {
+    let mut table = Table::new();
+    moves::take_checkpoint(&mut table.game);
+    let mut missed = table.game.sim.server_mut().track();
+    table.game.sim.server_mut().set_priority(table.entity, 2.0).unwrap();
+    missed.take(table.game.sim.server());
+    table.game.checkpoints.as_mut().unwrap().tracker = missed;
+    moves::take_checkpoint(&mut table.game);
+    table.fails(Promise::CatchesUp, "the checkpoints missed a change");
+}
+
+#[test]
+fn l5_an_object_that_misses_a_change_is_caught() {
+    let mut table = Table::new();
+    let (sim, mut scene) = (&mut table.game.sim, scene::Scene::new(dice::Dice::new(1)));
+    let client = sim.join(crate::LinkSettings::default());
+    sim.settle();
+    scene.read(sim.client(client), sim.events(client)).unwrap();
+    (0..40).for_each(|_| _ = scene.play_frame(sim.client(client)).unwrap());
+    sim.world_mut().set_field(table.entity, definitions::Body::YAW, 1.0).unwrap();
+    sim.settle();
+    assert!(scene.play_frame(sim.client(client)).unwrap_err().text.contains("and its object"));
 }
 
 #[test]

@@ -7,3 +7,4 @@ mod schemas;
 mod support;
 mod tickets;
 mod trip;
+mod vacancies;

@@ -1,6 +1,6 @@
 //! Read-only copies of another server's entities.
 
-use statecast::{ClientEvent, Departure, ErrorKind, Refusal, ServerEvent, Visibility};
+use statecast::{Audience, ClientEvent, Departure, ErrorKind, Refusal, ServerEvent, Visibility};
 use statecast_sim::Direction;
 
 use crate::support::*;
@@ -121,5 +121,18 @@ fn c12_an_entity_that_moves_in_does_not_end_with_a_mirror_of_its_parent_nor_a_mi
     here.world_mut().despawn(rider)?;
     sim.converge();
     assert!(sim.server().is_mirror(hat));
+    Ok(())
+}
+
+#[test]
+fn c3_a_mirrors_field_goes_back_to_the_schemas_audience_with_its_original() -> Outcome {
+    let ((mut sim, client), mut home) = (game(slow(), 1), server(2));
+    let entity = home.world_mut().spawn(chest(5))?;
+    for (audience, gold) in [(Audience::Everyone, 5), (Audience::Owner, 0)] {
+        home.set_audience(entity, Chest::GOLD, audience)?;
+        sim.server_mut().mirror(&home.snapshot(), None)?;
+        sim.converge();
+        assert_eq!(sim.client(client).world().get(entity), Ok(chest(gold)));
+    }
     Ok(())
 }

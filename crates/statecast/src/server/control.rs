@@ -93,7 +93,7 @@ impl Server {
                 Error::new(ErrorKind::NotAllowed, "it is for the server only; declare it `to = chosen` instead");
             return Err(error.about(state.schema.title(cell.field)));
         }
-        self.replicator.interest.set_audience(state, cell, audience);
+        self.replicator.interest.set_audience(state, (cell.slot, cell.field), audience);
         self.record_policy(cell.slot);
         Ok(())
     }

@@ -4,7 +4,7 @@ use super::{Server, Visibility};
 use crate::base::{ClientId, EntityId, Error, ErrorKind, Slot};
 use crate::schema::{PAWN, Schema, Type};
 use crate::snapshot::Snapshot;
-use crate::world::{Side, State};
+use crate::world::Side;
 
 /// Hosting a world that another server ran.
 impl Server {
@@ -54,7 +54,7 @@ impl Server {
     }
 
     /// Gives a client all that a vacant controller had: what it owned, its pawn if that is known, its children and its
-    /// components. The vacant one is despawned.
+    /// components, with their audiences. The vacant one is despawned.
     ///
     /// Any client can learn an old controller's id, so it is for the game to decide whose it was.
     pub fn reclaim(&mut self, client: ClientId, vacant: EntityId) -> Result<(), Error> {
@@ -71,20 +71,28 @@ impl Server {
         for child in self.world.children(vacant).collect::<Vec<_>>() {
             self.world.set_parent(child, Some(controller))?;
         }
-        copy_components(&mut self.world.state, old, new);
+        self.copy_components(old, new);
         owned.into_iter().for_each(|slot| self.world.state.link_owner(slot, Some(new)));
         pawn.map_or(Ok(()), |pawn| self.possess(client, pawn))?;
         self.vacancies.held.remove(&vacant);
         self.world.despawn(vacant)
     }
-}
 
-fn copy_components(state: &mut State, from: Slot, to: Slot) {
-    for cell in state.store.cells(from).collect::<Vec<_>>() {
-        let info = state.schema.info(cell.field);
-        if !Schema::is_built_in(info.component) && info.def.ty != Type::Trigger {
-            let value = state.store.column(cell.field).stored(cell.row);
-            state.write(to, cell.field, &value);
+    /// A field's audience goes with its value, or a secret would be told.
+    fn copy_components(&mut self, from: Slot, to: Slot) {
+        let (state, interest) = (&mut self.world.state, &mut self.replicator.interest);
+        for cell in state.store.cells(from).collect::<Vec<_>>() {
+            let info = state.schema.info(cell.field);
+            if Schema::is_built_in(info.component) {
+                continue;
+            }
+            if info.def.ty != Type::Trigger {
+                let value = state.store.column(cell.field).stored(cell.row);
+                state.write(to, cell.field, &value);
+            }
+            let audience = interest.audiences.of(&state.schema, from, cell.field).clone();
+            interest.set_audience(state, (to, cell.field), audience);
         }
+        self.record_policy(to);
     }
 }

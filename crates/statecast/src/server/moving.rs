@@ -33,7 +33,7 @@ impl Server {
         for entity in entities {
             let slot = state.slot(*entity)?;
             if !self.vacancies.leavers.contains(&slot) {
-                state.check_not_controller(slot, "withdrawn; send the client away first")?;
+                state.check_has_no_client(slot, "withdrawn; send the client away first")?;
             }
             listed.add(slot.run());
         }

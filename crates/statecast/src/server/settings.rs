@@ -14,7 +14,8 @@ pub enum LeavePolicy {
     /// All are despawned.
     #[default]
     Despawn,
-    /// All stay, with their links, and no client owns them.
+    /// All stay, with their links, and no client owns them. What of them was classified to the leaver alone is then for
+    /// its owner.
     Keep,
     /// The controller is despawned, and what it owned stays with no owner.
     ToServer,

@@ -103,7 +103,7 @@ impl Server {
             Visibility::Clients(clients) if is_owner(clients) => word(&RULES, &Visibility::OwnerOnly, None),
             rule => word(&RULES, rule, if let Visibility::Group(name) = rule { Some(name) } else { None }),
         };
-        let audiences = interest.audiences.overrides(slot).map(|(field, audience)| {
+        let audiences = interest.audiences.own(&state.schema, slot).map(|(field, audience)| {
             let word = match audience {
                 Audience::Clients(clients) if is_owner(clients) => word(&NAMED_AUDIENCES, &Audience::Owner, None),
                 Audience::Group(name) => word(&NAMED_AUDIENCES, audience, Some(name)),
@@ -133,6 +133,11 @@ impl Server {
         if lacks(RADIUS) && interest.grid.radius(slot).is_some() {
             interest.grid.set_radius(slot, None);
         }
+        let schema = &self.world.state.schema;
+        let stale = interest.audiences.own(schema, slot).map(|own| own.0).filter(|field| lacks(&schema.title(*field)));
+        for field in stale.collect::<Vec<_>>() {
+            interest.set_audience(&self.world.state, (slot, field), schema.info(field).def.audience.clone());
+        }
         let pacing = &mut self.replicator.pacing;
         if lacks(PRIORITY) && pacing.priority(slot) != 1.0 {
             pacing.set_priority(slot, 1.0);
@@ -150,10 +155,7 @@ impl Server {
                     let audience = meaning(&NAMED_AUDIENCES, word, Audience::Group, Audience::Clients(Vec::new()));
                     let field = crate::FieldKey::id(title, &self.world).ok();
                     match field.filter(|field| state.schema.info(*field).def.audience != Audience::Server) {
-                        Some(field) => match state.store.cell(slot, field) {
-                            Some(cell) => self.replicator.interest.set_audience(state, cell, audience),
-                            None => self.replicator.interest.audiences.set(slot, field, audience),
-                        },
+                        Some(field) => self.replicator.interest.set_audience(state, (slot, field), audience),
                         None => continue,
                     }
                 }

@@ -33,6 +33,8 @@ impl Noted {
     fn add(&mut self, state: &State, lives: &Lives, written: impl Iterator<Item = (FieldId, Run)>) {
         lives.born.iter().chain(lives.moved.iter().map(|moved| &moved.1)).for_each(|slot| self.written.add(slot.run()));
         self.ended.extend(lives.ended.iter().map(|ended| state.store.pages.id(ended.0)));
+        // What is classified to a client is exported as its owner's only while that client owns it.
+        state.graph.handovers.iter().for_each(|handover| self.written.add(handover.slot.run()));
         written.for_each(|(_, run)| self.written.add(run));
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{LeavePolicy, Server, Visibility};
 use crate::base::limits::MAX_TICKETS;
-use crate::base::{ClientId, EntityId, Error, ErrorKind, Name, Slot, Time};
+use crate::base::{EntityId, Error, ErrorKind, Name, Slot, Time};
 use crate::schema::{Audience, check_name};
 use crate::wire::Ticket;
 
@@ -139,18 +139,22 @@ impl Server {
 
     /// Takes a controller from its client. What was for that client alone is then for whoever owns it next.
     pub(super) fn vacate(&mut self, controller: Slot) {
-        let (state, interest) = (&mut self.world.state, &mut self.replicator.interest);
-        let former: Vec<ClientId> = state.graph.controls(controller).into_iter().collect();
-        for (slot, _) in state.graph.owners.tree(controller).into_iter().filter(|_| !former.is_empty()) {
+        let Some(former) = self.world.state.graph.controls(controller).map(|client| vec![client]) else { return };
+        for (slot, _) in self.world.state.graph.owners.tree(controller) {
+            let (state, interest) = (&self.world.state, &mut self.replicator.interest);
             if matches!(interest.rules.get(slot), Visibility::Clients(clients) if *clients == former) {
                 interest.set_visibility(slot, Visibility::OwnerOnly);
             }
-            let theirs = interest.audiences.overrides(slot).filter(|it| *it.1 == Audience::Clients(former.clone()));
+            let theirs =
+                interest.audiences.own(&state.schema, slot).filter(|it| *it.1 == Audience::Clients(former.clone()));
             for field in theirs.map(|it| it.0).collect::<Vec<_>>() {
                 interest.audiences.set(slot, field, Audience::Owner);
             }
+            if state.store.pages.alive.contains(slot) {
+                self.record_policy(slot);
+            }
         }
-        state.graph.set_controller(controller, None);
+        self.world.state.graph.set_controller(controller, None);
     }
 
     fn apply_leave_policy(&mut self, controller: Slot) {
@@ -158,7 +162,7 @@ impl Server {
         let doomed = match self.settings.leave_policy {
             LeavePolicy::Despawn => state.graph.owners.tree(controller),
             LeavePolicy::ToServer => vec![(controller, 0)],
-            LeavePolicy::Keep => Vec::new(),
+            LeavePolicy::Keep => return self.vacate(controller),
         };
         state.graph.set_controller(controller, None);
         for (slot, _) in doomed.into_iter().rev() {

@@ -165,10 +165,7 @@ impl Migration {
         let Some(members) = self.members(old).map(std::mem::take) else { return };
         self.remove(old);
         self.add(new);
-        for (field, value) in members {
-            self.set(new, &field, value);
-            self.move_audience((old, &field), (new, &field));
-        }
+        members.into_iter().for_each(|(field, value)| self.set(new, &field, value));
     }
 
     /// Moves a field's value, with its audience, to one of another name.
@@ -176,13 +173,9 @@ impl Migration {
         if let Some(value) = self.take(component, old) {
             self.set(component, new, value);
         }
-        self.move_audience((component, old), (component, new));
-    }
-
-    fn move_audience(&mut self, old: (&str, &str), new: (&str, &str)) {
-        let title = format!("{}.{}", old.0, old.1);
+        let title = format!("{component}.{old}");
         let audience = self.policy.audiences.iter_mut().find(|audience| audience.0 == title);
-        audience.into_iter().for_each(|audience| audience.0 = format!("{}.{}", new.0, new.1));
+        audience.into_iter().for_each(|audience| audience.0 = format!("{component}.{new}"));
     }
 
     /// Makes its [timers](crate::Timer) and [animations](crate::Animator) read at `here`, on this server's clock, what

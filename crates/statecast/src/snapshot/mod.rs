@@ -40,7 +40,7 @@ pub(crate) struct Links {
 impl Links {
     pub(crate) fn of(state: &State, slot: Slot) -> Links {
         let [parent, owner, pawn, authority] = [PARENT, OWNER, PAWN, HOLDER].map(|field| state.link(slot, field));
-        Links { parent, owner, pawn, authority, is_controller: state.store.cell(slot, PAWN).is_some() }
+        Links { parent, owner, pawn, authority, is_controller: state.is_controller(slot) }
     }
 }
 

@@ -51,7 +51,7 @@ impl World {
             return Ok(());
         }
         let slot = self.state.disposable(entity, "ask with `request_despawn`")?;
-        self.state.check_not_controller(slot, "despawned; kick the client instead")?;
+        self.state.check_has_no_client(slot, "despawned; kick the client instead")?;
         self.state.despawn(slot);
         Ok(())
     }
@@ -103,7 +103,17 @@ impl State {
         info.map(|info| info.presence()).ok_or_else(|| foreign("component"))
     }
 
+    /// A vacant one counts too, since a client may yet inherit it.
     pub(crate) fn check_not_controller(&self, slot: Slot, done: &str) -> Result<(), Error> {
+        self.check_has_no_client(slot, done)?;
+        if !self.is_controller(slot) {
+            return Ok(());
+        }
+        let text = format_args!("entity {} is a controller, so it cannot be {done}", self.store.pages.id(slot));
+        Err(Error::new(ErrorKind::NotAllowed, text))
+    }
+
+    pub(crate) fn check_has_no_client(&self, slot: Slot, done: &str) -> Result<(), Error> {
         let Some(client) = self.graph.controls(slot) else { return Ok(()) };
         let entity = self.store.pages.id(slot);
         let text = format_args!("entity {entity} is the controller of client {client}, so it cannot be {done}");

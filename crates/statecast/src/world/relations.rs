@@ -72,7 +72,7 @@ impl World {
 
     /// Whether an entity is a controller, with or without a client.
     pub fn is_controller(&self, entity: EntityId) -> bool {
-        self.state.store.pages.slot(entity).is_some_and(|slot| self.state.store.cell(slot, PAWN).is_some())
+        self.state.store.pages.slot(entity).is_some_and(|slot| self.state.is_controller(slot))
     }
 
     /// The controller whose pawn an entity is, if that is here.
@@ -124,6 +124,10 @@ impl State {
     /// Whether any client has ever had authority here.
     pub(crate) fn has_authorities(&self) -> bool {
         !self.store.holders(self.schema.info(HOLDER).component).is_empty()
+    }
+
+    pub(crate) fn is_controller(&self, slot: Slot) -> bool {
+        self.store.cell(slot, PAWN).is_some()
     }
 
     /// Gives an entity the built-in component by which any copy of the world knows it for a controller.

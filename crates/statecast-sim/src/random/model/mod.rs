@@ -2,6 +2,7 @@
 //! withdrawals a client has yet to acknowledge.
 
 mod moving;
+mod players;
 mod rounding;
 mod sight;
 
@@ -13,8 +14,7 @@ use rounding::distance;
 pub(super) use rounding::{number, round};
 pub(super) use sight::{Eye, Source as EyeSource, Viewer};
 use statecast::{
-    Audience, ClientId, ComponentId, Departure, EntityId, FieldDef, FieldId, LeavePolicy, PrefabId, Spectate, Tick,
-    Type, Value, Visibility,
+    Audience, ClientId, ComponentId, Departure, EntityId, FieldDef, FieldId, PrefabId, Tick, Type, Value, Visibility,
 };
 
 use crate::checker::state::{Cell, Part, State};
@@ -30,7 +30,10 @@ pub(super) struct Entity {
     /// An entity that has ended keeps its links, which still decide who sees the last of it.
     pub(super) parent: Option<Handle>,
     pub(super) owner: Option<Handle>,
+    pub(super) is_controller: bool,
     pub(super) controls: Option<ClientId>,
+    /// It is a controller that the leave policy spares.
+    pub(super) is_held: bool,
     pub(super) ended: Option<(Departure, Tick)>,
     /// It is the server's own copy of one that was torn off.
     pub(super) is_torn: bool,
@@ -268,42 +271,8 @@ impl Model {
         }
     }
 
-    pub(super) fn join(&mut self, client: ClientId, id: EntityId) {
-        let controller = self.spawn(id, None);
-        (self[controller].controls, self[controller].visibility) = (Some(client), Visibility::OwnerOnly);
-        self.viewers.insert(client, Viewer::new(controller, self.has_level));
-    }
-
     pub(super) fn change_level(&mut self) {
         self.has_level = true;
         self.viewers.values_mut().for_each(|viewer| viewer.waiting = Some(viewer.visible.clone()));
-    }
-
-    pub(super) fn leave(&mut self, client: ClientId) {
-        for held in self.living().filter(|handle| self.holder(*handle) == Some(client)).collect::<Vec<_>>() {
-            self.set_holder(held, None);
-        }
-        self.successor.take_if(|successor| *successor == client);
-        self.leavers.extend(self.viewers.remove(&client).map(|viewer| viewer.controller));
-        for viewer in self.viewers.values_mut() {
-            viewer.spectates.take_if(|it| [Spectate::Public(client), Spectate::Private(client)].contains(it));
-        }
-    }
-
-    /// What a controller owns, itself included, with each one's distance from it.
-    pub(super) fn belongings(&self, controller: Handle) -> BTreeMap<Handle, usize> {
-        let depth = |handle| Some((handle, self.owners(handle).position(|owner| owner == controller)?));
-        self.living().filter_map(depth).collect()
-    }
-
-    pub(super) fn release_leavers(&mut self, policy: LeavePolicy) {
-        for controller in std::mem::take(&mut self.leavers) {
-            self[controller].controls = None;
-            let mut doomed: Vec<(Handle, usize)> = self.belongings(controller).into_iter().collect();
-            doomed
-                .retain(|(_, depth)| policy == LeavePolicy::Despawn || policy == LeavePolicy::ToServer && *depth == 0);
-            doomed.sort_by_key(|(_, depth)| std::cmp::Reverse(*depth));
-            doomed.into_iter().for_each(|(handle, _)| self.despawn(handle));
-        }
     }
 }

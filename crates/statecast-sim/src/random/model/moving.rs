@@ -47,8 +47,8 @@ impl Model {
             audience => audience.clone(),
         };
         let audiences = entity.audiences.iter().map(|(field, it)| (*field, audience(it))).collect();
-        let (id, state, radius) = (entity.id, entity.state.clone(), entity.radius);
-        Entity { id, state, radius, visibility, audiences, is_back: true, ..Entity::default() }
+        let (id, state, radius, is_controller) = (entity.id, entity.state.clone(), entity.radius, entity.is_controller);
+        Entity { id, state, radius, is_controller, visibility, audiences, is_back: true, ..Entity::default() }
     }
 
     /// A mirror has no owner.

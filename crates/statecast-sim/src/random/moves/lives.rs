@@ -67,12 +67,13 @@ pub(super) fn despawn_entity(game: &mut Game, handle: Handle) -> Option<()> {
 }
 
 pub(super) fn tear_off(game: &mut Game) -> Option<()> {
-    let handle = game.thing()?;
+    let handle = game.entity()?;
     let entity = game.model[handle].id;
+    let torn = game.sim.server_mut().tear_off(entity);
+    game.accept_if(!game.model[handle].is_controller, torn)?;
     game.tell(format_args!("tear off {entity}"));
     game.model.tear_off(handle);
-    let torn = game.sim.server_mut().tear_off(entity);
-    game.accept(torn)
+    Some(())
 }
 
 pub(super) fn set_parent(game: &mut Game) -> Option<()> {
@@ -86,7 +87,7 @@ pub(super) fn link_parent(game: &mut Game, child: Handle, parent: Option<Handle>
     let (model, ids) = (&game.model, (game.model[child].id, parent.map(|parent| game.model[parent].id)));
     let is_cycle = parent.is_some_and(|parent| model.lineage(parent).any(|above| above == child));
     let linked = game.sim.world_mut().set_parent(ids.0, ids.1);
-    game.accept_if(!is_cycle && model[child].controls.is_none(), linked)?;
+    game.accept_if(!is_cycle && !model[child].is_controller, linked)?;
     game.tell(format_args!("set the parent of {} to {:?}", ids.0, ids.1));
     game.model.set_parent(child, parent);
     Some(())
@@ -97,6 +98,17 @@ pub(super) fn swap_with_parent(game: &mut Game) -> Option<()> {
     let (child, parent) = game.dice.pick(game.model.own().filter_map(|it| Some((it, game.model[it].parent?))))?;
     link_parent(game, child, game.model[parent].parent)?;
     link_parent(game, parent, Some(child))
+}
+
+/// A leaver's things end from the bottom of its chains up, in no set order within a level. The order shows only if
+/// one is the ancestor of another from higher up, so those are parted first.
+pub(super) fn part_belongings(game: &mut Game, controller: Handle) {
+    let depths = game.model.belongings(controller);
+    for (&handle, depth) in &depths {
+        if game.model.lineage(handle).any(|above| depths.get(&above) > Some(depth)) {
+            link_parent(game, handle, None);
+        }
+    }
 }
 
 fn owner(game: &mut Game) -> Option<Handle> {
@@ -116,7 +128,7 @@ pub(super) fn link_owner(game: &mut Game, handle: Handle, owner: Option<Handle>)
     let (model, ids) = (&game.model, (game.model[handle].id, owner.map(|owner| game.model[owner].id)));
     let is_cycle = owner.is_some_and(|owner| model.owners(owner).any(|above| above == handle));
     let linked = game.sim.world_mut().set_owner(ids.0, ids.1);
-    game.accept_if(!is_cycle && model[handle].controls.is_none(), linked)?;
+    game.accept_if(!is_cycle && !model[handle].is_controller, linked)?;
     game.tell(format_args!("set the owner of {} to {:?}", ids.0, ids.1));
     game.model.set_owner(handle, owner);
     Some(())

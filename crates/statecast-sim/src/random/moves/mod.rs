@@ -2,11 +2,13 @@
 //! nothing to make it on.
 
 mod calls;
+mod checkpoints;
 mod frames;
 mod lives;
 mod mirrors;
 mod moving;
 mod network;
+mod players;
 mod policy;
 mod requests;
 mod schema;
@@ -14,9 +16,13 @@ mod sessions;
 mod verdicts;
 mod writes;
 
+pub(super) use checkpoints::Checkpoints;
+#[cfg(test)]
+pub(super) use checkpoints::take_checkpoint;
 pub(super) use frames::play_frames;
 pub(super) use moving::Away;
 pub(super) use network::{close_connections, heal_all, trouble_all, welcome};
+pub(super) use players::{Booking, follow_joining, follow_leaving};
 pub(super) use requests::write_as_holder;
 pub(super) use sessions::load_levels;
 pub(super) use verdicts::{answer_some, follow_automatic};
@@ -69,6 +75,13 @@ pub(super) const MOVES: &[Move] = &[
     ("call and despawn", 2, calls::call_and_despawn),
     ("join", 1, network::join),
     ("leave", 1, network::leave),
+    ("hand a player over", 1, players::hand_over),
+    ("come back with a ticket", 2, players::come_back),
+    ("log in again", 1, players::log_in_again),
+    ("hold a controller", 2, players::hold),
+    ("release a controller", 1, players::release),
+    ("reclaim a controller", 2, players::reclaim),
+    ("take a checkpoint", 2, checkpoints::take_checkpoint),
     ("change a link", 1, network::change_link),
     ("set a budget", 1, network::set_budget),
     ("switch sync", 2, policy::switch_sync),

@@ -4,7 +4,7 @@ use statecast::Snapshot;
 
 use super::mirrors::Home;
 use crate::random::game::Game;
-use crate::random::model::Entity;
+use crate::random::model::{Entity, Handle};
 
 /// What has been withdrawn together.
 #[derive(Debug)]
@@ -19,7 +19,11 @@ pub(crate) struct Away {
 pub(super) fn withdraw(game: &mut Game) -> Option<()> {
     // Half of them have only just come back, so that lives pile up behind a slow client.
     let again = game.model.own().filter(|handle| game.model[*handle].is_back).last();
-    let top = again.filter(|_| game.dice.chance(0.5)).or_else(|| game.thing())?;
+    let top = again.filter(|_| game.dice.chance(0.5)).or_else(|| game.entity())?;
+    game.model[top].controls.is_none().then(|| withdraw_from(game, top))?
+}
+
+pub(super) fn withdraw_from(game: &mut Game, top: Handle) -> Option<()> {
     let handles = Some(game.model.hanging_from(top)).filter(|all| all.iter().all(|it| !game.model[*it].is_torn))?;
     let ids = game.sim.server().belongings(&[game.model[top].id]);
     let mut snapshot = game.sim.server().export(&ids);

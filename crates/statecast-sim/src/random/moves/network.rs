@@ -1,12 +1,13 @@
 //! Clients coming and going, and what their links do to them.
 
-use statecast::{Client, ClientId, DisconnectReason, limits};
+use statecast::{Client, ClientId, DisconnectReason, Error, limits};
 
 use super::{lives, sessions};
 use crate::random::definitions::Body;
 use crate::random::dice::Dice;
 use crate::random::game::{Game, Seat};
 use crate::random::profile::random_budget;
+use crate::random::scene::Scene;
 use crate::random::traffic::Meter;
 use crate::{Direction, LinkSettings};
 
@@ -70,21 +71,29 @@ pub(super) fn change_link(game: &mut Game) -> Option<()> {
     Some(())
 }
 
+/// What a client has been through before it comes to this server.
+type Journey<'a> = &'a dyn Fn(&mut Client) -> Result<(), Error>;
+
 pub(super) fn join(game: &mut Game) -> Option<()> {
+    join_after(game, None).map(drop)
+}
+
+pub(super) fn join_after(game: &mut Game, journey: Option<Journey>) -> Option<ClientId> {
     if game.seats.len() >= MOST_CLIENTS {
         return None;
     }
     let mut client = Client::new(Game::client_settings());
-    if game.dice.chance(0.3) {
-        let registered = client.world_mut().register::<Body>();
-        game.accept(registered);
-    }
-    let is_local = game.recording.observer.is_some() && game.dice.chance(0.15);
+    let is_local = journey.is_none() && game.recording.observer.is_some() && game.dice.chance(0.15);
     let is_troubled = !is_local && (!game.profile.has_twin || game.recording.observer.is_none());
     let can_resume = is_troubled && game.dice.chance(0.6);
     if can_resume {
         let keyed = client.set_resume_key(u128::from(game.dice.bits()).to_le_bytes());
         game.accept(keyed);
+    }
+    game.accept(journey.map_or(Ok(()), |journey| journey(&mut client)));
+    if game.dice.chance(0.3) {
+        let registered = client.world_mut().register::<Body>();
+        game.accept(registered);
     }
     let datagram = if is_local { limits::MAX_DATAGRAM } else { game.dice.one_of([400, 600, 1100, 1500]) };
     let seat = Seat { datagram, is_troubled, is_local, can_resume, ..Seat::default() };
@@ -101,7 +110,10 @@ pub(super) fn join(game: &mut Game) -> Option<()> {
             .filter(|_| is_troubled)
             .for_each(|way| trouble(game, id, way));
     }
-    Some(())
+    if game.profile.has_binders && game.judge.checker.is_some() {
+        game.judge.scenes.insert(id, Scene::new(Dice::new(game.steps ^ id.get() << 48)));
+    }
+    Some(id)
 }
 
 /// What a game does on `Joined`.
@@ -127,9 +139,16 @@ pub(super) fn set_budget(game: &mut Game) -> Option<()> {
     game.accept(set)
 }
 
-pub(super) fn leave(game: &mut Game) -> Option<()> {
+/// Sets the time at which some client's connection closes.
+pub(super) fn choose_leaver(game: &mut Game, may_leave: fn(&Seat) -> bool) -> Option<ClientId> {
     let client = game.client().filter(|client| game.recording.observer != Some(*client))?;
-    game.seats.get_mut(&client).filter(|seat| seat.closes_in.is_none())?.closes_in = Some(game.dice.count(1..=20));
+    let seat = game.seats.get_mut(&client).filter(|seat| seat.closes_in.is_none() && may_leave(seat))?;
+    seat.closes_in = Some(game.dice.count(1..=20));
+    Some(client)
+}
+
+pub(super) fn leave(game: &mut Game) -> Option<()> {
+    let client = choose_leaver(game, |_| true)?;
     let way = game.dice.one_of(["is kicked", "leaves", "crashes"]);
     game.tell(format_args!("client {client} {way}"));
     match way {
@@ -148,6 +167,7 @@ pub(super) fn leave(game: &mut Game) -> Option<()> {
 
 fn remove(game: &mut Game, client: ClientId) {
     game.sim.remove_client(client);
+    game.judge.scenes.remove(&client);
     game.judge.checker.iter_mut().for_each(|checker| checker.forget(client));
 }
 
@@ -172,14 +192,5 @@ pub(crate) fn close_connections(game: &mut Game) {
             is_running.then(|| remove(game, client));
         }
     }
-    // A leaver's things end from the bottom of its chains up, in no set order within a level. The order shows only if
-    // one is the ancestor of another from higher up, so those are parted first.
-    for controller in game.model.leavers.clone() {
-        let depths = game.model.belongings(controller);
-        for (&handle, depth) in &depths {
-            if game.model.lineage(handle).any(|above| depths.get(&above) > Some(depth)) {
-                lives::link_parent(game, handle, None);
-            }
-        }
-    }
+    game.model.leavers.clone().into_iter().for_each(|controller| lives::part_belongings(game, controller));
 }

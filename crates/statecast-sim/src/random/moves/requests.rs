@@ -183,7 +183,7 @@ pub(super) fn set_authority(game: &mut Game) -> Option<()> {
 
 pub(super) fn grant(game: &mut Game, handle: Handle, holder: Option<ClientId>) -> Option<()> {
     let entity = &game.model[handle];
-    let (id, is_valid) = (entity.id, holder.is_none() || entity.controls.is_none() && !entity.is_torn);
+    let (id, is_valid) = (entity.id, holder.is_none() || !entity.is_controller && !entity.is_torn);
     let set = game.sim.server_mut().set_authority(id, holder);
     game.accept_if(is_valid, set)?;
     game.tell(format_args!("give authority over {id} to {holder:?}"));

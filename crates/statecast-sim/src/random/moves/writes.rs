@@ -197,6 +197,7 @@ pub(super) fn set_client_local(game: &mut Game) -> Option<()> {
     let replicated = State::read(world, entity).cell(field)?.value.clone();
     game.judge.note(lay_over(world, entity, field, value, &rounded));
     game.tell(format_args!("client {client} sets {field:?} of {entity} locally"));
+    game.judge.scenes.entry(client).and_modify(|scene| scene.stop_following(entity));
     game.audit.locals.retain(|local| (local.client, local.entity, local.field) != (client, entity, field));
     game.audit.locals.push(Local { client, entity, field, value: rounded, replicated });
     Some(())

@@ -273,20 +273,17 @@ fn refusal(
     let state = &world.state;
     let Some(slot) = state.store.pages.slot(entity) else { return Some(DropReason::NoEntity) };
     if state.graph.owning(slot) == Some(client) {
-        None
-    } else if peers.session(client).is_err() {
-        // What it could see went with it.
-        Some(DropReason::Disconnected)
-    } else if !peers.session(client).is_ok_and(|session| session.view.visible.contains(slot)) {
+        return None;
+    }
+    // What it could see went with it.
+    let Ok(session) = peers.session(client) else { return Some(DropReason::Disconnected) };
+    if !session.view.visible.contains(slot) {
         Some(DropReason::NoEntity)
-    } else if viewers.index(client).is_some_and(|index| viewers.all[index].spectates.is_some()) {
-        // What a spectator sees is another's sight, which gives it no right even to open calls.
-        Some(if state.schema.calls[call.0 as usize].def.is_open {
-            DropReason::Spectating
-        } else {
-            DropReason::NotOwner
-        })
+    } else if !state.schema.calls[call.0 as usize].def.is_open {
+        Some(DropReason::NotOwner)
     } else {
-        (!state.schema.calls[call.0 as usize].def.is_open).then_some(DropReason::NotOwner)
+        // What a spectator sees is another's sight, which gives it no right even to open calls.
+        let is_spectating = viewers.index(client).is_some_and(|index| viewers.all[index].spectates.is_some());
+        is_spectating.then_some(DropReason::Spectating)
     }
 }

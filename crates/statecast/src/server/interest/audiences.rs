@@ -62,9 +62,10 @@ impl Audiences {
         if is_frozen { self.frozen.insert((slot, field)) } else { self.frozen.remove(&(slot, field)) }
     }
 
-    /// The audiences that an entity has of its own.
-    pub(crate) fn overrides(&self, slot: Slot) -> impl Iterator<Item = (FieldId, &Audience)> {
-        self.overrides.range((slot, FieldId(0))..=(slot, FieldId(u32::MAX))).map(|(key, audience)| (key.1, audience))
+    /// An entity's audiences that differ from the schema's. The rest must follow the schema if that changes.
+    pub(crate) fn own(&self, schema: &Schema, slot: Slot) -> impl Iterator<Item = (FieldId, &Audience)> {
+        let all = self.overrides.range((slot, FieldId(0))..=(slot, FieldId(u32::MAX)));
+        all.map(|(key, audience)| (key.1, audience)).filter(|(field, it)| **it != schema.info(*field).def.audience)
     }
 
     pub(crate) fn set(&mut self, slot: Slot, field: FieldId, audience: Audience) {

@@ -2,7 +2,7 @@
 
 use super::{Interest, Spectate, Visibility};
 use crate::base::{ClientId, Error, Run, Slot, SlotSet, append};
-use crate::schema::{Audience, ComponentId};
+use crate::schema::{Audience, ComponentId, FieldId};
 use crate::store::Cell;
 use crate::world::State;
 
@@ -55,20 +55,20 @@ impl Interest {
     }
 
     /// Only the clients whose access changes hear of it.
-    pub(crate) fn set_audience(&mut self, state: &State, cell: Cell, audience: Audience) {
-        let old = self.audiences.of(&state.schema, cell.slot, cell.field);
+    pub(crate) fn set_audience(&mut self, state: &State, (slot, field): (Slot, FieldId), audience: Audience) {
+        let old = self.audiences.of(&state.schema, slot, field);
         if *old == audience {
             return;
         }
         // Who owns the entity may have changed on this tick, but those clients get it afresh anyway.
         let differs = |index: &usize| {
             let eyes = self.viewers.eyes(*index);
-            old.access(&eyes, cell.slot) != audience.access(&eyes, cell.slot)
+            old.access(&eyes, slot) != audience.access(&eyes, slot)
         };
         for index in (0..self.viewers.all.len()).filter(differs).collect::<Vec<_>>() {
-            self.viewers.all[index].refresh.push(cell.slot.run());
+            self.viewers.all[index].refresh.push(slot.run());
         }
-        self.audiences.set(cell.slot, cell.field, audience);
+        self.audiences.set(slot, field, audience);
     }
 
     /// Switching sync on sends the fields afresh. Switching it off only stops their changes.

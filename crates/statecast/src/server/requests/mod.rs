@@ -109,7 +109,7 @@ impl Requests {
                 if grant.sift(entry) { Ok(()) } else { Err(Refusal::Overruled) }
             }
             (Ask::Change(_) | Ask::Release(_), _) => Err(Refusal::NoAuthority),
-            _ if state.graph.controls(slot).is_some() => Err(Refusal::NotAllowed("that is a controller".into())),
+            _ if state.is_controller(slot) => Err(Refusal::NotAllowed("that is a controller".into())),
             _ if state.mirrors.contains(slot) => Err(Refusal::NotAllowed("that is another shard's".into())),
             (Ask::Despawn, None) if !is_owner => Err(Refusal::NoAuthority),
             (Ask::Authority, None) if !is_owner && sender.is_spectating => {
