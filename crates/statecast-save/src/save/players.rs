@@ -155,7 +155,7 @@ impl Save {
             let doomed = doomed(server, controller);
             let is_anothers = |entity: &&EntityId| keeper(server.world(), **entity).is_some_and(|it| it != controller);
             let Some(passenger) = doomed.iter().find(is_anothers) else { break doomed };
-            server.world_mut().set_parent(*passenger, None)?;
+            server.set_down(*passenger)?;
         };
         let marks = Marks::of(server);
         let kept: Vec<_> = doomed.iter().copied().filter(|entity| marks.persists(server, *entity)).collect();

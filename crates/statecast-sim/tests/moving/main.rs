@@ -4,6 +4,7 @@ mod ids;
 mod mirrors;
 mod returns;
 mod schemas;
+mod secrets;
 mod support;
 mod tickets;
 mod trip;

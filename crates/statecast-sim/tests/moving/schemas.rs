@@ -171,20 +171,3 @@ fn c3_an_audience_outlasts_its_components_removal_a_move_and_a_rename() -> Outco
     assert_eq!(sim.client(client).world().get::<Coffer>(entity)?.things, [""; 0]);
     Ok(())
 }
-
-#[test]
-fn c3_a_field_whose_sync_was_off_takes_the_narrower_audience_of_a_later_schema() -> Outcome {
-    #[derive(Replicate, Default)]
-    #[net(name = "Ball")]
-    struct PrivateBall(#[net(to = owner)] i32);
-
-    let (mut old, mut new) = (server(2), statecast_sim::Sim::new(1));
-    let (ball, component) = (old.world_mut().spawn(Ball(7))?, old.world().component_id::<Ball>()?);
-    old.set_sync(ball, component, false)?;
-    new.world_mut().register::<PrivateBall>()?;
-    new.server_mut().import(&old.export(&[ball]), None)?;
-    let client = new.join(slow());
-    new.settle();
-    assert_eq!([new.world(), new.client(client).world()].map(|it| it.get::<PrivateBall>(ball).unwrap().0), [7, 0]);
-    Ok(())
-}

@@ -88,3 +88,45 @@ fn c3_a_tracker_lists_what_changes_hands_with_its_owner_so_that_a_save_does_not_
     assert!(tracker.take(sim.server()).contains(&diary));
     Ok(())
 }
+
+#[test]
+fn c3_an_audience_outlasts_both_its_components_removal_and_a_reclaim() -> Outcome {
+    let (mut sim, (leaver, vacant), heir) = keeping();
+    sim.world_mut().insert(vacant, chest(5))?;
+    sim.server_mut().set_audience(vacant, Chest::ITEMS, Audience::Clients(Vec::new()))?;
+    sim.world_mut().remove::<Chest>(vacant)?;
+    leave(&mut sim, leaver);
+    let controller = sim.server().controller(heir).unwrap();
+    sim.server_mut().reclaim(heir, vacant).and(sim.world_mut().insert(controller, chest(5)))?;
+    sim.converge();
+    assert_eq!(sim.client(heir).world().get(controller), Ok(Chest { items: Vec::new(), gold: 5 }));
+    Ok(())
+}
+
+#[test]
+fn c8_a_vacant_controller_outlasts_a_change_of_level() -> Outcome {
+    let (mut sim, (leaver, vacant), heir) = keeping();
+    let pawn = sim.world_mut().spawn(())?;
+    sim.server_mut().possess(leaver, pawn)?;
+    leave(&mut sim, leaver);
+    sim.server_mut().change_level("two", &[pawn])?;
+    sim.server_mut().reclaim(heir, vacant)?;
+    assert_eq!(sim.server().pawn(heir), Some(pawn));
+    Ok(())
+}
+
+#[test]
+fn d13_what_is_classified_to_its_owner_is_its_owners_in_a_servers_snapshot() -> Outcome {
+    let (mut old, (player, controller), _) = keeping();
+    let diary = old.world_mut().spawn(chest(1))?;
+    old.world_mut().set_owner(diary, Some(controller))?;
+    old.server_mut().set_visibility(diary, Visibility::Clients(vec![player]))?;
+    let mut new = Sim::new(1);
+    new.server_mut().restore(&old.server().snapshot())?;
+    let [back, stranger] = [new.join(slow()), new.join(slow())];
+    new.settle();
+    new.server_mut().reclaim(back, controller)?;
+    new.settle();
+    assert_eq!([back, stranger].map(|client| new.client(client).world().contains(diary)), [true, false]);
+    Ok(())
+}

@@ -2,7 +2,7 @@
 
 use super::interest::Grid;
 use super::{Forced, Server, Spectate, Viewpoint, Visibility};
-use crate::base::{ClientId, EntityId, Error, ErrorKind};
+use crate::base::{ClientId, EntityId, Error, ErrorKind, Slot};
 use crate::schema::{Audience, ComponentId, PAWN, check_name};
 use crate::world::{FieldKey, World};
 
@@ -42,10 +42,23 @@ impl Server {
 
 /// Who sees what.
 impl Server {
+    /// The slot of an entity whose sending is for this server to decide. A mirror's is its original's.
+    fn governed(&self, entity: EntityId) -> Result<Slot, Error> {
+        self.check_replicated(entity).and_then(|()| self.world.state.writable(entity))
+    }
+
+    fn check_replicated(&self, entity: EntityId) -> Result<(), Error> {
+        if self.is_torn_off(entity) {
+            let text = format_args!("entity {entity} was torn off; say who is sent it before `tear_off`");
+            return Err(Error::new(ErrorKind::NotAllowed, text));
+        }
+        Ok(())
+    }
+
     /// Sets which clients see an entity. It is [`Always`](Visibility::Always) at first, but an entity is sent to nobody
     /// before the tick, so it is safe to spawn it and then call this.
     pub fn set_visibility(&mut self, entity: EntityId, visibility: Visibility) -> Result<(), Error> {
-        let slot = self.world.state.slot(entity)?;
+        let slot = self.governed(entity)?;
         self.replicator.interest.set_visibility(slot, visibility);
         self.record_policy(slot);
         Ok(())
@@ -59,6 +72,7 @@ impl Server {
         forced: Option<Forced>,
     ) -> Result<(), Error> {
         let slot = self.world.state.slot(entity)?;
+        self.check_replicated(entity)?;
         let viewer = self.replicator.interest.viewers.get(client)?;
         viewer.forced_on.set(slot, forced == Some(Forced::On));
         viewer.forced_off.set(slot, forced == Some(Forced::Off));
@@ -87,6 +101,7 @@ impl Server {
     /// Sets who is sent one field of one entity, in place of what the schema says. A client that loses the field reads
     /// its default, and one that gains it gets the current value.
     pub fn set_audience(&mut self, entity: EntityId, field: impl FieldKey, audience: Audience) -> Result<(), Error> {
+        self.governed(entity)?;
         let (cell, state) = (self.world.readable_cell(entity, field)?, &self.world.state);
         if state.schema.info(cell.field).def.audience == Audience::Server {
             let error =
@@ -120,7 +135,7 @@ impl Server {
     /// Sets how far away an entity is seen from, in place of each viewpoint's radius.
     pub fn set_radius(&mut self, entity: EntityId, radius: Option<f64>) -> Result<(), Error> {
         require(radius.is_none_or(Grid::is_radius), "a radius must be a number above zero")?;
-        let slot = self.world.state.slot(entity)?;
+        let slot = self.governed(entity)?;
         self.replicator.interest.grid.set_radius(slot, radius);
         self.record_policy(slot);
         Ok(())
@@ -146,7 +161,11 @@ impl Server {
         }
         let earlier = state.lives.moved.len();
         state.tear_off(slot)?;
-        state.lives.moved[earlier..].iter().for_each(|moved| self.replicator.interest.rules.torn.add(moved.1.run()));
+        for &(old, new) in &state.lives.moved[earlier..] {
+            self.replicator.interest.rules.torn.add(new.run());
+            // A save has the server's copy, and the game may show that again.
+            self.replicator.interest.copy_audiences(state, old, new);
+        }
         Ok(())
     }
 }
@@ -163,7 +182,7 @@ impl Server {
     /// Sets an entity's share of a budget that is too small. It is 1 at first, and 2 is sent twice as often.
     pub fn set_priority(&mut self, entity: EntityId, priority: f32) -> Result<(), Error> {
         require((0.001..=1000.0).contains(&priority), "a priority must be from 0.001 to 1,000")?;
-        let slot = self.world.state.slot(entity)?;
+        let slot = self.governed(entity)?;
         self.replicator.pacing.set_priority(slot, priority);
         self.record_policy(slot);
         Ok(())
@@ -172,7 +191,7 @@ impl Server {
     /// Sets how many times a second, at most, an entity's changes are sent, in place of its components' rates.
     pub fn set_send_rate(&mut self, entity: EntityId, per_second: Option<f64>) -> Result<(), Error> {
         require(per_second.is_none_or(|rate| rate > 0.0), "a send rate must be a number above zero")?;
-        let slot = self.world.state.slot(entity)?;
+        let slot = self.governed(entity)?;
         self.replicator.pacing.set_rate(slot, per_second);
         self.record_policy(slot);
         Ok(())

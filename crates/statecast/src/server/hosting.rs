@@ -8,9 +8,9 @@ use crate::world::Side;
 
 /// Hosting a world that another server ran.
 impl Server {
-    /// A copy of the world, with each entity's visibility and audiences.
+    /// A copy of the world, with each entity's visibility and audiences, as [`export`](Self::export) gives them.
     pub fn snapshot(&self) -> Snapshot {
-        let mut snapshot = Snapshot::of(&self.world, |slot| self.policy(slot, None));
+        let mut snapshot = Snapshot::of(&self.world, |slot| self.exported_policy(slot));
         snapshot.level = self.replicator.level.name.clone().map(|name| (self.replicator.level.number, name));
         snapshot
     }
@@ -93,6 +93,7 @@ impl Server {
             let audience = interest.audiences.of(&state.schema, from, cell.field).clone();
             interest.set_audience(state, (to, cell.field), audience);
         }
+        interest.copy_audiences(state, from, to);
         self.record_policy(to);
     }
 }

@@ -10,18 +10,15 @@ impl Server {
     /// Goes to another level, or starts this one again, and keeps every connection.
     ///
     /// Everything is despawned but the controllers, mirrors, the entities in `keep` and their children. A kept entity
-    /// whose parent goes is left with none. Each client, and each that joins later, gets
+    /// whose parent goes is left with none, so its own rule alone then decides who sees it.
+    /// Each client, and each that joins later, gets
     /// [`LevelChanged`](crate::ClientEvent::LevelChanged), and is sent nothing new until it says that it is
     /// [`ready`](crate::Client::ready). Calls and requests from the old level that are still on their way are dropped.
     pub fn change_level(&mut self, name: &str, keep: &[EntityId]) -> Result<(), Error> {
         check_name(name).map_err(|error| error.about("level"))?;
         let state = &mut self.world.state;
         let mut tops = keep.iter().map(|entity| state.slot(*entity)).collect::<Result<Vec<_>, _>>()?;
-        tops.extend(
-            state.store.pages.alive.runs().flat_map(Run::slots).filter(|slot| state.graph.controls(*slot).is_some()),
-        );
-        let awaited = self.vacancies.held.iter().copied().chain(self.vacancies.expected());
-        tops.extend(awaited.filter_map(|controller| state.store.pages.slot(controller)));
+        tops.extend(state.store.pages.alive.runs().flat_map(Run::slots).filter(|slot| state.is_controller(*slot)));
         tops.extend(state.mirrors.runs().flat_map(|run| run.only(state.store.pages.alive.page(run.page)).slots()));
         let mut kept = SlotSet::default();
         tops.iter().flat_map(|top| state.graph.parents.tree(*top)).for_each(|(slot, _)| kept.add(slot.run()));

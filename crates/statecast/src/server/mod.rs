@@ -17,6 +17,7 @@ mod moving;
 mod observer;
 mod peers;
 mod playback;
+mod policy;
 mod repairs;
 mod replicator;
 mod requests;

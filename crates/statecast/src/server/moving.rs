@@ -21,7 +21,7 @@ impl Server {
     pub fn export(&self, entities: &[EntityId]) -> Snapshot {
         let state = &self.world.state;
         let slots = entities.iter().filter_map(|entity| state.store.pages.slot(*entity));
-        let mut snapshot = Snapshot::of_slots(&self.world, slots, |slot| self.policy(slot, state.graph.owning(slot)));
+        let mut snapshot = Snapshot::of_slots(&self.world, slots, |slot| self.exported_policy(slot));
         snapshot.level = self.replicator.level.name.clone().map(|name| (self.replicator.level.number, name));
         snapshot
     }
@@ -76,7 +76,8 @@ impl Server {
     ///   `statecast.Kept`, and comes back when the entity is next imported by a program that has it.
     ///
     /// A link to a parent or an owner that is neither in the snapshot nor here is left out, and so is a parent that is
-    /// a mirror. Controllers are vacant.
+    /// a mirror. An entity that loses its parent so is [`Hidden`](crate::Visibility::Hidden), or if it is a pawn
+    /// `OwnerOnly`, unless its ancestors were visible always, by distance or by its own rule. Controllers are vacant.
     pub fn import(&mut self, snapshot: &Snapshot, migrate: Option<Migrate>) -> Result<(), Error> {
         self.check_absent(snapshot)?;
         self.carry_out(snapshot.plan(&self.world, migrate)?)
@@ -90,7 +91,8 @@ impl Server {
     }
 
     /// Imports another server's entities as mirrors, or brings those that are here up to date. Clients are sent them as
-    /// usual, but nothing here can write to them or be their parent or child. [`withdraw`](Self::withdraw) ends one.
+    /// usual, but nothing here can write to them, set their visibility or audiences, or be their parent or child.
+    /// [`withdraw`](Self::withdraw) ends one.
     pub fn mirror(&mut self, snapshot: &Snapshot, migrate: Option<Migrate>) -> Result<(), Error> {
         if let Some(own) = snapshot.entities().find(|id| self.world.contains(*id) && !self.is_mirror(*id)) {
             return Err(Error::new(ErrorKind::NotAllowed, format_args!("entity {own} is this server's own")));

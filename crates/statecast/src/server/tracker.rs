@@ -26,6 +26,8 @@ pub struct Tracker(Arc<Mutex<Noted>>);
 #[derive(Debug, Default)]
 struct Noted {
     written: SlotSet,
+    /// Those whose rule or links have changed, and with that who sees their descendants.
+    tops: SlotSet,
     ended: Vec<EntityId>,
 }
 
@@ -35,6 +37,7 @@ impl Noted {
         self.ended.extend(lives.ended.iter().map(|ended| state.store.pages.id(ended.0)));
         // What is classified to a client is exported as its owner's only while that client owns it.
         state.graph.handovers.iter().for_each(|handover| self.written.add(handover.slot.run()));
+        state.graph.relinked.iter().for_each(|slot| self.tops.add(slot.run()));
         written.for_each(|(_, run)| self.written.add(run));
     }
 }
@@ -49,6 +52,8 @@ impl Tracker {
         noted.add(state, &state.lives, state.store.changes());
         let pages = &state.store.pages;
         let living = |run: Run| run.only(pages.alive.page(run.page)).slots();
+        let trees = noted.tops.runs().flat_map(living).flat_map(|top| state.graph.parents.tree(top));
+        trees.for_each(|(slot, _)| noted.written.add(slot.run()));
         let mut entities = noted.ended;
         entities.extend(noted.written.runs().flat_map(living).map(|slot| pages.id(slot)));
         entities.sort_unstable();
@@ -82,6 +87,6 @@ impl Trackers {
 
     /// For a change that is not in the store.
     pub(super) fn touch(&self, slot: Slot) {
-        self.0.iter().for_each(|tracker| tracker.noted().written.add(slot.run()));
+        self.0.iter().for_each(|tracker| tracker.noted().tops.add(slot.run()));
     }
 }

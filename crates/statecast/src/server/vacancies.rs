@@ -42,7 +42,7 @@ impl Vacancies {
         self.bookings.retain(|other| is_guest || (&other.user, other.controller) != (&used.user, used.controller));
     }
 
-    pub(super) fn expected(&self) -> impl Iterator<Item = EntityId> {
+    fn expected(&self) -> impl Iterator<Item = EntityId> {
         self.bookings.iter().filter_map(|booking| booking.controller)
     }
 }
@@ -87,7 +87,7 @@ impl Server {
         self.settings.leave_policy
     }
 
-    /// Puts off the [`LeavePolicy`] for a controller until it is [released](Self::release_controller). It also outlasts a level.
+    /// Puts off the [`LeavePolicy`] for a controller until it is [released](Self::release_controller).
     #[doc(hidden)]
     pub fn hold_controller(&mut self, controller: EntityId) -> Result<(), Error> {
         self.controller_slot(controller).map(|_| _ = self.vacancies.held.insert(controller))

@@ -111,16 +111,20 @@ impl<'a, 'w> Planner<'a, 'w> {
         let own = &record.values
             [record.values.partition_point(|value| Schema::is_built_in(theirs.info(value.0).component))..];
         let old_prefab = record.prefab.and_then(|prefab| theirs.prefab(prefab));
-        let is_plain = hook.is_none() && own.iter().all(|value| self.alike[value.0.0 as usize].is_some());
+        let policy = Policy::of(theirs, record);
+        let mut chosen = policy.audiences.iter().filter_map(|audience| self.schema.find_title(&audience.0));
+        let is_plain = hook.is_none()
+            && !chosen.any(|field| self.is_server_only(field))
+            && own.iter().all(|value| self.alike[value.0.0 as usize].is_some());
         let copied = if is_plain && snapshot.is_whole { own } else { &[] };
         let (prefab, values, policy) = if is_plain {
             let seen = own[copied.len()..].iter().filter(|(field, value)| snapshot.was_seen(record, *field, value));
             let values = seen.filter_map(|(field, value)| Some((self.alike[field.0 as usize]?, value.clone())));
-            (old_prefab.map(|def| def.name.clone()), values.collect(), Policy::of(theirs, record))
+            (old_prefab.map(|def| def.name.clone()), values.collect(), policy)
         } else {
             let mut migration = Migration::of(snapshot, record, |field, value| snapshot.was_seen(record, field, value));
             hook.map_or(Ok(()), |hook| hook(&mut migration))?;
-            (migration.prefab, self.convert(migration.components)?, migration.policy)
+            (migration.prefab, self.convert(migration.components, &migration.policy)?, migration.policy)
         };
         for component in policy.components(theirs) {
             self.component(&theirs.component_info(component).def.name)?;
@@ -149,14 +153,23 @@ impl<'a, 'w> Planner<'a, 'w> {
         Ok(planned)
     }
 
-    fn convert(&mut self, components: Vec<(Name, Vec<(Name, Value)>)>) -> Result<Values, Error> {
-        let (mut values, mut kept) = (Values::new(), Vec::new());
+    fn is_server_only(&self, field: FieldId) -> bool {
+        self.schema.info(field).def.audience == Audience::Server
+    }
+
+    /// What the schema has no place for is kept: values, and the audiences of fields that it does not send.
+    fn convert(&mut self, components: Vec<(Name, Vec<(Name, Value)>)>, policy: &Policy) -> Result<Values, Error> {
+        let (mut values, mut kept, mut audiences) = (Values::new(), Vec::new(), Vec::new());
         for (name, members) in components {
             let (component, mut unknown) = (self.component(&name)?, Vec::new());
             values.push((self.schema.component_info(component).presence(), Stored::present()));
             for (member, value) in members {
                 let field = self.schema.find_field(component, &member);
-                let Some(field) = field.filter(|field| self.schema.info(*field).def.ty != Type::Trigger) else {
+                let field = field.filter(|field| self.schema.info(*field).def.ty != Type::Trigger);
+                if field.is_none_or(|field| self.is_server_only(field)) {
+                    audiences.extend(policy.entry(&name, &member));
+                }
+                let Some(field) = field else {
                     unknown.push((member, value));
                     continue;
                 };
@@ -167,6 +180,7 @@ impl<'a, 'w> Planner<'a, 'w> {
             }
             kept.extend((!unknown.is_empty()).then_some((name, Value::Record(unknown))));
         }
+        kept.extend((!audiences.is_empty()).then(|| (KEPT.into(), Value::Map(audiences))));
         if !kept.is_empty() {
             let component = self.component(KEPT)?;
             values.push((self.schema.component_info(component).presence(), Stored::present()));

@@ -16,16 +16,28 @@ pub(crate) struct Policy {
     pub(crate) audiences: Vec<(String, String)>,
 }
 
+fn text(value: Value) -> String {
+    if let Value::Text(text) = value { text } else { String::new() }
+}
+
+fn texts((title, word): (Value, Value)) -> (String, String) {
+    (text(title), text(word))
+}
+
 impl Policy {
     pub(super) fn of(schema: &Schema, record: &Record) -> Policy {
         if record.value(VISIBILITY).or(record.value(AUDIENCES)).is_none() {
             return Policy::default();
         }
         let read = |field| record.value(field).map(|stored| schema.info(field).def.ty.load(stored)).unwrap_or_default();
-        let text = |value| if let Value::Text(text) = value { text } else { String::new() };
         let pairs = if let Value::Map(pairs) = read(AUDIENCES) { pairs } else { Vec::new() };
-        let audiences = pairs.into_iter().map(|(title, word)| (text(title), text(word))).collect();
-        Policy { visibility: text(read(VISIBILITY)), audiences }
+        Policy { visibility: text(read(VISIBILITY)), audiences: pairs.into_iter().map(texts).collect() }
+    }
+
+    /// The entry for a field that has an audience of its own.
+    pub(super) fn entry(&self, component: &str, field: &str) -> Option<(Value, Value)> {
+        let entry = self.audiences.iter().find(|entry| entry.0.rsplit_once('.') == Some((component, field)))?;
+        Some((entry.0.as_str().into(), entry.1.as_str().into()))
     }
 
     /// Those that it sets audiences in. An audience outlasts its component's removal, so the entity may lack them.
@@ -88,8 +100,10 @@ impl Migration {
         if let Some(Value::Record(kept)) = migration.take(KEPT, "values") {
             for (component, kept) in kept {
                 // What was kept of a component that the game has since removed goes with it.
-                if let (Some(members), Value::Record(kept)) = (migration.members(&component), kept) {
-                    graft_members(members, kept);
+                match (migration.members(&component), kept) {
+                    (Some(members), Value::Record(kept)) => graft_members(members, kept),
+                    (_, Value::Map(audiences)) => migration.policy.audiences.extend(audiences.into_iter().map(texts)),
+                    _ => {}
                 }
             }
         }
@@ -127,7 +141,8 @@ impl Migration {
         members.iter().find(|member| member.0 == *field).map(|member| &member.1)
     }
 
-    /// Takes a field's value out, for good unless it is [set](Self::set) somewhere.
+    /// Takes a field's value out, for good unless it is [set](Self::set) somewhere. An audience that was set for it does
+    /// not go with it, so first [move](Self::move_field) or [rename](Self::rename_field) a field that may be secret.
     pub fn take(&mut self, component: &str, field: &str) -> Option<Value> {
         let members = self.members(component)?;
         Some(members.remove(members.iter().position(|member| member.0 == *field)?).1)
@@ -170,12 +185,21 @@ impl Migration {
 
     /// Moves a field's value, with its audience, to one of another name.
     pub fn rename_field(&mut self, component: &str, old: &str, new: &str) {
-        if let Some(value) = self.take(component, old) {
-            self.set(component, new, value);
+        self.shift((component, old), (component, new));
+    }
+
+    /// Moves a field's value, with its audience, to the field of that name in another component.
+    pub fn move_field(&mut self, component: &str, field: &str, to: &str) {
+        self.shift((component, field), (to, field));
+    }
+
+    fn shift(&mut self, old: (&str, &str), new: (&str, &str)) {
+        if let Some(value) = self.take(old.0, old.1) {
+            self.set(new.0, new.1, value);
         }
-        let title = format!("{component}.{old}");
+        let title = format!("{}.{}", old.0, old.1);
         let audience = self.policy.audiences.iter_mut().find(|audience| audience.0 == title);
-        audience.into_iter().for_each(|audience| audience.0 = format!("{component}.{new}"));
+        audience.into_iter().for_each(|audience| audience.0 = format!("{}.{}", new.0, new.1));
     }
 
     /// Makes its [timers](crate::Timer) and [animations](crate::Animator) read at `here`, on this server's clock, what

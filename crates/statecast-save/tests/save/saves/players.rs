@@ -147,6 +147,29 @@ fn a_passenger_does_not_leave_with_the_driver() {
 }
 
 #[test]
+fn c3_what_a_hidden_parent_hid_stays_hidden_when_that_is_put_away_or_was_not_saved() {
+    let (_folder, path) = place();
+    let mut game = Game::open(&path);
+    let (ann, bob) = (game.join("ann").0, game.join("bob").0);
+    let ([cart, ..], deck) = (equip(&mut game, ann), game.server.world_mut().spawn(()).unwrap());
+    let [card, stowaway] = [(); 2].map(|()| game.server.world_mut().spawn((chest(1), Persist)).unwrap());
+    let (bobs, world) = (game.server.controller(bob), game.server.world_mut());
+    world.set_parent(card, Some(deck)).and(world.set_parent(stowaway, Some(cart))).unwrap();
+    world.set_owner(stowaway, bobs).unwrap();
+    game.step();
+    game.save.flush(&mut game.server).unwrap();
+    [deck, cart].into_iter().for_each(|parent| game.server.set_visibility(parent, Visibility::Hidden).unwrap());
+    game.leave(ann);
+    assert!(game.server.world().contains(stowaway) && !game.server.sees(bob, stowaway));
+    game.kill();
+
+    let mut game = Game::open(&path);
+    let (cat, open) = (game.join("cat").0, game.server.world_mut().spawn(()).unwrap());
+    game.step();
+    assert!(game.server.world().contains(card) && !game.server.sees(cat, card) && game.server.sees(cat, open));
+}
+
+#[test]
 fn a_user_who_is_forgotten_starts_afresh() {
     let (_folder, path) = place();
     let mut game = Game::open(&path);

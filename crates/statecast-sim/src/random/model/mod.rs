@@ -39,6 +39,8 @@ pub(super) struct Entity {
     pub(super) is_torn: bool,
     /// It was imported, after an earlier life.
     pub(super) is_back: bool,
+    /// It was exported from under an ancestor whose rule kept it from somebody.
+    is_sheltered: bool,
     /// It is a copy of another server's.
     pub(super) is_mirror: bool,
     /// A call has been made on it.

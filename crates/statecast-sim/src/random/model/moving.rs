@@ -8,6 +8,9 @@ use super::{Entity, Handle, Model};
 
 impl Entity {
     pub(crate) fn keep_links(&mut self, is_kept: impl Fn(EntityId) -> bool) {
+        if self.is_sheltered && self.state.parent.is_some_and(|parent| !is_kept(parent)) {
+            self.visibility = Visibility::Hidden;
+        }
         let state = Arc::make_mut(&mut self.state);
         [&mut state.parent, &mut state.owner].into_iter().for_each(|link| *link = link.filter(|above| is_kept(*above)));
     }
@@ -48,7 +51,24 @@ impl Model {
         };
         let audiences = entity.audiences.iter().map(|(field, it)| (*field, audience(it))).collect();
         let (id, state, radius, is_controller) = (entity.id, entity.state.clone(), entity.radius, entity.is_controller);
-        Entity { id, state, radius, is_controller, visibility, audiences, is_back: true, ..Entity::default() }
+        let shelters = |above: &Entity| match &above.visibility {
+            _ if above.is_torn => true,
+            Visibility::Always | Visibility::Distance => false,
+            Visibility::AsParent => above.parent.is_none(),
+            rule => *rule != entity.visibility,
+        };
+        let is_sheltered = self.lineage(handle).skip(1).any(|above| shelters(&self[above]));
+        Entity {
+            id,
+            state,
+            radius,
+            is_controller,
+            is_sheltered,
+            visibility,
+            audiences,
+            is_back: true,
+            ..Entity::default()
+        }
     }
 
     /// A mirror has no owner.
@@ -79,9 +99,15 @@ impl Model {
             links.push((handle, parent, owner));
         }
         for (handle, parent, owner) in links {
-            let parent = parent.and_then(|parent| self.find(parent));
-            self.set_parent(handle, parent.filter(|parent| self[*parent].is_mirror == self[handle].is_mirror));
+            let found = parent.and_then(|parent| self.find(parent));
+            self.set_parent(handle, found.filter(|parent| self[*parent].is_mirror == self[handle].is_mirror));
             self.set_owner(handle, owner.and_then(|owner| self.find(owner)));
+            let is_pawn = self[handle].owner.is_some_and(|owner| self[owner].state.pawn == Some(self[handle].id));
+            let entity = &mut self[handle];
+            if entity.is_sheltered && parent.is_some() && entity.parent.is_none() {
+                let is_shown = is_pawn && entity.visibility != Visibility::Hidden;
+                entity.visibility = if is_shown { Visibility::OwnerOnly } else { Visibility::Hidden };
+            }
         }
     }
 }

@@ -89,6 +89,8 @@ impl Model {
             let audience = old.audiences.get(&cell.field).unwrap_or(&self.fields[&cell.field].audience).clone();
             self[controller].audiences.insert(cell.field, audience);
         }
+        let own = old.audiences.into_iter().filter(|(field, audience)| *audience != self.fields[field].audience);
+        self.entities[controller.0].audiences.extend(own);
         if pawn.is_some() {
             self.possess(client, pawn);
         }

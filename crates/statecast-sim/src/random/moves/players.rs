@@ -14,7 +14,7 @@ use crate::random::model::Handle;
 pub(crate) struct Booking {
     user: u64,
     /// The controller that waits for it, until it has joined.
-    pub(super) awaited: Option<EntityId>,
+    awaited: Option<EntityId>,
     /// Its user has logged in again, so its connection may end at any time.
     pub(crate) is_superseded: bool,
     /// The controller that it had when that happened.
@@ -57,7 +57,7 @@ fn vacant(game: &mut Game) -> Option<Handle> {
     game.dice.pick(game.model.own().filter(|it| game.model[*it].is_controller && game.model[*it].controls.is_none()))
 }
 
-pub(super) fn is_awaited(game: &Game, handle: Handle) -> bool {
+fn is_awaited(game: &Game, handle: Handle) -> bool {
     game.seats.values().any(|seat| seat.booking.is_some_and(|it| it.awaited == Some(game.model[handle].id)))
 }
 

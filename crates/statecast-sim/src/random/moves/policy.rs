@@ -22,11 +22,15 @@ fn command(
 }
 
 fn entity(game: &mut Game) -> Option<(Handle, EntityId)> {
-    game.entity().map(|handle| (handle, game.model[handle].id))
+    game.entity().filter(|handle| !game.model[*handle].is_torn).map(|handle| (handle, game.model[handle].id))
 }
 
 pub(super) fn set_visibility(game: &mut Game) -> Option<()> {
-    let handle = game.entity()?;
+    let handle = game.dice.pick(game.model.living())?;
+    if game.model[handle].is_torn || game.model[handle].is_mirror {
+        let refused = game.sim.server_mut().set_visibility(game.model[handle].id, Visibility::Hidden);
+        return game.accept_if(false, refused);
+    }
     set_visibility_of(game, handle)
 }
 
@@ -48,7 +52,7 @@ pub(super) fn force_visibility(game: &mut Game) -> Option<()> {
     let client = game.client()?;
     let forced_before = game.model.viewers[&client].forced.keys().copied();
     let again = game.dice.pick(forced_before.filter(|handle| game.model[*handle].ended.is_none()));
-    let handle = again.filter(|_| game.dice.chance(0.6)).or_else(|| game.entity())?;
+    let handle = again.filter(|_| game.dice.chance(0.6)).or_else(|| entity(game).map(|it| it.0))?;
     let (entity, forced) = (game.model[handle].id, game.dice.one_of([None, Some(Forced::On), Some(Forced::Off)]));
     let exceptions = &mut game.model.viewers.get_mut(&client)?.forced;
     exceptions.remove(&handle);
@@ -85,7 +89,8 @@ pub(super) fn change_group(game: &mut Game) -> Option<()> {
 }
 
 pub(super) fn set_audience(game: &mut Game) -> Option<()> {
-    let (handle, field) = writes::field(game, |def| def.audience != Audience::Server)?;
+    let (handle, field) =
+        writes::field(game, |def| def.audience != Audience::Server).filter(|it| !game.model[it.0].is_torn)?;
     let choices = [Audience::Everyone, Audience::Clients(game.some_clients()), audience(&mut game.dice)];
     let (entity, audience) = (game.model[handle].id, game.dice.one_of(choices));
     game.model[handle].audiences.insert(field, audience.clone());

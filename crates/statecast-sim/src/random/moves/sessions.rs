@@ -2,7 +2,7 @@
 
 use statecast::ClientId;
 
-use super::{lives, players};
+use super::lives;
 use crate::Noticed;
 use crate::random::dice::Dice;
 use crate::random::game::Game;
@@ -54,9 +54,7 @@ pub(super) fn name_successor(game: &mut Game) -> Option<()> {
 pub(super) fn change_level(game: &mut Game) -> Option<()> {
     let keep = game.dice.maybe(0.3, |dice| dice.some(0.6, game.model.living()))?;
     let is_top = |game: &Game, handle: Handle| {
-        let entity = &game.model[handle];
-        let is_in_use = entity.controls.is_some() || entity.is_held || players::is_awaited(game, handle);
-        keep.contains(&handle) || is_in_use || entity.is_mirror
+        keep.contains(&handle) || game.model[handle].is_controller || game.model[handle].is_mirror
     };
     let is_kept = |game: &Game, handle: Handle| game.model.lineage(handle).any(|above| is_top(game, above));
     let (kept, doomed): (Vec<Handle>, _) = game.model.living().partition(|handle| is_kept(game, *handle));

@@ -71,6 +71,12 @@ impl Interest {
         self.audiences.set(slot, field, audience);
     }
 
+    /// Gives an entity the audiences that another has of its own, whether or not they have those components.
+    pub(crate) fn copy_audiences(&mut self, state: &State, from: Slot, to: Slot) {
+        let own: Vec<_> = self.audiences.own(&state.schema, from).map(|(field, it)| (field, it.clone())).collect();
+        own.into_iter().for_each(|(field, audience)| self.set_audience(state, (to, field), audience));
+    }
+
     /// Switching sync on sends the fields afresh. Switching it off only stops their changes.
     pub(crate) fn set_sync(&mut self, state: &State, slot: Slot, component: ComponentId, sync: bool) {
         let fields = state
