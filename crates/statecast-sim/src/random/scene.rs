@@ -34,6 +34,7 @@ struct Object {
 #[derive(Debug)]
 pub(super) struct Scene {
     binder: ClientBinder<EntityId>,
+    holds_little: bool,
     dice: Dice,
     objects: BTreeMap<EntityId, Object>,
     /// Those that the client's own game has written to, so that a batch of events may span several of their steps.
@@ -45,8 +46,17 @@ pub(super) struct Scene {
 
 impl Scene {
     pub(super) fn new(mut dice: Dice) -> Scene {
-        let binder = ClientBinder::default().hold_limit(dice.one_of([16 << 20, 16 << 20, 4000]));
-        Scene { binder, dice, objects: BTreeMap::new(), unfollowed: BTreeSet::new(), held_calls: 0, activated: 0 }
+        let holds_little = dice.chance(0.3);
+        let binder = ClientBinder::default().hold_limit(if holds_little { 4000 } else { 16 << 20 });
+        Scene {
+            binder,
+            holds_little,
+            dice,
+            objects: BTreeMap::new(),
+            unfollowed: BTreeSet::new(),
+            held_calls: 0,
+            activated: 0,
+        }
     }
 
     pub(super) fn stop_following(&mut self, entity: EntityId) {
@@ -189,6 +199,8 @@ impl Scene {
         let Some(Object { parts, .. }) = self.objects.get_mut(&entity).filter(is_followed) else { return Ok(()) };
         let fits = match (event, field_of(event)) {
             (WorldEvent::Removed { component, .. }, _) => parts.remove(component).is_some(),
+            // An object that was bound with its newest values may lack the component that fired.
+            (WorldEvent::Triggered { .. }, _) if self.holds_little => true,
             (_, Some(field)) => {
                 let value = parts.values_mut().find_map(|part| part.get_mut(&field));
                 value.is_some_and(|value| apply(&definition(world.schema(), field).ty, value, event))

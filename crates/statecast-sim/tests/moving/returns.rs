@@ -213,3 +213,24 @@ fn c6_a_call_on_an_entity_that_is_back_and_torn_off_at_once_runs_on_a_client_tha
     assert_eq!(sim.events(client).iter().filter(|event| matches!(event, ClientEvent::Call(_))).count(), 1);
     Ok(())
 }
+
+#[test]
+fn c6_a_call_on_a_life_of_one_tick_arrives_even_if_that_has_the_slot_of_an_earlier_life() -> Outcome {
+    // On one of these ticks the first life's slot has only just been freed.
+    for wait in 0..20 {
+        let (mut sim, quick) = game(LinkSettings::default(), 1);
+        let (lagging, ball) = (sim.join(LinkSettings::default()), sim.world_mut().spawn(Ball(1))?);
+        sim.converge();
+        let snapshot = sim.server().export(&[ball]);
+        sim.server_mut().withdraw(&[ball]).and(sim.server_mut().import(&snapshot, None))?;
+        sim.run(4);
+        sim.hold(lagging, Direction::ToServer);
+        sim.server_mut().withdraw(&[ball])?;
+        sim.run(3 + wait);
+        sim.server_mut().import(&snapshot, None).and(sim.server_mut().call_on(ball, &Flash))?;
+        sim.world_mut().despawn(ball)?;
+        sim.run(5);
+        assert!(sim.events(quick).iter().any(|event| matches!(event, ClientEvent::Call(_))), "after {wait} ticks");
+    }
+    Ok(())
+}

@@ -52,8 +52,10 @@ impl Returns {
         let pages = &state.store.pages;
         let mut torn = BTreeSet::new();
         for &(slot, why) in lives.ended.iter().filter(|ended| ended.0.page() < FIRST_LOCAL_PAGE) {
-            if self.graves.contains_key(&pages.id(slot)) {
-                self.expect(pages.id(slot), slot);
+            if let Some(graves) = self.graves.get_mut(&pages.id(slot)) {
+                // It is the newest, even if an earlier life had the same slot and is still listed.
+                graves.retain(|grave| *grave != slot);
+                graves.push(slot);
                 torn.extend((why == Departure::TornOff).then_some(pages.id(slot)));
             }
         }
