@@ -123,6 +123,25 @@ fn c3_fields_for_others_leave_no_trace() {
 }
 
 #[test]
+fn c3_an_old_tie_that_binds_only_a_client_who_lags_leaves_no_trace() {
+    assert_secret(ServerSettings::default(), LinkSettings::default(), |sim, [ann, _], secret| {
+        let agents = recruit(sim, ann, 0)?;
+        sim.settle();
+        let tie = sim.world_mut().tie(&agents[..2])?;
+        sim.world_mut().untie(tie);
+        if secret > 0 {
+            sim.hold(ann, ToClient);
+        }
+        sim.write(agents[0], Agent::CODE, secret as u32);
+        for tick in 0..10 {
+            agents[..4].iter().for_each(|agent| sim.write(*agent, Agent::PUBLIC, tick));
+            sim.step();
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn c3_a_public_spectator_learns_no_owner_field() {
     assert_secret_on_any_link(|sim, [ann, eve], secret| {
         let agents = recruit(sim, ann, secret)?;

@@ -6,6 +6,8 @@ mod links;
 mod ties;
 
 pub(crate) use links::Links;
+#[cfg(feature = "server")]
+pub(crate) use ties::Tie;
 pub use ties::TieId;
 pub(crate) use ties::Ties;
 

@@ -7,9 +7,11 @@
 //! - all unacknowledged changes of parent, with every departure of a parent or child, so that the client never sees a
 //!   cycle or an orphan.
 
-use std::collections::BTreeSet;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::base::{Map, Run, Slot, SlotSet, Tick, append, tidy};
+use crate::graph::Tie;
 use crate::server::view::{Phase, View};
 use crate::world::State;
 
@@ -25,6 +27,10 @@ pub(super) fn merge(owed: impl Iterator<Item = Run>, mut fresh: &[Run], out: &mu
         append(out, run);
     }
     out.extend_from_slice(fresh);
+}
+
+fn binds(tie: &Tie, view: &View) -> bool {
+    tie.until.is_none_or(|until: Tick| tie.members.iter().any(|member| view.lacks(*member, until)))
 }
 
 #[derive(Debug, Default)]
@@ -54,9 +60,15 @@ impl Units {
             return true;
         }
         let moved = |slot: Slot| graph.ties.reparented.get(&slot).is_some_and(|tick| view.lacks(slot, *tick));
+        // A tie is remembered while any client lacks it, which must not show in what another is sent.
+        let binding = RefCell::new(BTreeMap::new());
+        let is_tied = |slot: Slot| {
+            let mut ties = graph.ties.of(slot);
+            ties.any(|(id, tie)| *binding.borrow_mut().entry(id).or_insert_with(|| binds(tie, view)))
+        };
         let bound = |run: &Run| {
-            let family = run.only(graph.family.page(run.page));
-            let mut mask = graph.ties.tied.page(run.page);
+            let (family, tied) = (run.only(graph.family.page(run.page)), run.only(graph.ties.tied.page(run.page)));
+            let mut mask = tied.slots().filter(|slot| is_tied(*slot)).fold(0, |mask, slot| mask | slot.bit());
             if family.mask != 0 {
                 mask |= family.mask
                     & view.baselines.in_phase(run.page, |phase| matches!(phase, Phase::Entering | Phase::Leaving(_)));
@@ -86,7 +98,7 @@ impl Units {
         }
         if !seeds.is_empty() {
             view.pending().chain(due.iter().copied()).for_each(|run| self.pending.add(run));
-            self.gather(state, view, &seeds, moved);
+            self.gather(state, view, &seeds, (is_tied, moved));
             self.pending.clear();
             self.membership.clear();
         }
@@ -100,7 +112,13 @@ impl Units {
         false
     }
 
-    fn gather(&mut self, state: &State, view: &View, seeds: &[Slot], moved: impl Fn(Slot) -> bool) {
+    fn gather(
+        &mut self,
+        state: &State,
+        view: &View,
+        seeds: &[Slot],
+        (is_tied, moved): (impl Fn(Slot) -> bool, impl Fn(Slot) -> bool),
+    ) {
         let graph = &state.graph;
         let phase = |slot: Slot| view.baselines.standing(slot).map(|standing| standing.phase);
         let is_leaving = |slot: Slot| graph.family.contains(slot) && matches!(phase(slot), Some(Phase::Leaving(_)));
@@ -109,7 +127,8 @@ impl Units {
             if self.membership.contains_key(&seed) {
                 continue;
             }
-            let is_only_a_child = !graph.ties.tied.contains(seed) && !moved(seed) && !is_leaving(seed);
+            let is_only_a_child =
+                !(graph.ties.tied.contains(seed) && is_tied(seed)) && !moved(seed) && !is_leaving(seed);
             let family = graph.parents.chain(seed).find_map(|ancestor| {
                 self.membership.get(&ancestor).filter(|_| phase(ancestor) == Some(Phase::Entering))
             });
@@ -127,8 +146,7 @@ impl Units {
                 self.membership.insert(slot, unit);
                 self.lists[unit].push(slot.run());
                 for (id, tie) in graph.ties.of(slot) {
-                    let lacks = |until: Tick| tie.members.iter().any(|member| view.lacks(*member, until));
-                    if ties_done.insert(id) && tie.until.is_none_or(lacks) {
+                    if ties_done.insert(id) && binds(tie, view) {
                         queue.extend(tie.members.iter().filter(|member| self.pending.contains(**member)));
                     }
                 }
