@@ -127,8 +127,7 @@ impl Units {
             if self.membership.contains_key(&seed) {
                 continue;
             }
-            let is_only_a_child =
-                !(graph.ties.tied.contains(seed) && is_tied(seed)) && !moved(seed) && !is_leaving(seed);
+            let is_only_a_child = !(moved(seed) || is_leaving(seed) || graph.ties.tied.contains(seed) && is_tied(seed));
             let family = graph.parents.chain(seed).find_map(|ancestor| {
                 self.membership.get(&ancestor).filter(|_| phase(ancestor) == Some(Phase::Entering))
             });
