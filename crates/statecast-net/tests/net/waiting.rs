@@ -19,8 +19,12 @@ fn a_wait_times_out_in_silence_and_ends_when_something_arrives() {
     let mut player = Player::over_quic(&address);
     assert!(net.wait(PATIENCE) && player.net.wait(PATIENCE));
     assert!(net.wait(Duration::MAX), "it is still unread");
-    player.step(Time::ZERO);
-    assert!(!player.net.wait(Duration::from_millis(20)), "the server has not ticked");
+    // The network thread may announce the opening while it is being read, and once more just after.
+    let falls_silent = (0..3).any(|_| {
+        player.step(Time::ZERO);
+        !player.net.wait(Duration::from_millis(20))
+    });
+    assert!(falls_silent, "the server has not ticked");
 }
 
 /// Each end is a task. The server drops its listener there, and the client wakes only for data.
