@@ -38,7 +38,9 @@ fn word<T: PartialEq>(table: &[(&str, T)], rule: &T, group: Option<&str>) -> Val
 }
 
 fn meaning<T: Clone>(table: &[(&str, T)], word: &str, group: fn(crate::Name) -> T, nobody: T) -> T {
-    let listed = table.iter().find(|entry| entry.0 == word).map(|entry| entry.1.clone());
+    // Nearly every word is empty, and comparing with an empty `String` is slow where `memcmp` makes a masked load.
+    let is_it = |listed: &str| if word.is_empty() { listed.is_empty() } else { listed == word };
+    let listed = table.iter().find(|entry| is_it(entry.0)).map(|entry| entry.1.clone());
     listed.or(word.strip_prefix(GROUP).map(|name| group(name.into()))).unwrap_or(nobody)
 }
 

@@ -1,7 +1,9 @@
 //! Brings a snapshot forward by some changes. They are checked first, so that a refusal leaves its entities alone.
 
+use std::collections::btree_map::Entry;
 use std::fmt::Display;
 
+use super::changes::UNFIT;
 use super::{Changes, Known, Links, Op, Patch, Record, Snapshot};
 use crate::base::limits::MAX_ENTITIES;
 use crate::base::{EntityId, Error, ErrorKind};
@@ -46,56 +48,62 @@ impl Snapshot {
 
     /// Applies one patch in which an entity enters, and keeps its values where `apply` would copy them.
     pub(super) fn enter(&mut self, patch: Patch) -> Result<(), Error> {
-        let mut changes = Changes { tick: self.tick, patches: vec![patch], ..Changes::default() };
-        self.check(&changes)?;
-        for Patch { id, birth, links, ops } in changes.patches.drain(..) {
-            let set = |(field, op)| if let Op::Set(value) = op { Some((field, value)) } else { None };
-            let values = ops.into_iter().filter_map(set).collect();
-            self.records.insert(id, Record { id, prefab: birth.flatten(), links: links.unwrap_or_default(), values });
-            self.last_origin = self.last_origin.max(id.origin());
-        }
+        let (id, count) = (patch.id, self.records.len() + 1);
+        let entry = self.records.entry(id);
+        let record = if let Entry::Occupied(here) = &entry { Some(here.get()) } else { None };
+        require(patch.fits(&self.schema), UNFIT)?;
+        check_patch(&self.schema, record, &patch).map_err(|error| error.about(format_args!("entity {id}")))?;
+        check_count(count)?;
+        let set = |(field, op)| if let Op::Set(value) = op { Some((field, value)) } else { None };
+        let values = patch.ops.into_iter().filter_map(set).collect();
+        entry.or_insert(Record { id, prefab: patch.birth.flatten(), links: patch.links.unwrap_or_default(), values });
+        self.last_origin = self.last_origin.max(id.origin());
         Ok(())
     }
 
     fn check(&self, changes: &Changes) -> Result<(), Error> {
         changes.check(&self.schema)?;
         for patch in &changes.patches {
-            self.check_patch(patch).map_err(|error| error.about(format_args!("entity {}", patch.id)))?;
+            check_patch(&self.schema, self.record(patch.id), patch)
+                .map_err(|error| error.about(format_args!("entity {}", patch.id)))?;
         }
         let is_patched = |entity: EntityId| changes.patches.binary_search_by_key(&entity, |patch| patch.id).is_ok();
         for entity in changes.signals.iter().map(|signal| signal.entity).chain(changes.left.iter().map(|left| left.0)) {
             require(self.contains(entity) || is_patched(entity), format_args!("entity {entity} is not here"))?;
         }
         let entered = changes.patches.iter().filter(|patch| patch.birth.is_some()).count();
-        require(self.records.len() + entered <= MAX_ENTITIES, format_args!("more than {MAX_ENTITIES} entities"))
+        check_count(self.records.len() + entered)
     }
+}
 
-    fn check_patch(&self, patch: &Patch) -> Result<(), Error> {
-        let record = self.record(patch.id);
-        require(patch.id != EntityId::NONE, "no entity has this id")?;
-        require(record.is_some() || patch.birth.is_some(), "it changes, but is not here")?;
-        require(record.is_none() || patch.birth.is_none(), "it enters, but is here already")?;
-        let value = |field: FieldId| record.and_then(|record| record.value(field));
-        // The last presence that the patch set or unset. It comes just before its fields.
-        let mut given = None;
-        for (field, op) in &patch.ops {
-            let info = self.schema.info(*field);
-            let presence = self.schema.component_info(info.component).presence();
-            if *field == presence {
-                given = Some((presence, matches!(op, Op::Set(_))));
-                continue;
-            }
-            let is_given = given.filter(|given| given.0 == presence).map(|given| given.1);
-            let checked = match (op, value(*field)) {
-                _ if !is_given.unwrap_or_else(|| value(presence).is_some()) => require(false, "it lacks the component"),
-                (Op::Edit(edits), Some(Stored::Items(items))) => check_size(&info.def.ty, items, edits),
-                (Op::Edit(_), _) => require(false, "the collection to edit is not here"),
-                _ => Ok(()),
-            };
-            checked.map_err(|error| error.about(self.schema.title(*field)))?;
+fn check_count(entities: usize) -> Result<(), Error> {
+    require(entities <= MAX_ENTITIES, format_args!("more than {MAX_ENTITIES} entities"))
+}
+
+fn check_patch(schema: &Schema, record: Option<&Record>, patch: &Patch) -> Result<(), Error> {
+    require(patch.id != EntityId::NONE, "no entity has this id")?;
+    require(record.is_some() || patch.birth.is_some(), "it changes, but is not here")?;
+    require(record.is_none() || patch.birth.is_none(), "it enters, but is here already")?;
+    let value = |field: FieldId| record.and_then(|record| record.value(field));
+    // The last presence that the patch set or unset. It comes just before its fields.
+    let mut given = None;
+    for (field, op) in &patch.ops {
+        let info = schema.info(*field);
+        let presence = schema.component_info(info.component).presence();
+        if *field == presence {
+            given = Some((presence, matches!(op, Op::Set(_))));
+            continue;
         }
-        Ok(())
+        let is_given = given.filter(|given| given.0 == presence).map(|given| given.1);
+        let checked = match (op, value(*field)) {
+            _ if !is_given.unwrap_or_else(|| value(presence).is_some()) => require(false, "it lacks the component"),
+            (Op::Edit(edits), Some(Stored::Items(items))) => check_size(&info.def.ty, items, edits),
+            (Op::Edit(_), _) => require(false, "the collection to edit is not here"),
+            _ => Ok(()),
+        };
+        checked.map_err(|error| error.about(schema.title(*field)))?;
     }
+    Ok(())
 }
 
 fn find(items: &[Item], key: &[u8]) -> Result<usize, usize> {

@@ -160,10 +160,6 @@ impl Changes {
 
     /// Refuses numbers and values that are not of this schema, so that what follows can rely on them.
     pub(crate) fn check(&self, schema: &Schema) -> Result<(), Error> {
-        let fits = |patch: &Patch| {
-            patch.birth.flatten().is_none_or(|prefab| schema.prefab(prefab).is_some())
-                && patch.ops.iter().all(|(field, op)| op.fits(schema, *field))
-        };
         let is_signal = |signal: &Signal| {
             schema.field(signal.field).is_some_and(|(component, def)| {
                 let is_own = !Schema::is_built_in(component) && !schema.is_presence(signal.field);
@@ -171,10 +167,19 @@ impl Changes {
             })
         };
         let has_calls = self.calls.iter().all(|call| schema.call(call.index).is_some());
-        if has_calls && self.patches.iter().all(fits) && self.signals.iter().all(is_signal) {
+        if has_calls && self.patches.iter().all(|patch| patch.fits(schema)) && self.signals.iter().all(is_signal) {
             return Ok(());
         }
-        Err(Error::new(ErrorKind::Invalid, "the changes do not fit the schema; they are of another world"))
+        Err(Error::new(ErrorKind::Invalid, UNFIT))
+    }
+}
+
+pub(super) const UNFIT: &str = "the changes do not fit the schema; they are of another world";
+
+impl Patch {
+    pub(super) fn fits(&self, schema: &Schema) -> bool {
+        self.birth.flatten().is_none_or(|prefab| schema.prefab(prefab).is_some())
+            && self.ops.iter().all(|(field, op)| op.fits(schema, *field))
     }
 }
 

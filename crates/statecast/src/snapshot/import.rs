@@ -260,7 +260,7 @@ impl Snapshot {
     }
 }
 
-impl Plan<'_> {
+impl<'a> Plan<'a> {
     pub(crate) fn entities(&self) -> impl Iterator<Item = EntityId> {
         self.entities.iter().map(|planned| planned.id)
     }
@@ -274,22 +274,24 @@ impl Plan<'_> {
     }
 
     /// An entity that is here already is brought up to date. Returns who is to see each.
-    pub(crate) fn carry_out(self, world: &mut World) -> Result<Vec<(EntityId, Policy)>, Error> {
+    pub(crate) fn carry_out(
+        self,
+        world: &mut World,
+    ) -> Result<impl Iterator<Item = (EntityId, Policy)> + use<'a>, Error> {
         if let Some(grown) = self.schema {
             world.extend_schema(|schema| Ok(std::mem::replace(schema, grown)))?;
         }
-        self.entities.iter().for_each(|planned| seat(&mut world.state, planned, &self.alike));
-        // Mirrors that have changed places would otherwise form a ring on the way.
+        let mut linked = Vec::new();
         for planned in &self.entities {
+            // Mirrors that have changed places would otherwise form a ring on the way.
             if world.parent(planned.id).is_some_and(|parent| Some(parent) != planned.links.parent) {
                 world.set_parent(planned.id, None)?;
             }
+            seat(&mut world.state, planned, &self.alike);
+            linked.extend((planned.links != Links::default()).then_some(planned));
         }
-        self.entities
-            .iter()
-            .filter(|planned| planned.links != Links::default())
-            .for_each(|planned| link(world, planned.id, planned.links));
-        Ok(self.entities.into_iter().map(|planned| (planned.id, planned.policy)).collect())
+        linked.into_iter().for_each(|planned| link(world, planned.id, planned.links));
+        Ok(self.entities.into_iter().map(|planned| (planned.id, planned.policy)))
     }
 }
 

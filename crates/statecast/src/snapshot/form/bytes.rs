@@ -3,6 +3,10 @@
 use crate::base::limits::MAX_NAME;
 use crate::base::{EntityId, Error, ErrorKind, Name};
 
+/// The most items that room is made for before they are read. A list that never has to grow wastes no memory, and lies
+/// next to the one before it, which a large world's many passes are much the quicker for.
+const AHEAD: u64 = 32;
+
 #[cold]
 pub(super) fn invalid(text: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::Invalid, text)
@@ -71,7 +75,7 @@ impl Output {
     }
 }
 
-/// Everything that is read takes at least a byte, and nothing is allocated ahead of it, so a forged count costs nothing.
+/// Everything that is read takes at least a byte, and little is allocated ahead of it, so a forged count costs little.
 #[derive(Debug)]
 pub(super) struct Input<'a> {
     rest: &'a [u8],
@@ -163,7 +167,12 @@ impl<'a> Input<'a> {
 
     /// A count, and that many.
     pub(super) fn many<T>(&mut self, mut one: impl FnMut(&mut Self) -> Result<T, Error>) -> Result<Vec<T>, Error> {
-        (0..self.uint::<u64>()?).map(|_| one(self)).collect()
+        let count: u64 = self.uint()?;
+        let mut all = Vec::with_capacity(count.min(AHEAD) as usize);
+        for _ in 0..count {
+            all.push(one(self)?);
+        }
+        Ok(all)
     }
 
     /// Reads one if `flag` says that it is there.
