@@ -2,6 +2,7 @@
 
 mod fixture;
 mod players;
+mod random;
 mod refusals;
 mod schemas;
 mod world;
