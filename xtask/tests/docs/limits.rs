@@ -21,10 +21,12 @@ fn c9_every_limit_names_tests_that_exist() {
 #[test]
 fn c9_every_public_limit_is_in_the_table() {
     let page = read("docs/limits.md");
-    let modules = files(&root().join("crates"), "rs").into_iter().filter(|path| path.ends_with("src/limits.rs"));
+    let modules = files(&root().join("crates"), "rs")
+        .into_iter()
+        .filter(|path| path.ends_with("limits.rs") && path.iter().any(|part| part == "src"));
     let code: String = modules.map(read).collect();
     let names: Vec<_> = code.lines().filter_map(|line| line.strip_prefix("pub const ")?.split(':').next()).collect();
-    assert!(names.len() > 30);
+    assert!(["MAX_VALUE", "MAX_LOBBY", "MAX_SHARDS"].iter().all(|name| names.contains(name)));
     let missing: Vec<_> = names.iter().filter(|name| !page.contains(&format!("`{name}`"))).collect();
     assert!(missing.is_empty(), "docs/limits.md lacks {missing:#?}");
 }

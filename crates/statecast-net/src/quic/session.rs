@@ -62,16 +62,15 @@ impl Session {
 
     fn read(&mut self, quic: &mut Connection) -> Option<Said> {
         loop {
-            match self.parse() {
-                Ok(None) => {}
+            let room = match self.parse() {
+                Ok(None) => self.room(),
                 Ok(said) => return said,
+                Err(problem) => Err(problem),
+            };
+            let room = match room {
+                Ok(room) => room,
                 Err(problem) => return Some(Said::Closed(DisconnectReason::Protocol(problem))),
-            }
-            let room = limits::MAX_BROWSER_REQUEST.saturating_sub(self.frames.len() + self.capsules.len());
-            if room == 0 {
-                let problem = format!("an HTTP/3 frame is longer than {} bytes", limits::MAX_BROWSER_REQUEST);
-                return Some(Said::Closed(DisconnectReason::Protocol(problem)));
-            }
+            };
             // Until a stream is accepted, quinn does not count it as open.
             quic.streams().accept(Dir::Bi);
             let mut stream = quic.recv_stream(stream());
@@ -84,6 +83,14 @@ impl Session {
                 Err(ReadError::Blocked) => return None,
                 Ok(None) | Err(ReadError::Reset(_)) => return Some(Said::Closed(gone())),
             }
+        }
+    }
+
+    /// How many more bytes may be taken, once all that is whole has been parsed.
+    fn room(&self) -> Result<usize, String> {
+        match limits::MAX_BROWSER_REQUEST.saturating_sub(self.frames.len() + self.capsules.len()) {
+            0 => Err(format!("an HTTP/3 frame is longer than {} bytes", limits::MAX_BROWSER_REQUEST)),
+            room => Ok(room),
         }
     }
 
@@ -129,11 +136,14 @@ impl Session {
 /// Reads what a browser might send on its session's stream, piece by piece. It is for fuzzing, and not part of the API.
 pub fn read_session_stream<'a>(pieces: impl Iterator<Item = &'a [u8]>) -> Result<bool, String> {
     let mut session = Session::default();
-    for piece in pieces {
-        session.frames.extend_from_slice(piece);
-        while let Some(said) = session.parse()? {
-            if let Said::Closed(_) = said {
-                return Ok(session.is_requested);
+    for mut piece in pieces {
+        while !piece.is_empty() {
+            let taken = piece.split_off(..session.room()?.min(piece.len())).unwrap_or_default();
+            session.frames.extend_from_slice(taken);
+            while let Some(said) = session.parse()? {
+                if let Said::Closed(_) = said {
+                    return Ok(session.is_requested);
+                }
             }
         }
     }
@@ -200,4 +210,21 @@ pub(super) fn wrap(datagram: &[u8]) -> Bytes {
 /// `None` if it is not the session's.
 pub(super) fn unwrap(mut datagram: &[u8]) -> Option<&[u8]> {
     (VarInt::decode(&mut datagram).ok()?.into_inner() == u64::from(SESSION)).then_some(datagram)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn c9_a_frame_of_a_browsers_request_has_16_kibibytes() {
+        let read = |len: usize| {
+            // A kind that HTTP/3 reserves, and a length of two bytes.
+            let mut frame = [&[0x21][..], &(0x4000 | (len - 3) as u16).to_be_bytes()].concat();
+            frame.resize(len, 0);
+            read_session_stream(frame.chunks(1000))
+        };
+        assert_eq!(read(16 << 10), Ok(false));
+        assert_eq!(read((16 << 10) + 1), Err("an HTTP/3 frame is longer than 16384 bytes".into()));
+    }
 }

@@ -9,9 +9,8 @@ use super::replica::Replica;
 use super::requests::Link;
 use super::timeline::Clock;
 use super::{ClientEvent, ClientSettings};
-use crate::base::limits::MAX_SCHEMA;
 use crate::base::{Credentials, DisconnectReason, Run, Time};
-use crate::bits::{BitReader, Malformed};
+use crate::bits::{BitReader, Longest, Malformed};
 use crate::link::{Delivery, Messages, Packer, Socket};
 use crate::schema::Schema;
 use crate::wire::{
@@ -133,7 +132,7 @@ impl Connection {
         self.messages.begin_packet();
         let mut start = r.position();
         while let Some(kind) = Kind::read(r)? {
-            if self.messages.read(kind, r, (MAX_SCHEMA + 16, CallMessage::LONGEST))? {
+            if self.messages.read(kind, r, [Longest::SCHEMA.and(16), CallMessage::LONGEST])? {
                 self.replica.decoder.traffic.messages += (r.position() - start) as u64;
             } else if kind == Kind::Input {
                 let report = Report::read(r)?;

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::RoundTrip;
 use crate::base::{SortedMap, Time};
-use crate::bits::{BitReader, BitWriter, Malformed};
+use crate::bits::{BitReader, BitWriter, Longest, Malformed};
 use crate::wire::{read_below, restore};
 
 const SEGMENT: usize = 256;
@@ -200,13 +200,11 @@ impl Receiver {
     }
 
     /// The next whole message, which is `None` inside if it was withdrawn.
-    pub(super) fn pop(&mut self, longest: usize) -> Result<Option<Option<Vec<u8>>>, Malformed> {
+    pub(super) fn pop(&mut self, longest: Longest) -> Result<Option<Option<Vec<u8>>>, Malformed> {
         while let Some((bytes, is_last)) = self.early.remove(&self.next) {
             self.next += 1;
             self.withdrawn |= bytes.is_empty();
-            if self.partial.len() + bytes.len() > longest {
-                return Err(Malformed("a message passes `max_call_size`, or its own limit"));
-            }
+            longest.check(self.partial.len() + bytes.len())?;
             if self.partial.is_empty() {
                 self.partial = bytes;
             } else {
@@ -270,7 +268,7 @@ mod tests {
         for turn in 0..20 {
             let segment = send(&mut sender, 5000 + 30 * turn).expect("it waits for another timeout");
             receiver.read_segment(&mut BitReader::new(&segment)).unwrap();
-            let (whole, mut ack) = (receiver.pop(usize::MAX).unwrap(), BitWriter::new());
+            let (whole, mut ack) = (receiver.pop(Longest::VALUE).unwrap(), BitWriter::new());
             receiver.write_ack(&mut ack);
             sender.read_ack(&mut BitReader::new(&ack.to_bytes())).unwrap();
             assert_eq!(whole.is_some(), turn == 19);

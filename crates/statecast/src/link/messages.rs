@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use super::channel::{FIRST_NUMBER, NUMBER_BITS, Receiver, Sender};
 use super::{Packer, RoundTrip};
-use crate::base::limits::{CALL_CHANNELS, MAX_UNRELIABLE_CALL};
+use crate::base::limits::CALL_CHANNELS;
 use crate::base::{Time, ones};
-use crate::bits::{BitReader, Malformed};
+use crate::bits::{BitReader, Longest, Malformed};
 use crate::schema::{read_text, write_text};
 use crate::wire::{Batch, CallMessage, Control, Kind, read_below, restore};
 
@@ -171,7 +171,7 @@ impl Messages {
     }
 
     /// Reads an item if it is one of ours. `longest` bounds a control message and a call.
-    pub(crate) fn read(&mut self, kind: Kind, r: &mut BitReader, longest: (usize, usize)) -> Result<bool, Malformed> {
+    pub(crate) fn read(&mut self, kind: Kind, r: &mut BitReader, longest: [Longest; 2]) -> Result<bool, Malformed> {
         match kind {
             Kind::SegmentAck => {
                 let channel = read_below(r, CHANNELS, "an unknown channel")?;
@@ -187,9 +187,7 @@ impl Messages {
                 let channel = read_below(r, CHANNELS, "an unknown channel")?;
                 self.receivers[channel].read_segment(r)?;
                 self.owed_acks |= 1 << channel;
-                while let Some(message) =
-                    self.receivers[channel].pop(if channel == 0 { longest.0 } else { longest.1 })?
-                {
+                while let Some(message) = self.receivers[channel].pop(longest[channel.min(1)])? {
                     self.delivered.push_back(match channel.checked_sub(1) {
                         None => {
                             let control = Control::read(message.as_deref().unwrap_or_default())?;
@@ -209,7 +207,8 @@ impl Messages {
                 let newest = FIRST_NUMBER + self.loose_seen.0 + (1 << (NUMBER_BITS - 2));
                 let number =
                     restore(r.bits(NUMBER_BITS)?, NUMBER_BITS, newest).and_then(|n| n.checked_sub(FIRST_NUMBER));
-                let message = CallMessage::read(&read_text(r, MAX_UNRELIABLE_CALL + CallMessage::OVERHEAD)?)?;
+                let message = CallMessage::read(&read_text(r, Longest::UNRELIABLE_CALL.and(CallMessage::OVERHEAD))?)?;
+                Longest::UNRELIABLE_CALL.check(message.bytes.len())?;
                 if number.is_some_and(|number| self.is_new_loose(number)) {
                     self.delivered.push_back(Delivery::Loose(message));
                 }
@@ -245,8 +244,9 @@ mod tests {
         let (mut messages, mut w) = (Messages::default(), BitWriter::new());
         w.uint(1);
         Receiver::default().write_ack(&mut w);
-        let read =
-            |messages: &mut Messages| messages.read(Kind::SegmentAck, &mut BitReader::new(&w.to_bytes()), (0, 0));
+        let read = |messages: &mut Messages| {
+            messages.read(Kind::SegmentAck, &mut BitReader::new(&w.to_bytes()), [Longest::VALUE; 2])
+        };
         assert_eq!(read(&mut messages), Ok(true));
         assert_eq!(read(&mut messages), Err(Malformed("a packet acknowledges a channel twice")));
         messages.begin_packet();

@@ -62,12 +62,14 @@ pub(crate) struct Proposal {
 }
 
 impl Proposal {
+    pub(crate) const LEAST_WEIGHT: usize = OVERHEAD;
+
     pub(crate) fn bare(entity: EntityId, ask: Ask) -> Proposal {
         Proposal { entity, ask, writes: Vec::new() }
     }
 
     /// Its size for the limits, on which both ends agree.
     pub(crate) fn weight(&self) -> usize {
-        OVERHEAD + self.writes.iter().map(|write| write.1.weight()).sum::<usize>()
+        Proposal::LEAST_WEIGHT + self.writes.iter().map(|write| write.1.weight()).sum::<usize>()
     }
 }

@@ -4,7 +4,7 @@ use super::lanes::{check_len, each_member, not_finite, variant_index};
 use super::{Float, Type, Value};
 use crate::base::limits::{MAX_NAME, MAX_NESTING, MAX_PARTS, MAX_VALUE};
 use crate::base::{EntityId, Error, ErrorKind, Name, Order};
-use crate::bits::{BitReader, BitWriter, Malformed};
+use crate::bits::{BitReader, BitWriter, Longest, Malformed};
 
 /// A number after its length, which suits numbers of unknown size better than an Exp-Golomb code.
 pub(crate) fn write_sized(w: &mut BitWriter, number: u64) {
@@ -26,19 +26,17 @@ pub(crate) fn write_text(w: &mut BitWriter, bytes: &[u8]) {
     w.bytes(bytes);
 }
 
-pub(crate) fn read_text(r: &mut BitReader, limit: usize) -> Result<Vec<u8>, Malformed> {
-    match r.golomb(2)? {
-        len if len <= limit as u64 => r.bytes(len as usize),
-        _ => Err(Malformed("a value is longer than its limit")),
-    }
+pub(crate) fn read_text(r: &mut BitReader, longest: Longest) -> Result<Vec<u8>, Malformed> {
+    let len = r.golomb(2)?.try_into().unwrap_or(usize::MAX);
+    longest.check(len).and_then(|()| r.bytes(len))
 }
 
-fn read_string(r: &mut BitReader, limit: usize) -> Result<String, Malformed> {
-    String::from_utf8(read_text(r, limit)?).map_err(|_| Malformed("a string is not UTF-8"))
+fn read_string(r: &mut BitReader, longest: Longest) -> Result<String, Malformed> {
+    String::from_utf8(read_text(r, longest)?).map_err(|_| Malformed("a string is not UTF-8"))
 }
 
 pub(super) fn read_name(r: &mut BitReader) -> Result<Name, Malformed> {
-    read_string(r, MAX_NAME).map(Name::from)
+    read_string(r, Longest::NAME).map(Name::from)
 }
 
 pub(super) fn write_int(w: &mut BitWriter, number: i128) {
@@ -281,7 +279,7 @@ impl Decoder<'_> {
             },
             Type::Float(_) => ty.restore(&[i32::try_from(read_int(&mut self.r)?).map_err(|_| OUT_OF_RANGE)? as u32]),
             Type::Entity => self.entity()?,
-            Type::Text => Value::Text(read_string(&mut self.r, MAX_VALUE)?),
+            Type::Text => Value::Text(read_string(&mut self.r, Longest::VALUE)?),
             Type::Option(item) => self.r.bit()?.then(|| self.value(item)).transpose()?.unwrap_or_default(),
             Type::Array(item, len) => Value::List((0..*len).map(|_| self.value(item)).collect::<Result<_, _>>()?),
             Type::List(item) | Type::Set(item) => Value::List(self.many(|this| this.value(item))?),
@@ -296,7 +294,7 @@ impl Decoder<'_> {
                 Value::Variant(name.clone(), Box::new(if ty.is_unit() { Value::Nil } else { data }))
             }
             Type::Dynamic => self.dynamic(0)?,
-            _ => Value::Bytes(read_text(&mut self.r, MAX_VALUE)?),
+            _ => Value::Bytes(read_text(&mut self.r, Longest::VALUE)?),
         })
     }
 
@@ -333,8 +331,8 @@ impl Decoder<'_> {
             2 => Value::Int(Some(read_int(&mut self.r)?).filter(|int| *int >= i64::MIN.into()).ok_or(OUT_OF_RANGE)?),
             3 => self.value(&Type::Float(Float::Single))?,
             4 => self.value(&Type::Float(Float::Double))?,
-            5 => Value::Text(read_string(&mut self.r, MAX_VALUE)?),
-            6 => Value::Bytes(read_text(&mut self.r, MAX_VALUE)?),
+            5 => Value::Text(read_string(&mut self.r, Longest::VALUE)?),
+            6 => Value::Bytes(read_text(&mut self.r, Longest::VALUE)?),
             7 => self.entity()?,
             8 => Value::List(self.many(inner)?),
             9 => Value::Map(self.many(|this| Ok((inner(this)?, inner(this)?)))?),

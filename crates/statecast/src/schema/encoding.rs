@@ -8,9 +8,9 @@ use super::{
     Audience, CallDef, ComponentDef, Definition, FieldDef, Float, Interpolation, PrefabDef, Recorded, Route, Schema,
     Type, Value, read_sized, read_text, write_sized, write_text,
 };
-use crate::base::limits::{MAX_FIELDS, MAX_NESTING, MAX_SCHEMA_PARTS, MAX_VALUE};
+use crate::base::limits::{MAX_FIELDS, MAX_NESTING, MAX_SCHEMA_PARTS};
 use crate::base::{Error, Name};
-use crate::bits::{BitReader, BitWriter, Malformed};
+use crate::bits::{BitReader, BitWriter, Longest, Malformed};
 
 const ROUTES: [Route; 4] = [Route::Server, Route::Owner, Route::Viewers, Route::Clients];
 
@@ -153,7 +153,7 @@ fn write_value(w: &mut BitWriter, ty: &Type, value: &Value) -> Result<(), Error>
 }
 
 fn read_value(r: &mut Source, ty: &Type) -> Result<Value, Malformed> {
-    let value = ty.decode_within(&read_text(r, MAX_VALUE)?, r.limit)?;
+    let value = ty.decode_within(&read_text(r, Longest::VALUE)?, r.limit)?;
     r.count(value.parts()).map(|()| value)
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Kind;
 use super::header::{Header, read_past_tick, write_past_tick};
 use crate::base::Tick;
-use crate::bits::{BitReader, BitWriter, Malformed};
+use crate::bits::{BitReader, BitWriter, Longest, Malformed};
 
 /// Which of one tick's packets arrived.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -44,6 +44,8 @@ pub(crate) struct Ack;
 impl Ack {
     /// What does not fit is left out, and so counts as lost.
     const LONGEST_BITS: usize = 8 * 300;
+    /// A writer finishes the range that takes it past that.
+    const LONGEST: Longest = Longest(332, "an ack is longer than 332 bytes");
 
     /// `ticks` runs from newest to oldest.
     pub(crate) fn write<'a>(ticks: impl Iterator<Item = &'a Received>, w: &mut BitWriter) {
@@ -83,23 +85,24 @@ impl Ack {
         now: Tick,
         mut arrived: impl FnMut(Tick, Range<usize>),
     ) -> Result<(), Malformed> {
-        let (end_of_ack, mut tick) = (r.position() + Ack::LONGEST_BITS + 256, read_past_tick(r, now)?);
+        let (start, mut tick) = (r.position(), read_past_tick(r, now)?);
+        let has_more = |r: &mut BitReader| {
+            let has_more = r.bit()?;
+            Ack::LONGEST.check((r.position() - start).div_ceil(8)).map(|()| has_more)
+        };
         loop {
-            if r.position() > end_of_ack {
-                return Err(Malformed("an ack is longer than 332 bytes"));
-            }
             let mut report = |range| tick.into_iter().for_each(|tick| arrived(tick, Range::clone(&range)));
             if r.bit()? {
                 report(0..Header::MAX_PACKETS);
             } else {
                 let mut end = 0;
-                while r.bit()? {
+                while has_more(r)? {
                     let start = end + super::read_below(r, Header::MAX_PACKETS, "an ack of too many packets")?;
                     end = start + 1 + super::read_below(r, Header::MAX_PACKETS, "an ack of too many packets")?;
                     report(start..end);
                 }
             }
-            if !r.bit()? {
+            if !has_more(r)? {
                 return Ok(());
             }
             let gap = r.uint()?;
@@ -129,14 +132,43 @@ mod tests {
         let (ticks, mut w) = ((1..5000).rev().step_by(100).map(gaps).collect::<Vec<_>>(), BitWriter::new());
         Ack::write(ticks.iter(), &mut w);
         assert!(w.len() > Ack::LONGEST_BITS && read(&w).is_ok());
+    }
 
-        let mut w = BitWriter::new();
-        Kind::Ack.write(&mut w);
-        write_past_tick(Tick(4999), &mut w);
-        for _ in 0..1000 {
-            w.bits(0b11, 2);
-            w.uint(0);
+    #[test]
+    fn c9_an_ack_has_332_bytes_whether_of_many_ticks_or_of_many_ranges() {
+        // Whole ticks in a row; and one tick's packets, one at a time. Each repeat is three bits.
+        let shapes: [[fn(&mut BitWriter); 3]; 2] = [
+            [
+                |w| w.bit(true),
+                |w| {
+                    w.bit(true);
+                    w.uint(0);
+                    w.bit(true);
+                },
+                |w| w.bit(false),
+            ],
+            [
+                |w| w.bit(false),
+                |w| {
+                    w.bit(true);
+                    w.uint(0);
+                    w.uint(0);
+                },
+                |w| w.bits(0, 2),
+            ],
+        ];
+        for ([first, repeat, last], repeats) in shapes.into_iter().flat_map(|shape| (870..890).map(move |n| (shape, n)))
+        {
+            let mut w = BitWriter::new();
+            Kind::Ack.write(&mut w);
+            let start = w.len();
+            write_past_tick(Tick(4999), &mut w);
+            first(&mut w);
+            (0..repeats).for_each(|_| repeat(&mut w));
+            last(&mut w);
+            let is_too_long = w.len() - start > 8 * 332;
+            assert!(is_too_long != (repeats == 870) || (871..889).contains(&repeats), "{repeats} miss the limit");
+            assert_eq!(read(&w).err(), is_too_long.then_some(Malformed("an ack is longer than 332 bytes")));
         }
-        assert_eq!(read(&w), Err(Malformed("an ack is longer than 332 bytes")));
     }
 }

@@ -1,8 +1,8 @@
 //! A collection's entries, whole or as edits.
 
 use super::read_below;
-use crate::base::limits::{MAX_PARTS, MAX_VALUE};
-use crate::bits::{BitReader, BitWriter, Malformed};
+use crate::base::limits::MAX_PARTS;
+use crate::bits::{BitReader, BitWriter, Longest, Malformed};
 use crate::schema::{Bytes, Type, Value, list_key, read_text, write_text};
 use crate::store::Edit;
 
@@ -86,6 +86,6 @@ pub(super) fn read_entries(ty: &Type, memory: usize, r: &mut BitReader) -> Resul
 
 /// Bytes that are a value of `ty`.
 pub(super) fn read_blob(ty: &Type, memory: usize, r: &mut BitReader) -> Result<Vec<u8>, Malformed> {
-    let bytes = read_text(r, MAX_VALUE)?;
+    let bytes = read_text(r, Longest::VALUE)?;
     ty.decode_within(&bytes, memory / (2 * size_of::<Value>())).map(|_| bytes)
 }

@@ -92,3 +92,20 @@ impl Hello {
         Ok(Ok(Hello { definitions, hash, key, resumes, ticket, room, credentials }))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn c9_a_hello_with_too_long_a_room_code_or_credentials_is_refused() {
+        let read = |room: usize, credentials: usize| {
+            let hello =
+                Hello { room: "x".repeat(room), credentials: Credentials(vec![1; credentials]), ..Hello::default() };
+            Hello::read(&hello.to_bytes()[1..]).err()
+        };
+        assert_eq!(read(MAX_ROOM_CODE, MAX_CREDENTIALS), None);
+        assert_eq!(read(MAX_ROOM_CODE + 1, 0), Some(Malformed("a room code passes `MAX_ROOM_CODE`")));
+        assert_eq!(read(0, MAX_CREDENTIALS + 1), Some(Malformed("credentials pass `MAX_CREDENTIALS`")));
+    }
+}

@@ -9,7 +9,7 @@ use super::message::{read_entity, write_entity};
 use super::{Kind, read_below, restore};
 use crate::base::limits::{MAX_AIMS, MAX_INPUT, MAX_INPUT_REPEATS};
 use crate::base::{EntityId, Error, Tick};
-use crate::bits::{BitReader, BitWriter, Malformed};
+use crate::bits::{BitReader, BitWriter, Longest, Malformed};
 use crate::schema::{ComponentId, Layout, Schema, Stored, Value, read_text, write_text};
 use crate::world::{Component, Sample, World};
 
@@ -205,17 +205,13 @@ fn read_values(
                 lanes.collect::<Result<_, _>>().map(Stored::Lanes)
             }
             Layout::Blob | Layout::Items => {
-                let bytes = read_text(r, MAX_INPUT)?;
+                let bytes = read_text(r, Longest::INPUT)?;
                 info.def.ty.decode_within(&bytes, MOST_PARTS).map(|_| Stored::Blob(bytes.into()))
             }
         }
     });
     let values: Arc<[Stored]> = values.collect::<Result<_, _>>()?;
-    if schema.input_size(component, &values) > MAX_INPUT {
-        Err(Malformed("an input passes `MAX_INPUT`"))
-    } else {
-        Ok(values)
-    }
+    Longest::INPUT.check(schema.input_size(component, &values)).map(|()| values)
 }
 
 #[derive(Debug)]
@@ -300,7 +296,7 @@ impl Report {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::schema::ComponentDef;
+    use crate::schema::{ComponentDef, FieldDef, Type};
 
     #[test]
     fn c9_a_packet_has_32_inputs() {
@@ -318,5 +314,21 @@ mod tests {
         };
         assert_eq!(read(MAX_INPUT_REPEATS), Ok(MAX_INPUT_REPEATS));
         assert_eq!(read(MAX_INPUT_REPEATS + 1), Err(Malformed("a packet passes `MAX_INPUT_REPEATS`")));
+    }
+
+    #[test]
+    fn c9_an_input_with_more_than_128_bytes_or_4_aims_is_refused() {
+        let mut schema = Schema::new();
+        let component = schema.add_component(ComponentDef::new("Say").field(FieldDef::new("it", Type::Bytes))).unwrap();
+        let read = |len: usize, aims: usize| {
+            let values = [Stored::Blob(Type::Bytes.encode(&Value::Bytes(vec![1; len])).unwrap().into())];
+            let (size, mut w) = (schema.input_size(component, &values), BitWriter::new());
+            let aims = vec![Aim { entity: EntityId::new(1, 1), to: 0, gap: 0, share: 0 }; aims];
+            Input { component, values: values.into(), lag: 0, aims }.write(None, &schema, &mut w);
+            (size, Input::read(None, &schema, &[component], &mut BitReader::new(&w.to_bytes())).err())
+        };
+        assert_eq!(read(124, MAX_AIMS), (MAX_INPUT, None));
+        assert_eq!(read(125, 0), (MAX_INPUT + 1, Some(Malformed("an input passes `MAX_INPUT`"))));
+        assert_eq!(read(0, MAX_AIMS + 1).1, Some(Malformed("an input passes `MAX_AIMS`")));
     }
 }

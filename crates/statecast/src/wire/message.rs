@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use super::{Kind, Verdict, read_below};
-use crate::base::limits::{CALL_CHANNELS, MAX_DEFINITIONS, MAX_ENTITIES, MAX_NAME, MAX_REASON, MAX_SCHEMA, MAX_VALUE};
+use crate::base::limits::{CALL_CHANNELS, MAX_DEFINITIONS, MAX_ENTITIES, MAX_VALUE};
 use crate::base::{ClientId, EntityId, Name, Slot, Tick};
-use crate::bits::{BitReader, BitWriter, Malformed};
+use crate::bits::{BitReader, BitWriter, Longest, Malformed};
 use crate::calls::DropReason;
 use crate::schema::{CallIndex, read_sized, read_text, write_sized, write_text};
 
@@ -121,7 +121,7 @@ fn write_reason(w: &mut BitWriter, reason: &DropReason) {
 }
 
 fn read_reason(r: &mut BitReader) -> Result<DropReason, Malformed> {
-    Ok(DropReason::from_parts(r.uint()?, &read_text(r, MAX_REASON)?))
+    Ok(DropReason::from_parts(r.uint()?, &read_text(r, Longest::REASON)?))
 }
 
 impl Control {
@@ -218,7 +218,7 @@ impl Control {
                 times: r.uint()?,
             },
             3 => Control::Loading { left: r.uint()?, total: r.uint()? },
-            4 => Control::Definition(read_text(r, MAX_SCHEMA)?),
+            4 => Control::Definition(read_text(r, Longest::SCHEMA)?),
             5 => Control::Welcome(Welcome {
                 client: ClientId(read_sized(r)?),
                 controller: read_entity(r)?.unwrap_or_default(),
@@ -240,7 +240,9 @@ impl Control {
             }
             8 => Control::Level(Level {
                 number: r.uint()?,
-                name: Some(String::from_utf8_lossy(&read_text(r, MAX_NAME)?).replace(char::is_control, " ").into()),
+                name: Some(
+                    String::from_utf8_lossy(&read_text(r, Longest::NAME)?).replace(char::is_control, " ").into(),
+                ),
             }),
             9 => Control::Ready(r.uint()?),
             10 => Control::WantIds,
@@ -299,7 +301,7 @@ impl CallMessage {
     /// The most that a message without waits adds to its arguments.
     pub(crate) const OVERHEAD: usize = 64;
     /// The longest message of all: a value that names as many entities as it can.
-    pub(crate) const LONGEST: usize = 2 * MAX_VALUE + CallMessage::OVERHEAD;
+    pub(crate) const LONGEST: Longest = Longest::VALUE.and(MAX_VALUE + CallMessage::OVERHEAD);
 
     pub(crate) fn to_bytes(&self) -> Vec<u8> {
         let w = &mut BitWriter::new();
@@ -332,7 +334,7 @@ impl CallMessage {
         let call = read_call(r)?;
         let (is_reply, tag) = if r.bit()? { (r.bit()?, Some(read_sized(r)?)) } else { (false, None) };
         let (entity, mut waits, level, after) = (read_entity(r)?, Waits::read(r)?, r.uint()?, r.uint()?);
-        let bytes = read_text(r, MAX_VALUE)?;
+        let bytes = read_text(r, Longest::VALUE)?;
         if r.remaining() > 0 && r.bit()? {
             waits.tick = Tick(read_sized(r)?);
         }

@@ -7,8 +7,8 @@ use super::entries::{Extent, read_blob, read_entries, write_entries};
 use super::message::{read_entity, write_entity};
 use super::read_below;
 use crate::base::EntityId;
-use crate::base::limits::{MAX_DEFINITIONS, MAX_PARTS, MAX_REASON, MAX_REQUEST};
-use crate::bits::{BitReader, BitWriter, Malformed};
+use crate::base::limits::{MAX_DEFINITIONS, MAX_PARTS, MAX_REQUEST};
+use crate::bits::{BitReader, BitWriter, Longest, Malformed};
 use crate::codec::{self, Lane, MAX_LANES, Past};
 use crate::requests::{Ask, Proposal, Refusal, Write};
 use crate::schema::{
@@ -130,13 +130,11 @@ impl Stream {
             }
             self.usual = fields.iter().copied().take(STREAM_FIELDS).collect();
         }
-        let (mut writes, mut weight) = (Vec::new(), 0);
+        let (mut writes, mut weight) = (Vec::new(), Proposal::LEAST_WEIGHT);
         for field in fields {
             let write = self.read_field(schema, field, r)?;
             weight += write.weight();
-            if weight > MAX_REQUEST {
-                return Err(Malformed("a request passes `MAX_REQUEST`"));
-            }
+            Longest::REQUEST.check(weight)?;
             writes.push((field, write));
         }
         Ok(writes)
@@ -297,7 +295,7 @@ impl Verdict {
                 Verdict::Accepted(first..first.saturating_add(r.uint()?))
             }
             1 => Verdict::Unseen { number: read_sized(r)?, is_despawned: r.bit()? },
-            2 => Verdict::Refused(read_sized(r)?, Refusal::from_parts(r.uint()?, &read_text(r, MAX_REASON)?)),
+            2 => Verdict::Refused(read_sized(r)?, Refusal::from_parts(r.uint()?, &read_text(r, Longest::REASON)?)),
             3 => {
                 let entity = read_entity(r)?.unwrap_or_default();
                 let fields = 0..read_below(r, MAX_DEFINITIONS, "too many fields are overruled")?;

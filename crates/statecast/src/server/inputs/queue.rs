@@ -76,3 +76,28 @@ impl Queue {
         (sends && is_active).then_some(Report { epoch, margin, dip: margin.abs_diff(least) })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::schema::ComponentId;
+
+    #[test]
+    fn c9_an_input_is_kept_up_to_64_ticks_or_a_second_ahead() {
+        for (tick_rate, most) in [(30.0, 64), (120.0, 120)] {
+            let (mut queue, input) =
+                (Queue::default(), Input { component: ComponentId(0), values: [].into(), lag: 0, aims: Vec::new() });
+            let inputs = Inputs { epoch: 0, newest: Some(Tick(101 + most)), inputs: vec![input; 2] };
+            queue.receive(inputs, Tick(100), crate::wire::window(tick_rate));
+            assert_eq!([100, 101].map(|tick| queue.on_time(Tick(tick + most)).is_some()), [true, false]);
+        }
+    }
+
+    #[test]
+    fn c9_a_client_that_claims_to_predict_257_entities_is_refused() {
+        let mut queue = Queue::default();
+        let refusal =
+            (1..300).find_map(|count| Some((count, queue.set_predicted(EntityId::new(1, count), true).err()?)));
+        assert_eq!(refusal, Some((257, Malformed("the client passes `MAX_PREDICTED`"))));
+    }
+}

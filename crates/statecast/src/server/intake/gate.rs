@@ -89,3 +89,25 @@ impl Gate {
         self.excess.take()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::schema::CallIndex;
+
+    #[test]
+    fn c9_the_calls_that_wait_have_four_times_max_call_size_or_a_mebibyte() {
+        for (max_call_size, most) in [(1 << 10, 1 << 20), (2 << 20, 8 << 20)] {
+            let settings = ServerSettings::default().max_call_size(max_call_size).call_rate(1e6).call_queue(1 << 16);
+            let (mut gate, mut messages) = (Gate::new(&settings), Messages::default());
+            let mut admits = |len| {
+                let (call, waits, bytes) = (CallIndex(0), Default::default(), vec![0; len]);
+                let call =
+                    CallMessage { call, is_reply: false, tag: None, entity: None, waits, level: 0, after: 0, bytes };
+                gate.admit(None, &call, &mut messages, &settings)
+            };
+            assert!((0..most / max_call_size).all(|_| admits(max_call_size)) && !admits(1));
+            assert_eq!(gate.excess, Some((Limit::CallQueue, 1)));
+        }
+    }
+}

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use crate::base::{ClientId, EntityId, Name, Run, Slot, Tick, Time, prefetch};
-use crate::bits::{BitReader, Malformed};
+use crate::bits::{BitReader, Longest, Malformed};
 use crate::link::{Ledger, Messages};
 use crate::schema::Schema;
 use crate::server::ServerSettings;
@@ -18,7 +18,7 @@ use crate::wire::{Ack, Batch, CallMessage, Control, Header, Hello, Kind, Level, 
 use crate::world::State;
 
 /// The longest control message that a client has reason to send.
-const LONGEST_CONTROL: usize = 512;
+const LONGEST_CONTROL: Longest = Longest(512, "a control message is longer than 512 bytes");
 /// How far a client may fall behind on receipts, beyond the schema, in bytes.
 const RECEIPT_BACKLOG: usize = 4 << 20;
 
@@ -152,7 +152,8 @@ impl Session {
     ) -> Result<(), Malformed> {
         let now = state.store.now;
         Header::read_client(r, now)?.into_iter().for_each(|tick| self.view.flight.ack_all_through(tick));
-        let longest = (LONGEST_CONTROL, (settings.max_call_size + CallMessage::OVERHEAD).max(Batch::LONGEST));
+        let call = (settings.max_call_size + CallMessage::OVERHEAD).max(Batch::LONGEST);
+        let longest = [LONGEST_CONTROL, Longest(call, "a message passes `max_call_size` and `MAX_REQUEST`")];
         let (mut acked, mut has_inputs) = (false, false);
         self.messages.begin_packet();
         while let Some(kind) = Kind::read(r)? {

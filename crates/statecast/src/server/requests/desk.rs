@@ -226,3 +226,23 @@ impl Desk {
 }
 
 const TOO_HEAVY: Malformed = Malformed("more bytes of requests are open than `MAX_OPEN_REQUEST_BYTES`");
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::bits::BitWriter;
+
+    #[test]
+    fn c9_a_clients_unread_requests_have_4_mebibytes() {
+        for (last, outcome) in [(1 << 20, Ok(())), ((1 << 20) + 1, Err(TOO_HEAVY))] {
+            let (mut desk, mut w) = (Desk::default(), BitWriter::new());
+            Batch { count: 1, level: 0, heard: 0 }.write(&mut w);
+            let arrive = |len| {
+                let mut batch = w.to_bytes();
+                batch.resize(len, 0);
+                desk.arrive(&batch, &ServerSettings::default())
+            };
+            assert_eq!([1 << 20, 1 << 20, 1 << 20, last].map(arrive), [Ok(()), Ok(()), Ok(()), outcome]);
+        }
+    }
+}

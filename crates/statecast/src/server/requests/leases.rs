@@ -46,3 +46,24 @@ impl Leases {
         is_unused
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn first(lease: usize) -> EntityId {
+        EntityId::new(1, 1 + lease as u64 * ID_LEASE)
+    }
+
+    #[test]
+    fn c9_a_client_is_lent_one_block_a_second_and_can_use_its_last_64() {
+        let mut leases = Leases::default();
+        let mut wish = |millis, lease| {
+            leases.is_wanted = true;
+            leases.grant_wish(Time::from(Duration::from_millis(millis)), || Some(first(lease))).is_some()
+        };
+        assert_eq!([wish(0, 0), wish(999, 1), wish(1000, 1)], [true, false, true]);
+        assert!((2..=MAX_LEASES).all(|lease| wish(1000 * lease as u64, lease)));
+        assert_eq!([0, 1].map(|lease| leases.spend(first(lease))), [false, true]);
+    }
+}
