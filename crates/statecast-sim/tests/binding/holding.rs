@@ -133,3 +133,20 @@ fn c9_calls_past_the_limit_are_stranded_oldest_first_and_none_is_lost() -> Outco
     assert_eq!(heard, expected.collect::<Vec<_>>());
     Ok(())
 }
+
+#[test]
+fn c9_calls_that_fill_the_limit_are_held_and_with_a_byte_less_one_is_stranded() {
+    let hold = |limit| {
+        let (mut game, client) = Game::with_binder(ClientBinder::default().hold_limit(limit));
+        let orc = game.arrive(Health(1));
+        (0..10).for_each(|number| _ = game.serve(|server| server.call_on(orc, &Bang(number))));
+        (game.player(client).binder.held_bytes(), game.player(client).log.only(&["stranded"]))
+    };
+    let all = hold(usize::MAX).0;
+    assert_eq!(hold(all), (all, vec![]));
+    // What was kept to bind the components with is given up before any call is.
+    let (calls, stranded) = hold(all - 1);
+    assert!(calls < all && stranded.is_empty());
+    assert_eq!(hold(calls), (calls, vec![]));
+    assert_eq!(hold(calls - 1).1, ["stranded Bang Int(0)"]);
+}

@@ -153,14 +153,17 @@ fn a_call_that_was_held_in_the_old_level_does_not_run_in_the_new_one() -> Outcom
 #[test]
 fn c9_a_joiner_is_told_of_4_mebibytes_of_names_that_are_gone() -> Outcome {
     let mut game = Game::on(Server::new(ServerSettings::default().budget(None))?);
-    let names: Vec<String> = (0..33_000).map(|number| format!("{number:0128}")).collect();
+    // Each name's length takes 2 bytes, so these leave room for one of 112.
+    let full = (4 << 20) / 130;
+    let mut names: Vec<String> = (0..full).map(|number| format!("{number:0128}")).collect();
+    names.extend([113, 112, 1].map(|len| "x".repeat(len)));
     for (object, name) in (0..).zip(&names) {
         game.place(name, object);
         game.with_server_binder(|binder, world| binder.despawn(world, &object))?;
     }
     let client = join(&mut game, &names.iter().map(String::as_str).zip(0..).collect::<Vec<_>>());
-    let told = game.player(client).log.only(&["gone"]).len();
-    // A name takes a few bytes more, for its length and its place.
-    assert!(((4 << 20) / (128 + 16)..(4 << 20) / 128).contains(&told), "{told}");
+    let told = game.player(client).log.only(&["gone"]);
+    let short: Vec<_> = told.iter().map(|line| line.matches('x').count()).filter(|len| *len > 0).collect();
+    assert_eq!((told.len(), short), (full + 1, vec![112]));
     Ok(())
 }

@@ -189,6 +189,23 @@ fn c6_a_despawn_waits_for_the_last_call_even_on_an_entity_that_lived_for_no_tick
 }
 
 #[test]
+fn c6_a_despawn_goes_without_its_call_just_past_linger_and_not_before() -> Outcome {
+    for (ticks, is_kept) in [(30, true), (31, false)] {
+        let (mut sim, [ann]) = game_with(ServerSettings::default().linger(Duration::from_secs(1)), clean(), 1);
+        let bomb = sim.spawn(());
+        sim.settle();
+        sim.hold(ann, ToClient);
+        sim.server_mut().call_on(bomb, &Bang(0))?;
+        sim.world_mut().despawn(bomb)?;
+        sim.run(ticks);
+        let newest = sim.take_held(ann, ToClient).pop().unwrap();
+        sim.deliver(ann, ToClient, &newest);
+        assert_eq!((sim.incoming(ann), sim.client(ann).world().contains(bomb)), (vec![], is_kept));
+    }
+    Ok(())
+}
+
+#[test]
 fn c6_a_despawn_waits_no_longer_than_linger_and_the_sender_hears_of_the_call() -> Outcome {
     let (mut sim, [ann]) = game_with(ServerSettings::default().linger(Duration::from_secs(1)), clean(), 1);
     let bomb = sim.spawn(());

@@ -190,6 +190,13 @@ fn d16_calls_past_the_rate_are_dropped_with_one_event_and_delay_nobody_else() ->
     (0..20).try_for_each(|number| sim.client_mut(ann).call(&Use(number)).map(drop))?;
     sim.run(5);
     assert_eq!(sim.ran_on_server::<Use>().len(), 20);
+
+    sim.run(10);
+    sim.clear_logs();
+    (0..20).try_for_each(|number| sim.client_mut(ann).call(&Use(number)).map(drop))?;
+    sim.run(5);
+    let earned = sim.ran_on_server::<Use>().len();
+    assert!((9..=10).contains(&earned), "{earned} in half a second");
     Ok(())
 }
 

@@ -83,6 +83,10 @@ fn c9_a_client_that_is_never_directed_is_let_go() -> Outcome {
     assert_says(trip.direct(client, TICKET), "is not waiting to be sent on");
     trip.move_player(client)?;
     assert_says(trip.servers[0].direct(client, "far away", TICKET), "visible ASCII");
+    trip.run_for(39);
+    assert!(trip.servers[0].needs_directions(client).is_some());
+    trip.run_for(2);
+    assert!(matches!(trip.travellers[0].events.last(), Some(ClientEvent::Disconnected { .. })));
     assert!(matches!(trip.arrival(0), Err(DisconnectReason::Kicked(_))));
     assert_eq!(trip.servers[0].needs_directions(client), None);
     Ok(())

@@ -103,6 +103,18 @@ fn a_rewind_goes_no_further_back_than_the_limit_and_says_so() {
 }
 
 #[test]
+fn a_rewind_goes_back_63_ticks_at_most_whatever_the_setting() {
+    for (most, ticks) in [(310, 62), (315, 63), (320, 63), (5000, 63)] {
+        let settings = ServerSettings::default().tick_rate(200.0).max_rewind(ms(most));
+        let (mut sim, mut game, client) = range(settings, slow().delay(ms(200)));
+        sim.play(&mut game, 1000);
+        let (rewind, then) = (sim.server().rewind(client).unwrap(), sim.server().current_tick().get() - ticks);
+        assert_eq!((rewind.moment().tick().get(), rewind.is_limited()), (then, true));
+        assert!((rewind.get::<Body>(game.target).unwrap().x - 10.0 * (then as f32 / 5.0).sin()).abs() < 0.01);
+    }
+}
+
+#[test]
 fn a_rewind_lacks_what_came_later_and_has_the_clients_own_pawn_as_it_is_now() {
     let (mut sim, mut game, client, pawn) = start(slow());
     let old = sim.world_mut().spawn(Health(1)).unwrap();

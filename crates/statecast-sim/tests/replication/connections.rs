@@ -73,10 +73,13 @@ fn a_kick_tells_both_ends_why_empties_the_replica_and_spares_the_others() {
 
 #[test]
 fn a_long_reason_is_cut_between_characters() {
-    let (mut sim, client) = pair(perfect());
-    sim.server_mut().kick(client, &"界".repeat(1000));
-    sim.settle();
-    assert_eq!(sim.farewell(client), Some(DisconnectReason::Kicked("界".repeat(limits::MAX_REASON / 3))));
+    let most = limits::MAX_REASON;
+    for (letter, given, kept) in [("x", most, most), ("x", most + 1, most), ("界", 1000, most / 3)] {
+        let (mut sim, client) = pair(perfect());
+        sim.server_mut().kick(client, &letter.repeat(given));
+        sim.settle();
+        assert_eq!(sim.farewell(client), Some(DisconnectReason::Kicked(letter.repeat(kept))));
+    }
 }
 
 #[test]

@@ -64,11 +64,16 @@ fn a_collection_cannot_be_edited_past_the_limit() {
     }
 
     let mut sim = Sim::new(1);
-    let (world, photo) = (sim.world_mut(), vec![7; limits::MAX_VALUE / 4]);
-    let album = world.spawn(Album { photos: vec![photo.clone(); 3] }).unwrap();
-    assert_refused(world.list_push(album, Album::PHOTOS, photo.clone()), ErrorKind::TooLarge, "Album.photos");
-    assert_refused(world.set(album, Album { photos: vec![photo; 4] }), ErrorKind::TooLarge, "Album.photos");
+    // Each photo's length takes 5 bytes.
+    let (world, photo) = (sim.world_mut(), vec![7; limits::MAX_VALUE / 4 - 5]);
+    let (three, longer) = (vec![photo.clone(); 3], [&photo[..], &[7]].concat());
+    let album = world.spawn(Album { photos: three.clone() }).unwrap();
+    assert_refused(world.list_push(album, Album::PHOTOS, longer.clone()), ErrorKind::TooLarge, "Album.photos");
+    let photos = [three, vec![longer]].concat();
+    assert_refused(world.set(album, Album { photos }), ErrorKind::TooLarge, "Album.photos");
     assert_eq!(world.count(album, Album::PHOTOS), Ok(3));
+    world.list_push(album, Album::PHOTOS, photo.clone()).unwrap();
+    world.spawn(Album { photos: vec![photo; 4] }).unwrap();
 }
 
 #[test]

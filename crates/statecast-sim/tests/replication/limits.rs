@@ -2,8 +2,8 @@
 
 use statecast::limits::*;
 use statecast::{
-    Call, CallDef, ClientEvent, ComponentDef, DisconnectReason, EntityId, Error, ErrorKind, FieldDef, Limit, PrefabDef,
-    Route, Server, ServerEvent, ServerSettings, Ticket, To, Type, Value, World,
+    Call, CallDef, ClientEvent, ClientSettings, ComponentDef, DisconnectReason, EntityId, Error, ErrorKind, FieldDef,
+    Limit, PrefabDef, Route, Server, ServerEvent, ServerSettings, Ticket, To, Type, Value, World,
 };
 use statecast_sim::{Direction, Sim};
 
@@ -126,7 +126,64 @@ fn origins_counters_and_tick_rates_end_where_they_should() {
     last.world_mut().spawn(()).unwrap();
     assert_refused(last.world_mut().spawn(()), ErrorKind::TooLarge, "used all its ids");
     holds(1000, |rate| Server::new(settings().tick_rate(rate as f64)));
+    let slow = |rate, timeout| Server::new(settings().tick_rate(rate).timeout(ms(timeout)));
+    slow(0.1, 30_000).and(slow(0.1, 20_000)).unwrap();
+    assert_refused(slow(0.099, 30_000), ErrorKind::Invalid, "`tick_rate`");
+    assert_refused(slow(0.1, 19_999), ErrorKind::Invalid, "two sends");
     holds(256, |threads| Server::new(settings().threads(threads)));
+}
+
+#[test]
+fn clients_are_lent_less_than_half_of_the_ids_that_are_left() {
+    for (left, lent) in [(2 * ID_LEASE + 1, ID_LEASE), (2 * ID_LEASE, 0)] {
+        // The controller takes one first.
+        let mut sim = sim_with(ServerSettings::default().first_counter((1 << 40) - 2 - left));
+        let client = sim.join(perfect());
+        sim.run(90);
+        assert_eq!(sim.server().ids_used().lent, lent);
+        assert_eq!(sim.client_mut(client).world_mut().spawn(()).is_ok(), lent > 0);
+    }
+}
+
+#[test]
+fn the_default_settings_are_those_in_the_table() {
+    let (server, client) = (ServerSettings::default(), ClientSettings::default());
+    let stated = server
+        .clone()
+        .max_clients(1024)
+        .timeout(ms(10_000))
+        .grace(ms(30_000))
+        .budget(Some(256 << 10))
+        .max_call_size(2 << 20)
+        .call_rate(600.0)
+        .call_queue(1024)
+        .linger(ms(5000))
+        .max_requests(1024)
+        .request_rate(6000.0)
+        .request_timeout(ms(5000))
+        .max_client_entities(256)
+        .max_rewind(ms(500));
+    assert_eq!(format!("{server:?}"), format!("{stated:?}"));
+    assert_eq!(format!("{client:?}"), format!("{:?}", client.clone().timeout(ms(10_000)).memory_limit(1 << 30)));
+}
+
+#[test]
+fn c9_a_client_that_is_behind_on_a_despawn_is_cut_off_after_linger_six_timeouts_and_its_grace() {
+    for (can_resume, seconds) in [(false, 1 + 6 * 2), (true, 1 + 6 * 2 + 3)] {
+        let settings = ServerSettings::default().linger(ms(1000)).timeout(ms(2000)).grace(ms(3000));
+        let (mut sim, mut client) = (sim_with(settings.budget(Some(10_000))), new_client());
+        can_resume.then(|| client.set_resume_key([1; 16]).unwrap());
+        let (client, entity) = (sim.add_client_with(client, perfect()), sim.world_mut().spawn(file(0, 0)).unwrap());
+        sim.rest();
+        // What is torn off stays until its last state has arrived, which would take 100 seconds.
+        sim.world_mut().set(entity, file(1_000_000, 0)).unwrap();
+        sim.server_mut().tear_off(entity).unwrap();
+        sim.run(30 * seconds);
+        assert_eq!(sim.farewell_on_server(client), None);
+        sim.run(3);
+        let reason = DisconnectReason::Protocol("the client is too far behind on despawns".into());
+        assert_eq!(sim.farewell_on_server(client), Some(reason));
+    }
 }
 
 #[test]
@@ -167,8 +224,8 @@ fn c9_each_side_keeps_16_mebibytes_of_calls_for_a_peer_that_does_not_answer() {
         sim.client_mut(client).call(&Upload(part.clone())).unwrap();
         sim.server_mut().call(To::All, &Download(part.clone())).unwrap();
     }
-    assert_refused(sim.client_mut(client).call(&Upload(part.clone())), ErrorKind::TooLarge, "`MAX_OPEN_CALL_BYTES`");
-    let last = sim.server_mut().call(To::All, &Download(part)).unwrap();
+    assert_refused(sim.client_mut(client).call(&Upload(vec![])), ErrorKind::TooLarge, "`MAX_OPEN_CALL_BYTES`");
+    let last = sim.server_mut().call(To::All, &Download(vec![])).unwrap();
     sim.step();
     assert!(matches!(sim.server_events(), [ServerEvent::CallDropped(dropped)] if dropped.id == Some(last)));
 }
@@ -192,6 +249,12 @@ fn c9_datagrams_past_the_upload_rate_are_dropped_unread_and_the_game_is_told() {
     (0..fitting + 1).for_each(|_| sim.deliver(client, Direction::ToServer, &ack));
     sim.step();
     assert_eq!((unread(&sim), sim.farewell_on_server(client)), (1, None));
+
+    sim.run(14);
+    sim.clear_logs();
+    (0..fitting).for_each(|_| sim.deliver(client, Direction::ToServer, &ack));
+    sim.step();
+    assert!(unread(&sim).abs_diff(fitting as u64 / 2) <= 2, "{} of {fitting}, half a second later", unread(&sim));
 }
 
 #[test]

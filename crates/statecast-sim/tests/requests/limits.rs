@@ -60,6 +60,12 @@ fn c9_requests_past_the_rate_are_refused_and_edits_to_a_large_collection_count_a
         sim.refusals(holder).len() == 10 && sim.refusals(holder).iter().all(|refusal| is_over(refusal, "request_rate"))
     );
 
+    (0..50).for_each(|_| _ = sim.offer(holder, ball(0)));
+    sim.run(15);
+    (0..50).for_each(|_| _ = sim.offer(holder, ball(0)));
+    let earned = sim.accept_all().len() - 50;
+    assert!((24..=25).contains(&earned), "{earned} in half a second");
+
     let sign = sim.lend(holder, Sign { lines: (0..5000).collect(), ..Sign::default() });
     for line in 0..10 {
         sim.at(holder).list_push(sign, Sign::LINES, line)?;
@@ -73,16 +79,21 @@ fn c9_requests_past_the_rate_are_refused_and_edits_to_a_large_collection_count_a
 #[test]
 fn a_request_past_its_size_is_refused_on_the_client_and_one_at_it_arrives() -> Outcome {
     let (mut sim, [holder]) = game_with(ServerSettings::default().budget(None), slow(), 1);
-    let sign = |len: usize| Sign { text: "x".repeat(len), ..Sign::default() };
-    let (held, large) = (sim.lend(holder, sign(0)), sim.at(holder).spawn(sign(MAX_REQUEST))?);
-    assert_says(sim.client_mut(holder).replicate(large), "MAX_REQUEST");
-    sim.at(holder).set(held, sign(MAX_REQUEST))?;
+    // The request and the text count 32 bytes each, its length takes 5, and a new component counts 40.
+    let sign = |size: usize| Sign { text: "x".repeat(size - 109), ..Sign::default() };
+    let (held, large) = (sim.lend(holder, Sign::default()), sim.at(holder).spawn(sign(MAX_REQUEST + 1))?);
+    assert_says(sim.client_mut(holder).replicate(large), "it is 1048577 bytes, and `limits::MAX_REQUEST`");
+    sim.at(holder).set(held, sign(MAX_REQUEST + 40 + 1))?;
     sim.run(2);
-    assert!(is_over(&sim.refusals(holder)[0], "MAX_REQUEST") && sim.read(holder, held, Sign::TEXT).is_empty());
+    assert!(is_over(&sim.refusals(holder)[0], "it is 1048577 bytes, and `limits::MAX_REQUEST`"));
+    assert!(sim.read(holder, held, Sign::TEXT).is_empty());
 
-    let fitting = [(); MAX_OPEN_REQUEST_BYTES / MAX_REQUEST].map(|()| sim.offer(holder, sign(MAX_REQUEST - 128)));
-    sim.at(holder).set(large, sign(1000))?;
+    let mut fitting =
+        [MAX_REQUEST, MAX_REQUEST, MAX_REQUEST, MAX_REQUEST / 2].map(|size| sim.offer(holder, sign(size))).to_vec();
+    let room = MAX_OPEN_REQUEST_BYTES - 7 * MAX_REQUEST / 2;
+    sim.at(holder).set(large, sign(room + 1))?;
     assert_says(sim.client_mut(holder).replicate(large), "MAX_OPEN_REQUEST_BYTES");
+    fitting.push(sim.offer(holder, sign(room)));
     // A client uploads a mebibyte a second, and each of these lasts three.
     sim.accept_all();
     sim.accept_all();

@@ -364,3 +364,22 @@ impl Schema {
         Ok(index)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_definition_may_take_the_last_byte_and_the_last_part_of_a_schema() {
+        let add = |size, parts| {
+            let mut schema = Schema { size, parts, ..Schema::new() };
+            let def = ComponentDef::new("A").field(FieldDef::new("f", Type::Bool));
+            schema.add_component(def).map(|_| (schema.size, schema.parts)).map_err(|error| error.kind())
+        };
+        let (bytes, parts) = add(0, 0).unwrap();
+        assert_eq!(parts, 16 + 2, "a field, its type and its default");
+        assert_eq!(add(MAX_SCHEMA - bytes, MAX_SCHEMA_PARTS - parts), Ok((MAX_SCHEMA, MAX_SCHEMA_PARTS)));
+        assert_eq!(add(MAX_SCHEMA - bytes + 1, 0), Err(ErrorKind::TooLarge));
+        assert_eq!(add(0, MAX_SCHEMA_PARTS - parts + 1), Err(ErrorKind::TooLarge));
+    }
+}
