@@ -60,8 +60,8 @@ mod tests {
 
     use super::*;
 
-    const BURST: u32 = 5;
-    const INTERVAL: Duration = Duration::from_secs(10);
+    const BURST: u32 = limits::MAX_GUESSES;
+    const INTERVAL: Duration = limits::GUESS_TIME;
 
     /// How many turns the source gets before it must wait.
     fn spend(allowances: &mut Allowances, address: &str, now: Instant) -> u32 {
@@ -74,7 +74,7 @@ mod tests {
         assert_eq!(spend(&mut allowances, "192.0.2.1", now), BURST);
         assert!(!allowances.take("192.0.2.1".parse().ok(), now, || unreachable!()));
         assert!((0..100).all(|_| allowances.take("192.0.2.2".parse().ok(), now, || false)));
-        assert_eq!(spend(&mut allowances, "192.0.2.1", now + INTERVAL / 2), 0);
+        assert_eq!(spend(&mut allowances, "192.0.2.1", now + INTERVAL - Duration::from_millis(1)), 0);
         assert_eq!(spend(&mut allowances, "192.0.2.1", now + INTERVAL), 1);
         assert_eq!(spend(&mut allowances, "192.0.2.1", now + INTERVAL * 1000), BURST);
     }

@@ -158,13 +158,23 @@ mod tests {
     }
 
     #[test]
+    fn c9_unproven_handshakes_take_at_most_half_of_max_connections() {
+        let (mut gate, now) = (gate(), Instant::now());
+        Arc::get_mut(&mut gate.rules).unwrap().max_connections = 10;
+        for (count, verdict) in [(4, Verdict::Accept), (5, Verdict::Retry)] {
+            fill(&mut gate, count, now);
+            assert_eq!(gate.judge(None, now), verdict);
+        }
+    }
+
+    #[test]
     fn c9_past_1024_handshakes_the_oldest_makes_way_once_it_has_had_a_second() {
         let (mut gate, source, now) = (gate(), Some([192, 0, 2, 1].into()), Instant::now());
         fill(&mut gate, limits::MAX_HANDSHAKES - 1, now);
         assert_eq!(gate.judge(source, now), Verdict::Accept);
         fill(&mut gate, limits::MAX_HANDSHAKES, now);
-        assert_eq!(gate.judge(source, now), Verdict::Ignore("MAX_HANDSHAKES"));
-        assert_eq!(gate.judge(source, now + PATIENCE), Verdict::Replace(ConnectionHandle(0)));
+        assert_eq!(gate.judge(source, now + Duration::from_millis(999)), Verdict::Ignore("MAX_HANDSHAKES"));
+        assert_eq!(gate.judge(source, now + Duration::from_secs(1)), Verdict::Replace(ConnectionHandle(0)));
     }
 
     #[test]

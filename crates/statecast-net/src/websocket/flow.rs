@@ -186,8 +186,8 @@ mod tests {
         flow.answered(first, now);
         flow.wrote(10);
         let now = now + MARK_INTERVAL;
-        let (place, later) = (flow.mark(now).unwrap(), now + 2 * limits::WEBSOCKET_STALL);
-        assert!(flow.may_write(now) && !flow.may_write(later));
+        let (place, later) = (flow.mark(now).unwrap(), now + limits::WEBSOCKET_STALL + Duration::from_millis(1));
+        assert!(flow.may_write(now + limits::WEBSOCKET_STALL) && !flow.may_write(later));
         flow.answered(place + 1, later);
         assert!(!flow.may_write(later), "a pong that answers no ping counts for nothing");
         flow.answered(place, later);

@@ -3,6 +3,7 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use statecast::DisconnectReason;
 use statecast_net::{Identity, Listener, ListenerSettings, PeerId, ServerTransport, limits};
@@ -106,17 +107,36 @@ fn a_request_of_16_kibibytes_and_a_message_of_1500_bytes_pass() {
 
 #[test]
 fn c9_a_connection_that_never_finishes_its_handshake_is_closed_after_ten_seconds() {
-    let (host, start) = (host(ListenerSettings::default()), std::time::Instant::now());
+    let (host, start) = (host(ListenerSettings::default()), Instant::now());
     assert_eq!(tcp(&host).read(&mut [0]).unwrap(), 0);
     assert!(start.elapsed() >= limits::HANDSHAKE_TIME);
 }
 
 #[test]
+fn c9_past_256_silent_connections_the_oldest_is_closed_and_no_other() {
+    let is_closed_within = |mut stream: &TcpStream, time| {
+        stream.set_read_timeout(Some(time)).unwrap();
+        stream.read(&mut [0]).is_ok()
+    };
+    let attempt = |_| {
+        let (host, start) = (host(ListenerSettings::default()), Instant::now());
+        let silent: Vec<_> = (0..limits::MAX_WEBSOCKET_HANDSHAKES).map(|_| tcp(&host)).collect();
+        let at = is_closed_within(&silent[0], Duration::from_millis(1500));
+        let _another = tcp(&host);
+        let past = [is_closed_within(&silent[0], PATIENCE), is_closed_within(&silent[1], Duration::from_millis(300))];
+        // Any later they are all closed for their silence, which shows nothing, so a slow machine tries again.
+        (start.elapsed() < limits::HANDSHAKE_TIME).then_some((at, past))
+    };
+    assert_eq!((0..5).find_map(attempt), Some((false, [true, false])));
+}
+
+#[test]
 fn c9_silent_connections_keep_nobody_out_and_one_past_the_limit_is_told() {
-    let host = host(ListenerSettings::default().max_connections(1));
+    let (host, start) = (host(ListenerSettings::default().max_connections(1)), Instant::now());
     let _silent: Vec<_> = (0..limits::MAX_WEBSOCKET_HANDSHAKES + 10).map(|_| tcp(&host)).collect();
     let mut first = upgrade(tcp(&host), &[]);
     assert!(is_taken(&mut first));
+    assert!(start.elapsed() >= Duration::from_secs(1), "the oldest has not had its second");
     assert_says(next(&mut upgrade(tcp(&host), &[])).unwrap_err(), "takes no more connections");
 }
 

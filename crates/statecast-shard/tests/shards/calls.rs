@@ -1,9 +1,9 @@
 use statecast::{DynamicCall, Server, ServerSettings, Value};
 use statecast_save::{Save, SaveSettings};
 use statecast_shard::limits::{MAX_MESSAGE, MAX_NAME, MAX_OFFERS, MAX_SHARDS, MAX_WAITING};
-use statecast_shard::{Cluster, ErrorKind, Shard, ShardEvent, ShardSettings, ToShards};
+use statecast_shard::{Cluster, ErrorKind, Published, Shard, ShardEvent, ShardSettings, ToShards};
 
-use crate::realm::{Realm, Tell};
+use crate::realm::{Item, Realm, Tell};
 
 pub(crate) fn tell(realm: &mut Realm, from: &str, to: ToShards, word: impl ToString) {
     realm.node(from).shard.call(to, &Tell { word: word.to_string() }).unwrap();
@@ -49,16 +49,28 @@ fn shards_hear_of_each_other_starting_and_stopping() {
     );
 }
 
+/// By how many bytes an error says that a message passes the limit.
+#[track_caller]
+fn excess(error: &statecast_shard::Error) -> usize {
+    assert_eq!(error.kind(), ErrorKind::TooLarge, "{error}");
+    let text = error.to_string();
+    text.split_once("it takes ").unwrap().1.split(' ').next().unwrap().parse::<usize>().unwrap() - MAX_MESSAGE
+}
+
 #[test]
 fn a_call_past_a_limit_is_refused_whole_and_a_shard_can_be_forgotten() {
     let mut realm = Realm::new(1);
     let node = realm.node("surface");
-    let call = |bytes: usize| DynamicCall::new("", "big", Value::Bytes(vec![0; bytes]));
-    let error = node.shard.call_dynamic(ToShards::One("caves"), &call(MAX_MESSAGE)).unwrap_err();
-    assert_eq!(error.kind(), ErrorKind::TooLarge);
-    let sent = (0..).take_while(|_| node.shard.call_dynamic(ToShards::One("caves"), &call(MAX_MESSAGE - 50)).is_ok());
-    assert_eq!(sent.count(), MAX_WAITING / MAX_MESSAGE);
-    let error = node.shard.call_dynamic(ToShards::List(&["abyss", "caves"]), &call(MAX_MESSAGE - 50)).unwrap_err();
+    let mut call = |to, bytes| node.shard.call_dynamic(to, &DynamicCall::new("", "big", Value::Bytes(vec![0; bytes])));
+    let caves = ToShards::One("caves");
+    let wrapping = excess(&call(caves, MAX_MESSAGE).unwrap_err());
+    assert_eq!(excess(&call(caves, MAX_MESSAGE - wrapping + 1).unwrap_err()), 1);
+    (0..66).try_for_each(|_| call(caves, MAX_MESSAGE - wrapping)).unwrap();
+    // The rest goes in halves, whose lengths take as many bytes as those did.
+    let half = (MAX_WAITING - 66 * MAX_MESSAGE) / 2 - wrapping;
+    let sent = [half, half + 1, half - 256, 0, 0].map(|bytes| call(caves, bytes).is_ok());
+    assert_eq!(sent, [true, false, true, true, false]);
+    let error = call(ToShards::List(&["abyss", "caves"]), 0).unwrap_err();
     assert!(error.to_string().contains("waiting for shard \"caves\""), "{error}");
     node.shard.forget(&mut node.server, "caves").unwrap();
     assert_eq!(node.shard.unconfirmed(), 0);
@@ -67,6 +79,64 @@ fn a_call_past_a_limit_is_refused_whole_and_a_shard_can_be_forgotten() {
     realm.start("caves");
     realm.settle();
     assert_eq!(realm.node("caves").diary(), ["surface: later"]);
+}
+
+#[test]
+fn a_handover_has_a_million_bytes() {
+    let mut realm = Realm::new(2);
+    let cart = realm.node("surface").spawn("cart");
+    let mut offer = |bytes: usize, refusal| {
+        let node = realm.node("surface");
+        let outcome = node.shard.hand_over(&node.server, cart, "caves", &Value::Bytes(vec![0; bytes]));
+        realm.node("caves").refusal = refusal;
+        for node in realm.nodes.values_mut() {
+            node.poll();
+            node.update();
+        }
+        outcome.err().as_ref().map(excess)
+    };
+    // An offer holds a random number, which has its full length one time in two. So each size is tried many times.
+    let fitting = MAX_MESSAGE - (0..30).filter_map(|_| offer(MAX_MESSAGE, None)).max().unwrap();
+    assert_eq!((0..30).find_map(|_| offer(fitting + 1, Some("no"))), Some(1));
+    assert_eq!((0..8).find_map(|_| offer(fitting, Some("no"))), None);
+    assert_eq!(offer(fitting, None), None);
+    realm.settle();
+    assert_eq!(realm.homes(cart), ["caves"]);
+}
+
+#[test]
+fn a_shard_publishes_a_million_bytes() {
+    let publish = |bytes: usize| {
+        let mut realm = Realm::new(2);
+        let sign = realm.node("surface").server.world_mut().spawn((Item("x".repeat(bytes)), Published)).unwrap();
+        realm.run(2);
+        let failure =
+            |event: &ShardEvent| if let ShardEvent::Failed(error) = event { Some(excess(error)) } else { None };
+        (realm.node("surface").events.iter().find_map(failure), realm.homes(sign))
+    };
+    let fitting = MAX_MESSAGE - publish(MAX_MESSAGE).0.unwrap();
+    assert_eq!(publish(fitting), (None, vec!["caves", "surface"]));
+    assert_eq!(publish(fitting + 1), (Some(1), vec!["surface"]));
+}
+
+#[test]
+fn c9_the_calls_and_published_entities_of_a_1025th_shard_are_ignored() {
+    let mut realm = Realm::new(1);
+    for number in 0..=MAX_SHARDS {
+        let mut server = Server::new(ServerSettings::default().origin(2 + number as u32)).unwrap();
+        let mut shard =
+            Shard::join(&mut server, &realm.cluster, ShardSettings::new(&number.to_string()), None).unwrap();
+        let sign = server.world_mut().spawn(Published).unwrap();
+        shard.call(ToShards::One("surface"), &Tell { word: String::new() }).unwrap();
+        shard.save_mut().flush(&mut server).unwrap();
+        shard.update(&mut server);
+        let surface = realm.node("surface");
+        surface.events.clear();
+        surface.poll();
+        let calls = surface.events.iter().filter(|event| matches!(event, ShardEvent::Call { .. })).count();
+        let heard = (calls, surface.server.world().contains(sign));
+        assert_eq!(heard, if number < MAX_SHARDS { (1, true) } else { (0, false) }, "{number}");
+    }
 }
 
 #[test]
@@ -80,7 +150,7 @@ fn names_shards_and_offers_are_limited() {
     (0..MAX_SHARDS).try_for_each(&mut tell).unwrap();
     assert!(tell(MAX_SHARDS).unwrap_err().to_string().contains("1024"));
 
-    let mut realm = Realm::new(2);
+    let mut realm = Realm::new(3);
     let node = realm.node("surface");
     let mut offer = |_| {
         let item = node.spawn("a stone");
@@ -88,6 +158,13 @@ fn names_shards_and_offers_are_limited() {
     };
     (0..MAX_OFFERS).try_for_each(&mut offer).unwrap();
     assert!(offer(0).unwrap_err().to_string().contains("4096 handovers are waiting"));
+
+    let kite = realm.node("sky").spawn("a kite");
+    realm.node("sky").hand_over(kite, "caves").unwrap();
+    ["caves", "sky"].into_iter().for_each(|name| realm.node(name).poll());
+    let offers = realm.node("caves").events.iter().filter(|event| matches!(event, ShardEvent::Offered { .. }));
+    assert_eq!(offers.count(), MAX_OFFERS);
+    assert!(realm.node("sky").stayed().unwrap().to_string().contains("4096 handovers are on their way"));
 }
 
 pub(crate) fn join(cluster: &Cluster, name: &str, origin: u32) -> Result<Shard, statecast_shard::Error> {

@@ -67,6 +67,18 @@ fn d22_a_target_that_is_unknown_full_refusing_or_silent_leaves_the_player_where_
 }
 
 #[test]
+fn an_offer_waits_two_seconds_for_its_answer() {
+    let mut realm = Realm::new(2);
+    let cart = realm.node("surface").spawn("cart");
+    realm.node("surface").hand_over(cart, "caves").unwrap();
+    realm.kill("caves");
+    realm.run(60);
+    assert!(realm.node("surface").shard.is_leaving(cart));
+    realm.run(3);
+    assert_eq!(realm.node("surface").stayed().map(|reason| reason.kind()), Some(ErrorKind::NotLive));
+}
+
+#[test]
 fn the_last_place_is_promised_to_one_player() {
     let mut realm = Realm::new(1);
     realm.start_with("caves", ServerSettings::default().max_clients(1), SaveSettings::default());
