@@ -1,6 +1,6 @@
 //! Who is answered, and the limits on what is asked.
 
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Read};
 use std::net::TcpStream;
 use std::time::{Duration, Instant};
 
@@ -115,9 +115,14 @@ fn a_request_and_a_search_at_their_limits_are_answered() {
 
 #[test]
 fn connections_beyond_the_limit_are_turned_away_until_the_silent_ones_time_out() -> Outcome {
-    let (game, []) = Game::new();
-    let _silent = (0..32).map(|_| TcpStream::connect(&game.host)).collect::<Result<Vec<_>, _>>()?;
+    let ((game, []), start) = (Game::new(), Instant::now());
+    let silent = (0..32).map(|_| TcpStream::connect(&game.host)).collect::<Result<Vec<_>, _>>()?;
     assert_eq!(exchange(&game.host, b"")?.outcome(), (503, "the inspector has 32 connections already"));
+    for mut stream in &silent {
+        stream.set_read_timeout(Some(Duration::from_secs(120)))?;
+        assert_eq!(stream.read(&mut [0])?, 0, "it was turned away");
+        assert!(start.elapsed() >= Duration::from_secs(10));
+    }
     let deadline = Instant::now() + Duration::from_secs(120);
     while !exchange(&game.host, game.request("GET", "").as_bytes()).is_ok_and(|answer| answer.status == 200) {
         assert!(Instant::now() < deadline, "the silent connections are kept");

@@ -1,7 +1,7 @@
 //! The list, the search, one entity and the map.
 
 use serde_json::{Value, json};
-use statecast::{EntityId, PrefabDef, Viewpoint, Visibility};
+use statecast::{EntityId, PrefabDef, Replicate, Viewpoint, Visibility};
 use statecast_sim::Direction;
 
 use crate::support::*;
@@ -115,6 +115,31 @@ fn a_long_value_is_cut_and_a_huge_one_is_not_read() {
     assert_eq!(fields[0]["value"]["text"], format!("“{}…", "é".repeat(998)));
     assert!(fields[3]["value"].is_null() && fields[3]["size"].as_u64() > Some(50_000));
     assert_eq!(detail["label"], Value::Null);
+}
+
+#[test]
+fn a_kibibyte_is_searched_and_8_of_a_value_and_32_of_an_entity_are_read() {
+    #[derive(Replicate, Default)]
+    struct Book(String, String, String, String, String);
+
+    let (mut game, []) = Game::new();
+    // A text's length takes 3 bytes at the one size, and 4 at the other.
+    let text = |size: usize| "z".repeat(size - if size < 8192 { 3 } else { 4 });
+    let [searched, _] = [1024, 1025].map(|size| game.spawn(person(&text(size), 0)));
+    assert_eq!(found(&mut game, "q=zzz"), [searched.to_string()]);
+
+    let mut read = |book: Book| {
+        let entity = game.spawn(book);
+        let detail = game.json(&format!("entity?id={entity}"));
+        let field = |field: &Value| (field["size"].as_u64().unwrap(), !field["value"].is_null());
+        detail["components"][0]["fields"].as_array().unwrap().iter().map(field).collect::<Vec<_>>()
+    };
+    assert_eq!(
+        read(Book(text(8193), text(8192), text(8192), text(8192), text(8192)))[..2],
+        [(8193, false), (8192, true)]
+    );
+    let full = read(Book(text(8192), text(8192), text(8192), text(8192), String::new()));
+    assert_eq!(full, [(8192, true), (8192, true), (8192, true), (8192, true), (1, false)]);
 }
 
 #[test]

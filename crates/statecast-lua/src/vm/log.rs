@@ -80,3 +80,21 @@ fn cut(mut text: String) -> String {
     }
     text
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn prints_are_kept_until_16_mebibytes_are_unread_and_complaints_until_32() {
+        let line = |number: usize, size: usize| format!("{number:0width$}", width = size - 64);
+        for (room, kept) in [(1, 257), (0, 256)] {
+            let (mut prints, mut errors) = (Log::default(), Log::default());
+            let size = |number| if number == 0 { (64 << 10) - room } else { 64 << 10 };
+            (0..600).for_each(|number| prints.print(line(number, size(number))));
+            (0..600).for_each(|number| errors.complain(Output::Error, line(number, size(number))));
+            assert_eq!([prints.lines.len(), errors.lines.len()], [kept, 256 + kept]);
+            assert_eq!([prints.dropped, errors.dropped], [600 - kept as u64, 344 - kept as u64]);
+        }
+    }
+}

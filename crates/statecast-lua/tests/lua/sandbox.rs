@@ -1,6 +1,6 @@
 //! Scripts that go wrong, or reach too far.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use statecast_lua::{ModSettings, Simulation};
 use statecast_sim::Sim;
@@ -57,6 +57,16 @@ fn an_endless_loop_is_stopped_however_it_hides() {
 }
 
 #[test]
+fn a_callback_has_all_of_its_time() {
+    let mods = [new_mod("m", &[("server.lua", "TheWorld:DoTaskInTime(0, function() while true do end end)")])];
+    let mut simulation = Simulation::new(Sim::new(1), &mods, &brief()).unwrap();
+    let start = Instant::now();
+    simulation.step();
+    assert!(start.elapsed() >= Duration::from_millis(300));
+    assert_start(&said(&mut simulation), &["server error: m/server.lua:1: it ran for more than 300ms"]);
+}
+
+#[test]
 fn a_callback_that_never_ends_is_given_up_after_three_tries() {
     let script = format!("{ALIVE}TheWorld:DoPeriodicTask(0, function() print('try') while true do end end)");
     let lines = serve(&script, &brief());
@@ -86,6 +96,19 @@ fn runaway_memory_is_stopped_even_if_the_mod_keeps_it() {
 }
 
 #[test]
+fn a_mod_may_keep_most_of_the_memory_limit_and_a_hoarder_never_gets_double() {
+    let settings = ModSettings::default().memory_limit(16 << 20).time_limit(Duration::from_secs(60));
+    let script = "local hoard = {}
+        TheWorld:DoPeriodicTask(0, function()
+            while true do hoard[#hoard + 1] = string.rep(string.char(#hoard), 2 ^ 20) print(#hoard) end
+        end)";
+    let lines = serve(script, &settings);
+    let mebibytes = |line: &String| line.strip_prefix("server: ")?.parse::<u32>().ok();
+    let [first, most] = [lines.iter().map_while(mebibytes).last(), lines.iter().filter_map(mebibytes).max()];
+    assert!(matches!((first, most), (Some(12..16), Some(28..32))), "{lines:?}");
+}
+
+#[test]
 fn a_table_that_unfolds_without_end_is_refused() {
     let script = "local statecast = require('statecast')
         statecast.add_component('Any', { value = 'value' })
@@ -107,6 +130,12 @@ fn a_flood_of_prints_and_an_error_on_every_tick_are_bounded() {
     assert!(lines.last().unwrap().starts_with("server warning: 74"), "{:?}", lines.last());
     let lines = serve("TheWorld:DoPeriodicTask(0, function() error('again') end)", &settings);
     assert_eq!(lines, ["server error: m/server.lua:1: again", "server error: m/server.lua:1: again (10 times so far)"]);
+}
+
+#[test]
+fn a_printed_line_has_64_kibibytes() {
+    let lines = serve("print(string.rep('x', 65536)) print(string.rep('x', 65537))", &ModSettings::default());
+    assert!(lines == ["", "…"].map(|end| format!("server: {}{end}", "x".repeat(65_536))));
 }
 
 #[test]
@@ -159,7 +188,9 @@ fn a_turn_of_many_slow_callbacks_ends_at_eight_times_the_limit() {
     let task = |number| format!("TheWorld:DoTaskInTime(0, function() print({number}) while true do end end)\n");
     let mods = [new_mod("m", &[("server.lua", &(1..=20).map(task).collect::<String>())])];
     let mut simulation = Simulation::new(Sim::new(1), &mods, &brief()).unwrap();
+    let start = Instant::now();
     simulation.step();
+    assert!(start.elapsed() >= 8 * Duration::from_millis(300));
     let began = said(&mut simulation).iter().filter(|line| line.starts_with("server: ")).count();
     assert!((2..=9).contains(&began), "{began} began");
 }

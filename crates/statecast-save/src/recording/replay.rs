@@ -15,6 +15,10 @@ const ORIGIN: u32 = 0xAB_CDEF;
 const MEMORY: u64 = 256 << 20;
 const MEMORY_PER_BYTE: u64 = 256;
 
+fn memory_limit(file_size: u64) -> usize {
+    usize::try_from(MEMORY.saturating_add(file_size.saturating_mul(MEMORY_PER_BYTE))).unwrap_or(usize::MAX)
+}
+
 /// Plays a [`Recording`] into a server, whose clients watch it as they would a game. See the [crate](crate) for an example.
 ///
 /// Make a server with [`server_settings`](Self::server_settings), register nothing, and call [`step`](Self::step) before
@@ -116,9 +120,9 @@ impl Replay {
 
     /// Writes what is due to the server's world. After an error that world is not the recording's, so stop.
     pub fn step(&mut self, server: &mut Server) -> Result<(), Error> {
-        let limit = MEMORY.saturating_add(self.recording.size().saturating_mul(MEMORY_PER_BYTE));
+        let limit = memory_limit(self.recording.size());
         let mut play = |changes: &statecast::Changes| {
-            let played = server.play(changes, usize::try_from(limit).unwrap_or(usize::MAX));
+            let played = server.play(changes, limit);
             played.map_err(|error| Error::from(error).during(format_args!("cannot replay tick {}", changes.tick())))
         };
         let last = *self.recording.ticks().end();
@@ -137,5 +141,15 @@ impl Replay {
         }
         self.is_paused |= self.position == last;
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_replay_may_take_256_mebibytes_and_256_bytes_for_each_of_the_files() {
+        assert_eq!([0, 1, 1 << 20, u64::MAX].map(memory_limit), [256 << 20, (256 << 20) + 256, 512 << 20, usize::MAX]);
     }
 }

@@ -1,7 +1,8 @@
 //! Files, and disks that fail.
 
 use std::io::{self, Write};
-use std::sync::mpsc::{Receiver, channel};
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::time::Duration;
 
 use statecast::{Call, Replicate, Server, Subject, Tick, To};
 use statecast_save::{ErrorKind, Recorder, Recording};
@@ -86,11 +87,13 @@ fn a_full_disk_is_reported_from_then_on_and_what_was_written_opens() {
     assert!(recording.is_cut_short() && *recording.ticks().end() > Tick::new(5));
 }
 
-/// A disk that takes a write for each word on a channel, and all writes once that is closed.
-struct Stuck(Receiver<()>);
+/// A disk that takes a write for each word on a channel, and all writes once that is closed. It tells of each that
+/// it begins.
+struct Stuck(Receiver<()>, Sender<()>);
 
 impl Write for Stuck {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.1.send(()).ok();
         self.0.recv().ok();
         Ok(bytes.len())
     }
@@ -102,15 +105,19 @@ impl Write for Stuck {
 
 #[test]
 fn a_disk_that_hangs_ends_the_recording_and_never_stalls_the_game() {
-    let ((allow, allowed), mut server) = (channel(), server());
+    let ((allow, allowed), (begin, begun), mut server) = (channel(), channel(), server());
     (0..2).for_each(|_| allow.send(()).unwrap());
-    let mut recorder = Recorder::new(&mut server, Subject::World, Stuck(allowed)).unwrap();
-    let error = (0..1100).find_map(|_| {
+    let mut recorder = Recorder::new(&mut server, Subject::World, Stuck(allowed, begin)).unwrap();
+    let mut write = || {
         score(&mut server);
-        recorder.write().err()
-    });
-    assert_eq!(error.as_ref().map(|error| error.kind()), Some(ErrorKind::TooSlow));
-    assert_eq!(recorder.finish().err(), error);
+        recorder.write()
+    };
+    write().unwrap();
+    (0..3).for_each(|_| begun.recv_timeout(Duration::from_secs(60)).unwrap());
+    (0..1024).try_for_each(|_| write()).unwrap();
+    let error = write().unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::TooSlow);
+    assert_eq!(recorder.finish(), Err(error));
 }
 
 #[test]
