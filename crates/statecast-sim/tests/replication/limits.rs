@@ -181,7 +181,9 @@ fn c9_a_client_that_is_behind_on_a_despawn_is_cut_off_after_linger_six_timeouts_
         sim.run(30 * seconds);
         assert_eq!(sim.farewell_on_server(client), None);
         sim.run(3);
-        let reason = DisconnectReason::Protocol("the client is too far behind on despawns".into());
+        let reason = DisconnectReason::Protocol(
+            "the client is too far behind on despawns: its link or the server's `budget` is too slow".into(),
+        );
         assert_eq!(sim.farewell_on_server(client), Some(reason));
     }
 }

@@ -237,7 +237,12 @@ impl Server {
                         && session.view.flight.is_waiting_since(|since| now.since(since) > timeout);
                     let is_stuck =
                         self.replicator.graves.is_held_since(long_ago[usize::from(session.key.is_some())], session);
-                    let stuck = || DisconnectReason::Protocol("the client is too far behind on despawns".into());
+                    let stuck = || {
+                        DisconnectReason::Protocol(
+                            "the client is too far behind on despawns: its link or the server's `budget` is too slow"
+                                .into(),
+                        )
+                    };
                     failure.or(is_deaf.then_some(DisconnectReason::TimedOut)).or(is_stuck.then(stuck))
                 }
             };
