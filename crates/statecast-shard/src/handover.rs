@@ -11,6 +11,7 @@ use statecast_save::Save;
 use crate::limits::MAX_OFFERS;
 use crate::message::{Answer, Cargo, Letter, Message, Parcel, Who, check_size, encode, random};
 use crate::mirrors::Published;
+use crate::post::Post;
 use crate::shard::Office;
 use crate::travellers::Travellers;
 use crate::{Error, ErrorKind, OfferId, ShardEvent};
@@ -228,7 +229,8 @@ fn depart(
 impl Handovers {
     pub(crate) fn consider(&mut self, server: &mut Server, office: &mut Office, from: String, parcel: &Parcel) {
         let refuse = |answer| office.link.send(&from, &Message::Answer(parcel.number, answer));
-        let (entities, note) = match parcel.unpack(server, &office.save, true) {
+        let unpacked = Post::check_sender(&office.save, &from).and_then(|()| parcel.unpack(server, &office.save, true));
+        let (entities, note) = match unpacked {
             Ok(unpacked) => unpacked,
             Err(error) => return refuse(Answer::No(error.to_string())),
         };

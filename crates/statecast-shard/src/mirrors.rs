@@ -5,10 +5,10 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use statecast::{EntityId, Replicate, Server};
 
-use crate::Error;
 use crate::limits::MAX_SHARDS;
 use crate::message::{Cargo, Message, check_size};
 use crate::shard::Office;
+use crate::{Error, ErrorKind};
 
 /// The least and the most seconds between two sendings.
 const PERIODS: [f64; 2] = [0.1, 2.0];
@@ -74,9 +74,13 @@ impl Mirrors {
         digest: u64,
         cargo: &Cargo,
     ) -> Result<(), Error> {
-        let is_known = self.heard.get(from).map_or(self.heard.len() >= MAX_SHARDS, |heard| heard.0 == digest);
-        if is_known || from == office.link.name {
+        if from == office.link.name || self.heard.get(from).is_some_and(|heard| heard.0 == digest) {
             return Ok(());
+        }
+        if self.heard.len() >= MAX_SHARDS && !self.heard.contains_key(from) {
+            let text =
+                format_args!("{MAX_SHARDS} shards are mirrored, which is `MAX_SHARDS`; `forget` one that is gone");
+            return Err(Error::new(ErrorKind::TooLarge, text));
         }
         // One that fails is not tried again until it changes.
         let (last, old) = self.heard.entry(from.into()).or_default();

@@ -90,12 +90,18 @@ impl Post {
         outbox.gates.push_back((checkpoint, outbox.next));
     }
 
+    /// Whether there is room to note how far a shard's letters have been read.
+    pub(crate) fn check_sender(save: &Save, from: &str) -> Result<(), Error> {
+        if save.note(&format!("{IN}{from}")).is_none() && save.notes(IN).count() >= MAX_SHARDS {
+            let text = format_args!("{MAX_SHARDS} other shards have sent calls or entities, which is `MAX_SHARDS`");
+            return Err(Error::new(ErrorKind::TooLarge, text));
+        }
+        Ok(())
+    }
+
     /// Whether a letter is the next from its sender. If it has been read before, the sender is told so again.
     pub(crate) fn is_next(&mut self, save: &Save, from: &str, stamp: Stamp) -> bool {
         let read = save.note(&format!("{IN}{from}")).and_then(|note| decode::<(u64, u64)>(note).ok());
-        if read.is_none() && save.notes(IN).count() >= MAX_SHARDS {
-            return false;
-        }
         let next = read.filter(|read| read.0 == stamp.life).map_or(0, |read| read.1).max(stamp.first);
         if stamp.number < next && read.is_some() && !self.receipts.contains_key(from) {
             self.receipts.insert(from.into(), [(0, stamp.life, next)].into());

@@ -289,6 +289,7 @@ impl Shard {
         if !office.post.is_next(&office.save, from, stamp) {
             return Ok(());
         }
+        Post::check_sender(&office.save, from)?;
         match decode(letter)? {
             Letter::Call { namespace, name, args } => {
                 let call = DynamicCall::new(namespace, name, Value::from_bytes(&args)?);

@@ -119,8 +119,14 @@ fn a_shard_publishes_a_million_bytes() {
     assert_eq!(publish(fitting + 1), (Some(1), vec!["surface"]));
 }
 
+/// For a failure, whether it is one of too many shards.
+fn names_the_limit(event: &ShardEvent) -> Option<bool> {
+    let ShardEvent::Failed(error) = event else { return None };
+    Some(error.kind() == ErrorKind::TooLarge && error.to_string().contains("`MAX_SHARDS`"))
+}
+
 #[test]
-fn c9_the_calls_and_published_entities_of_a_1025th_shard_are_ignored() {
+fn c9_the_calls_handovers_and_published_entities_of_a_1025th_shard_are_refused() {
     let mut realm = Realm::new(1);
     for number in 0..=MAX_SHARDS {
         let mut server = Server::new(ServerSettings::default().origin(2 + number as u32)).unwrap();
@@ -128,6 +134,10 @@ fn c9_the_calls_and_published_entities_of_a_1025th_shard_are_ignored() {
             Shard::join(&mut server, &realm.cluster, ShardSettings::new(&number.to_string()), None).unwrap();
         let sign = server.world_mut().spawn(Published).unwrap();
         shard.call(ToShards::One("surface"), &Tell { word: String::new() }).unwrap();
+        let stone = server.world_mut().spawn(()).unwrap();
+        if number >= MAX_SHARDS - 1 {
+            shard.hand_over(&server, stone, "surface", &Value::Nil).unwrap();
+        }
         shard.save_mut().flush(&mut server).unwrap();
         shard.update(&mut server);
         let surface = realm.node("surface");
@@ -136,6 +146,16 @@ fn c9_the_calls_and_published_entities_of_a_1025th_shard_are_ignored() {
         let calls = surface.events.iter().filter(|event| matches!(event, ShardEvent::Call { .. })).count();
         let heard = (calls, surface.server.world().contains(sign));
         assert_eq!(heard, if number < MAX_SHARDS { (1, true) } else { (0, false) }, "{number}");
+
+        let complaints: Vec<_> = surface.events.iter().filter_map(names_the_limit).collect();
+        assert_eq!(complaints, if number < MAX_SHARDS { &[][..] } else { &[true; 2] }, "{number}");
+        let is_offered = surface.events.iter().any(|event| matches!(event, ShardEvent::Offered { .. }));
+        assert_eq!(is_offered, number == MAX_SHARDS - 1, "{number}");
+        if number == MAX_SHARDS {
+            let mut events = std::iter::from_fn(|| shard.poll_event(&mut server));
+            let stayed = events.find(|event| matches!(event, ShardEvent::Stayed { .. }));
+            assert!(format!("{stayed:?}").contains("`MAX_SHARDS`") && server.world().contains(stone), "{stayed:?}");
+        }
     }
 }
 
