@@ -1,8 +1,10 @@
 //! Saves, on real files.
 
 mod fixture;
+mod ledger;
 mod players;
 mod random;
+mod random_users;
 mod refusals;
 mod schemas;
 mod world;
